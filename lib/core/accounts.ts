@@ -1,0 +1,122 @@
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { type Cache, coldness, isRewritten } from "./cache.ts";
+import type { Cause } from "./decision.ts";
+import { type ByCause, type Gauge, inputTokens, netRemoved, noneByCause, scaleOf } from "./gauge.ts";
+import type { Ledger } from "./ledger.ts";
+import { partTokens, toolCallsOf } from "./messages.ts";
+import { isOwnTool } from "./stubs.ts";
+import { ratesAt, type Tariff } from "./tariff.ts";
+
+/** One answered request, against the request that Pi alone would have sent. */
+export interface Receipt {
+	readonly time: number;
+	readonly model: string;
+	readonly sent: number;
+	readonly cached: number;
+	readonly unpruned: number;
+	/** The reply only called our tools, so without us there would have been no such request. */
+	readonly extra: boolean;
+	readonly rewrite: boolean;
+	readonly removed: ByCause;
+	/** Dollars for a removed token, and dollars saved after all our costs. Undefined for a model with no prices. */
+	readonly money: { perToken: number; net: number } | undefined;
+	readonly reasoningDropped: number;
+}
+
+export interface Totals {
+	requests: number;
+	rewrites: number;
+	tokens: number;
+	dollars: number | undefined;
+	sent: number;
+	cached: number;
+	reasoningDropped: number;
+}
+
+export interface Accounts {
+	readonly receipts: Receipt[];
+	readonly totals: Totals;
+}
+
+interface Books {
+	readonly accounts: Accounts;
+	readonly cache: Cache;
+	readonly gauge: Gauge;
+	readonly ledger: Ledger;
+}
+
+export function emptyAccounts(): Accounts {
+	const totals = { requests: 0, rewrites: 0, tokens: 0, dollars: undefined, sent: 0, cached: 0, reasoningDropped: 0 };
+	return { receipts: [], totals };
+}
+
+export function tokensSaved({ extra, unpruned, sent }: Receipt): number {
+	return (extra ? 0 : unpruned) - sent;
+}
+
+function reasoningDropped({ diagnostics = [] }: AssistantMessage): number {
+	return diagnostics
+		.filter(({ type }) => type.endsWith("_input_transformations"))
+		.flatMap(({ details }) => details?.transformations ?? []).length;
+}
+
+/** How much of the unpruned request the cache would have served. */
+function unprunedHit({ accounts, cache }: Books, reply: AssistantMessage, tariff: Tariff): number {
+	const previous = accounts.receipts.at(-1);
+	const { cacheRead } = reply.usage;
+	if (!previous) return cacheRead;
+	const held = accounts.receipts.findLast(({ extra }) => !extra)?.unpruned ?? 0;
+	// Where we changed nothing, the real request shows how the cache stood. Elsewhere it has to be inferred.
+	if (!isRewritten(cache))
+		return cacheRead > previous.sent / 2 ? held * Math.min(1, cacheRead / previous.sent) : cacheRead;
+	const providerCaches = accounts.totals.cached + cacheRead + reply.usage.cacheWrite > 0;
+	return providerCaches && !coldness(cache, tariff, reply.timestamp) ? held : cacheRead;
+}
+
+/** Books the request that `reply` answered. Call it before the reply itself is measured. */
+export function charge(books: Books, reply: AssistantMessage, tariff: Tariff): void {
+	const { accounts, gauge, ledger, cache } = books;
+	const { usage } = reply;
+	const sent = inputTokens(usage);
+	if (sent === 0) return;
+	const scale = scaleOf(gauge);
+	const unpruned = Math.max(0, sent + netRemoved(gauge, ledger));
+	const calls = toolCallsOf(reply);
+	const own = calls.filter(({ name }) => isOwnTool(name));
+	const extra = own.length > 0 && own.length === calls.length;
+
+	const cost = (size: number, hit: number): number => {
+		const rates = ratesAt(tariff, size);
+		const uncached = usage.cacheWrite > 0 ? Math.min(usage.input, size - hit) : size - hit;
+		return hit * rates.hit + uncached * rates.input + (size - hit - uncached) * rates.miss;
+	};
+	const hit = Math.min(unpruned, unprunedHit(books, reply, tariff));
+	const rates = ratesAt(tariff, unpruned);
+	const ownOutput = extra ? usage.output : scale * own.reduce((sum, part) => sum + partTokens(part), 0);
+	const net = (extra ? 0 : cost(unpruned, hit)) - cost(sent, usage.cacheRead) - ownOutput * rates.output;
+	const removed = noneByCause();
+	if (!extra) for (const cause of Object.keys(removed) as Cause[]) removed[cause] = scale * gauge.removed[cause];
+
+	const receipt: Receipt = {
+		time: reply.timestamp,
+		model: tariff.model,
+		sent,
+		cached: usage.cacheRead,
+		unpruned,
+		extra,
+		rewrite: isRewritten(cache) && accounts.receipts.length > 0,
+		removed,
+		money: tariff.priced ? { perToken: hit > unpruned / 2 ? rates.hit : rates.miss, net } : undefined,
+		reasoningDropped: reasoningDropped(reply),
+	};
+	const { totals } = accounts;
+	accounts.receipts.push(receipt);
+	totals.requests++;
+	totals.rewrites += Number(receipt.rewrite);
+	totals.tokens += tokensSaved(receipt);
+	totals.sent += sent;
+	totals.cached += usage.cacheRead;
+	// Providers report a dropped block again on every later request.
+	totals.reasoningDropped = Math.max(totals.reasoningDropped, receipt.reasoningDropped);
+	if (tariff.priced) totals.dollars = (totals.dollars ?? 0) + net;
+}

@@ -1,0 +1,165 @@
+import type { Call } from "./call.ts";
+import type { Compression } from "./decision.ts";
+import { findCalls } from "./history.ts";
+import { stubOf } from "./ledger.ts";
+import { textTokens } from "./messages.ts";
+import { bestSpan, MOST_REFUSALS, refusals } from "./nudge.ts";
+import { type Protection, protectionOf } from "./protection.ts";
+import { isManual, type Scene } from "./scene.ts";
+import { compressionMarker, extentOf, inMarker, titleOf, wayBack } from "./stubs.ts";
+import { oneLine } from "./text.ts";
+import { asReceived } from "./transcript.ts";
+
+export interface CompressArgs {
+	readonly startToolCallId?: string;
+	readonly endToolCallId?: string;
+	readonly toolCallIds?: readonly string[];
+	readonly topic: string;
+	readonly summary: string;
+}
+
+export interface Refusal {
+	readonly reason:
+		| "protected_window_overlap"
+		| "endpoint_not_found"
+		| "ambiguous_id"
+		| "missing_endpoints"
+		| "empty_range"
+		| "empty_ids"
+		| "manual_mode"
+		| "empty_summary"
+		| "no_savings"
+		| "disabled"
+		| "no_ui"
+		| "declined";
+	readonly detail: string;
+}
+
+export interface Compressed {
+	readonly decision: Compression;
+	readonly calls: readonly Call[];
+	/** Estimated tokens that leave the view, less the summary. */
+	readonly saving: number;
+}
+
+const TOPIC_CHARS = 60;
+
+function resolve({ branch }: Scene, reference: string): Call | Refusal {
+	const all = findCalls(branch.history, reference);
+	const live = all.filter(({ id }) => branch.history.live.has(id));
+	const [call, other] = live.length > 0 ? live : all.slice(-1);
+	const quoted = JSON.stringify(oneLine(reference, 80));
+	if (!call) return { reason: "endpoint_not_found", detail: `No result has the label or id ${quoted}.` };
+	if (!other) return call;
+	const choices = live.slice(-20).map((one) => `${one.label} (${titleOf(one)})`);
+	return { reason: "ambiguous_id", detail: `${quoted} names several results. Use a label: ${choices.join(", ")}.` };
+}
+
+/** The calls that the arguments name. Ends may be reversed, or lie in what Pi has compacted away. */
+function select(scene: Scene, args: CompressArgs): Call[] | Refusal {
+	const isRange = scene.config.compress.mode === "range";
+	const given = isRange ? [args.startToolCallId, args.endToolCallId] : (args.toolCallIds ?? []);
+	const references = given.filter((reference): reference is string => Boolean(reference?.trim()));
+	if (isRange && references.length < 2) {
+		return { reason: "missing_endpoints", detail: "Give both startToolCallId and endToolCallId." };
+	}
+	if (references.length === 0) return { reason: "empty_ids", detail: "toolCallIds names no result." };
+	const named: Call[] = [];
+	for (const reference of references) {
+		const call = resolve(scene, reference);
+		if ("reason" in call) return call;
+		named.push(call);
+	}
+	const { calls } = scene.branch.history;
+	const ends = named.map((call) => calls.indexOf(call));
+	const chosen = new Set(isRange ? calls.slice(Math.min(...ends), Math.max(...ends) + 1) : named);
+	return scene.transcript.calls.filter((call) => chosen.has(call));
+}
+
+function compressionOf(scene: Scene, calls: readonly Call[], rawTopic: string, summary: string): Compressed {
+	const { ledger, history } = scene.branch;
+	const number = Math.max(0, ...ledger.compressions.keys()) + 1;
+	const topic = inMarker(rawTopic, TOPIC_CHARS) || "earlier work";
+	let saving = -textTokens(summary);
+	const stubs = calls.map((call) => {
+		const seen = asReceived(scene.transcript, call);
+		const what = summary ? "" : `${titleOf(seen)}, ${extentOf(seen)}; `;
+		const text = `${compressionMarker(number, topic)} ${what}${wayBack(call, scene.tools.recall)}`;
+		const shown = stubOf(ledger, call.id);
+		saving += (shown ? textTokens(shown.text) : call.tokens) - textTokens(text);
+		return { id: call.id, text };
+	});
+	const replyId = summary ? history.lastReply?.id : undefined;
+	return {
+		decision: { kind: "compression", number, topic, summary, ...(replyId && { replyId }), stubs },
+		calls,
+		saving,
+	};
+}
+
+function isCompressed({ branch }: Scene, call: Call): boolean {
+	return stubOf(branch.ledger, call.id)?.by === "compression";
+}
+
+/** Judges a `compress` call. A compression that it returns always makes the view smaller. */
+export function compress(scene: Scene, args: CompressArgs): Compressed | Refusal {
+	const { history, ledger } = scene.branch;
+	if (!ledger.setup?.active) return { reason: "disabled", detail: "The user has turned pi-dcp off." };
+	if (isManual(scene) && !history.invited) {
+		return {
+			reason: "manual_mode",
+			detail: "The user decides when to compress, with /dcp compress or /dcp manual off.",
+		};
+	}
+	const named = select(scene, args);
+	if ("reason" in named) return named;
+	const summary = args.summary.trim();
+	if (!summary) return { reason: "empty_summary", detail: "The summary is blank. Write what the results showed." };
+
+	const protection = protectionOf(scene);
+	const calls = named.filter((call) => !protection.keeps(call));
+	const recent = calls.find((call) => (history.invited ? !protection.seen(call) : protection.inWindow(call)));
+	if (recent)
+		return { reason: "protected_window_overlap", detail: `${recent.label} and what follows it are too recent.` };
+	if (calls.every((call) => isCompressed(scene, call))) {
+		return { reason: "empty_range", detail: "All of that is protected, already compressed or compacted away." };
+	}
+	const compressed = compressionOf(scene, calls, args.topic, summary);
+	if (compressed.saving > 0) return compressed;
+	return {
+		reason: "no_savings",
+		detail: "The summary is no shorter than what it would replace. Shorten it or cover more.",
+	};
+}
+
+function advice(scene: Scene, protection: Protection, { reason }: Refusal): string {
+	const inARow = refusals(scene).filter(({ turn }) => turn === scene.branch.history.turn).length + 1;
+	if (inARow >= MOST_REFUSALS) return "Do not call compress again in this turn. Go on with the task.";
+	if (["manual_mode", "disabled", "no_ui", "declined"].includes(reason)) return "Go on with the task without it.";
+	const isOpen = (call: Call): boolean =>
+		!protection.inWindow(call) && !protection.keeps(call) && !stubOf(scene.branch.ledger, call.id);
+	const labels = (bestSpan(scene, protection)?.calls ?? scene.transcript.calls.filter(isOpen)).map(
+		({ label }) => label,
+	);
+	if (labels.length === 0) return "Nothing is old enough to compress yet. Go on with the task.";
+	const ids =
+		scene.config.compress.mode === "range"
+			? { startToolCallId: labels[0], endToolCallId: labels.at(-1) }
+			: { toolCallIds: labels.slice(0, 40) };
+	return `This would work: ${JSON.stringify({ ...ids, topic: "…", summary: "…" })}`;
+}
+
+export function refusalText(scene: Scene, refusal: Refusal): string {
+	return `Refused (${refusal.reason}): ${refusal.detail} ${advice(scene, protectionOf(scene), refusal)}`;
+}
+
+/** `/dcp sweep`: the last `count` results, or those since the user last spoke, protected window or not. */
+export function sweep(scene: Scene, count: number | undefined): Compressed | undefined {
+	const protection = protectionOf(scene);
+	const { turn } = scene.branch.history;
+	const open = scene.transcript.calls.filter(
+		(call) => protection.seen(call) && !protection.keeps(call) && !isCompressed(scene, call),
+	);
+	const calls = count === undefined ? open.filter((call) => call.turn === turn) : open.slice(-count);
+	return calls.length > 0 ? compressionOf(scene, calls, "manual sweep", "") : undefined;
+}

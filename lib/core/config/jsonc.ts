@@ -1,0 +1,80 @@
+import { oneLine } from "../text.ts";
+
+const MOST_DEPTH = 32;
+const SKIPPED = /(?:\s+|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/y;
+const TOKEN = /"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"|[\w.+-]+|[\s\S]|$/y;
+
+export interface Parsed {
+	readonly value: unknown;
+	/** Keys given twice in one object, with the line of the later one, which wins. */
+	readonly repeated: { key: string; line: number }[];
+}
+
+/**
+ * JSON with comments and trailing commas. A text with no value is an empty object. Throws an error that names the
+ * line, which `JSON.parse` does not do for most mistakes.
+ */
+export function parseJsonc(text: string): Parsed {
+	const repeated: Parsed["repeated"] = [];
+	let at = 0;
+	let token = "";
+	const match = (pattern: RegExp): string | undefined => {
+		pattern.lastIndex = at;
+		return pattern.exec(text)?.[0];
+	};
+	const line = (): number => text.slice(0, at).split(/\r\n?|\n/).length;
+	const fail = (expected: string): never => {
+		throw new Error(
+			`line ${line()}: expected ${expected}, found ${token ? oneLine(token, 40) : "the end of the file"}`,
+		);
+	};
+	const advance = (): void => {
+		at += token.length;
+		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) at += skipped.length;
+		token = match(TOKEN) ?? "";
+	};
+	const accept = (mark: string): boolean => {
+		if (token !== mark) return false;
+		advance();
+		return true;
+	};
+	const scalar = (expected: string): unknown => {
+		try {
+			const value: unknown = JSON.parse(token);
+			advance();
+			return value;
+		} catch {
+			return fail(token.length > 1 && token.startsWith('"') ? "a string with each backslash doubled" : expected);
+		}
+	};
+	const items = (close: string, item: () => void): void => {
+		while (!accept(close)) {
+			item();
+			if (!accept(",") && token !== close) fail(`a comma or ${close}`);
+		}
+	};
+	const value = (depth: number): unknown => {
+		if ((token === "[" || token === "{") && depth > MOST_DEPTH) {
+			throw new Error(`line ${line()}: nested deeper than the limit of ${MOST_DEPTH}`);
+		}
+		if (accept("[")) {
+			const list: unknown[] = [];
+			items("]", () => list.push(value(depth + 1)));
+			return list;
+		}
+		if (!accept("{")) return scalar("a value");
+		const members = new Map<string, unknown>();
+		items("}", () => {
+			if (!token.startsWith('"')) fail("a key in double quotes");
+			const key = String(scalar("a key in double quotes"));
+			if (members.has(key) && repeated.length < 10) repeated.push({ key, line: line() });
+			if (!accept(":")) fail("a colon");
+			members.set(key, value(depth + 1));
+		});
+		return Object.fromEntries(members);
+	};
+	advance();
+	const parsed = token ? value(1) : {};
+	if (token) fail("nothing more");
+	return { value: parsed, repeated };
+}

@@ -1,0 +1,133 @@
+// The one description of the config. It gives the types, the defaults, the messages and config.schema.json.
+import { type Static, type TObject, type TProperties, Type } from "typebox";
+
+const section = <Keys extends TProperties>(keys: Keys): TObject<Keys> =>
+	Type.Object(keys, { additionalProperties: false, default: {} });
+const flag = (value: boolean, description: string) => Type.Boolean({ default: value, description });
+const count = (value: number, description: string) => Type.Integer({ minimum: 0, default: value, description });
+const list = (description: string, value: string[] = []) => Type.Array(Type.String(), { default: value, description });
+const choice = <const Values extends string[]>(values: [...Values], description: string) =>
+	Type.Enum(values, { default: values[0], description });
+const limit = (options = {}) =>
+	Type.Union([Type.Integer({ minimum: 0 }), Type.String({ pattern: "^(100|[1-9]\\d?(\\.\\d+)?)%$" })], options);
+const perModel = (value: Record<string, number>, description: string) =>
+	Type.Record(Type.String(), limit(), { default: value, description });
+/** Left out of the file written on first run, so that a later release can improve the value. */
+const tuning = <Schema extends object>(schema: Schema): Schema => Object.assign(schema, { tuning: true });
+
+const SHIPPED_LIMITS: [models: string[], floor: number, ceiling: number][] = [
+	[["anthropic/claude-haiku-4-5"], 30_000, 70_000],
+	[["anthropic/claude-sonnet-4-5", "anthropic/claude-sonnet-4-6"], 50_000, 120_000],
+	[["1", "5", "6", "7"].map((minor) => `anthropic/claude-opus-4-${minor}`), 35_000, 85_000],
+	[["openai/gpt-5.4-mini-fast"], 25_000, 50_000],
+	[["openai/gpt-5.4-mini"], 30_000, 70_000],
+	[["openai/gpt-5.5"], 45_000, 100_000],
+];
+const shipped = (column: 1 | 2): Record<string, number> =>
+	Object.fromEntries(SHIPPED_LIMITS.flatMap((row) => row[0].map((model) => [model, row[column]])));
+
+/** Tools that return the answer of a person or a sub-agent, which is costly to get twice. */
+const COSTLY_ANSWERS = [
+	"ask",
+	"ask_*",
+	"ask-*",
+	"askuser*",
+	"question*",
+	"interview",
+	"agent",
+	"*subagent*",
+	"delegate*",
+];
+
+const strategy = (description: string) => ({
+	enabled: flag(true, description),
+	protectedTools: list("Tools that this strategy leaves alone."),
+});
+
+export const ConfigSchema = section({
+	enabled: flag(true, "False turns pi-dcp off."),
+	debug: flag(false, "Write decisions, without message content, to ~/.pi-dcp/dcp.log."),
+	pruneNotification: choice(
+		["minimal", "off", "detailed"],
+		"The footer status, nothing, or also a line for each batch.",
+	),
+	pruneNotificationType: choice(["chat", "toast"], "Whether that line stays in the transcript or is a passing notice."),
+	disabledModels: list("Models to leave alone, as provider/id. * is a wildcard."),
+	protectedFilePatterns: list("Globs of files whose reads are never pruned."),
+	experimental: section({
+		customPrompts: flag(false, "Use the prompts in ~/.pi-dcp/prompts/overrides/."),
+		allowSubAgents: flag(true, "False turns pi-dcp off in a Pi that another Pi started."),
+	}),
+	manualMode: section({
+		enabled: flag(false, "Start sessions with no nudges, and with compress only on request."),
+		automaticStrategies: flag(true, "Whether the strategies still run in manual mode."),
+	}),
+	turnProtection: section({
+		enabled: flag(true, "Keep recent work whole."),
+		turns: count(3, "How many of the last turns are protected."),
+		maxSteps: tuning(count(10, "The most steps that are protected, and the steps that count as a turn. 0 is no cap.")),
+	}),
+	timing: section({
+		mode: choice(["auto", "immediate"], "Commit prunes when that pays, or on every request."),
+	}),
+	compress: section({
+		mode: choice(["range", "message"], "Whether compress takes two ends or a list."),
+		permission: choice(["allow", "ask", "deny"], "Whether the model may compress, must ask, or has no such tool."),
+		showCompression: flag(false, "Show each summary in the transcript."),
+		summaryBuffer: flag(true, "Active summaries do not count toward the ceiling."),
+		minContextLimit: limit({ default: 30_000, description: "The floor: above it old output goes and nudges begin." }),
+		maxContextLimit: limit({ default: 70_000, description: "The ceiling: above it the nudge is the hard one." }),
+		modelMinLimits: perModel(shipped(1), "Floors by provider/id. * is a wildcard."),
+		modelMaxLimits: perModel(shipped(2), "Ceilings by provider/id. * is a wildcard."),
+		nudgeEveryTurns: count(5, "The fewest turns between soft or strong nudges."),
+		nudgeFrequency: count(3, "The fewest requests between nudges."),
+		iterationNudgeThreshold: count(8, "Nudge after this many messages with no user message. 0 is off."),
+		nudgeForce: choice(["strong", "soft"], "The wording of the nudge above the floor."),
+		protectedTools: list("Tools that neither compress nor any strategy touches. * is a wildcard."),
+	}),
+	strategies: section({
+		deduplication: section(strategy("Stub the older results of identical calls.")),
+		purgeErrors: section({
+			...strategy("Cut the long arguments of failed calls."),
+			turns: count(2, "How many turns after the failure."),
+		}),
+		staleReads: section(strategy("Stub reads of lines that were since read again or rewritten.")),
+		agedOutput: section({
+			enabled: flag(true, "Stub large old output once the context is above the floor."),
+			steps: tuning(count(10, "How many steps old output must be.")),
+			minTokens: tuning(count(50, "How large output must be.")),
+			protectedTools: tuning(list("Tools that this strategy leaves alone.", COSTLY_ANSWERS)),
+		}),
+	}),
+});
+
+export type Config = Static<typeof ConfigSchema>;
+export type Limit = Config["compress"]["minContextLimit"];
+
+/** The parts of JSON Schema that the schema above uses. */
+export interface Node {
+	readonly type?: string;
+	readonly properties?: Record<string, Node>;
+	readonly patternProperties?: Record<string, Node>;
+	readonly enum?: string[];
+	readonly anyOf?: Node[];
+	readonly default?: unknown;
+	readonly tuning?: boolean;
+}
+
+export const ROOT = ConfigSchema as Node;
+
+function defaultsOf(node: Node, include: (node: Node) => boolean): unknown {
+	if (!node.properties) return structuredClone(node.default);
+	const keys = Object.entries(node.properties).filter(([, child]) => include(child));
+	return Object.fromEntries(keys.map(([key, child]) => [key, defaultsOf(child, include)]));
+}
+
+export function defaultConfig(): Config {
+	return defaultsOf(ROOT, () => true) as Config;
+}
+
+/** The content of the file written on first run. */
+export function starterConfig(): unknown {
+	return defaultsOf(ROOT, (node) => !node.tuning);
+}

@@ -1,0 +1,39 @@
+// Single config values, read as they were meant.
+import type { TSchema } from "typebox";
+import { Value } from "typebox/value";
+import type { Node } from "./schema.ts";
+
+const MULTIPLIERS: Record<string, number> = { k: 1e3, m: 1e6 };
+
+/** "3", "30k", "1.5M" and "30,000". "30.000" is left as it is, since it means different things to different people. */
+function numberIn(text: string): number | string {
+	const [, amount, unit = ""] = /^(\d+(?:\.\d{1,2})?) ?([km])$/.exec(text) ?? [];
+	if (amount) return Math.round(Number(amount) * (MULTIPLIERS[unit] ?? 1));
+	return /^(?:\d+|\d{1,3}(?:[,_\s]\d{3})+)$/.test(text) ? Number(text.replace(/\D/g, "")) : text;
+}
+
+function asMeant(node: Node, value: unknown): unknown {
+	if (node.type === "array") {
+		const list: unknown = typeof value === "string" ? value.split(/,(?![^{]*\})/) : value;
+		if (!Array.isArray(list)) return list;
+		return list.map((item) => (typeof item === "string" ? item.trim() : item)).filter((item) => item !== "");
+	}
+	if (typeof value !== "string") return value;
+	const text = value.trim().toLowerCase();
+	if (node.type === "boolean") return text === "true" || (text === "false" ? false : text);
+	return node.enum ? text : numberIn(text.replace(/\s+%$/, "%"));
+}
+
+/** The value for this key, or undefined if it is not allowed. */
+export function readValue(node: Node, value: unknown): unknown {
+	const meant = asMeant(node, value);
+	return Value.Check(node as TSchema, meant) ? meant : undefined;
+}
+
+export function allowedBy(node: Node): string {
+	if (node.enum) return `one of ${node.enum.map((choice) => `"${choice}"`).join(", ")}`;
+	if (node.anyOf) return 'a whole number of tokens, such as 30000, or a share of the window from "1%" to "100%"';
+	if (node.type === "boolean") return "true or false";
+	if (node.type === "integer") return "a whole number, 0 or more";
+	return node.type === "array" ? "a list of strings" : "an object";
+}

@@ -1,0 +1,75 @@
+import { type Static, Type } from "typebox";
+import { Value } from "typebox/value";
+
+/** The `customType` of our session entries, and the version of their format. See docs/formats.md. */
+export const ENTRY_TYPE = "pi-dcp";
+const VERSION = 1;
+
+/** Providers refuse blank text, so an entry that holds any is not applied. */
+const Text = Type.String({ pattern: "\\S" });
+const Count = Type.Integer({ minimum: 0 });
+const Stub = Type.Object({ id: Text, text: Text });
+
+const Prune = Type.Union([
+	Type.Object({ by: Type.Enum(["duplicate", "stale", "aged"]), ...Stub.properties }),
+	Type.Object({ by: Type.Literal("failed"), id: Text, args: Type.Record(Type.String(), Type.Unknown()) }),
+]);
+
+const Setup = Type.Object({
+	kind: Type.Literal("setup"),
+	active: Type.Boolean(),
+	labels: Type.Boolean(),
+	toolTokens: Count,
+	toolHash: Type.String(),
+});
+
+const Batch = Type.Object({
+	kind: Type.Literal("batch"),
+	why: Text,
+	prunes: Type.Array(Prune),
+	mark: Type.Optional(Text),
+});
+
+const Compression = Type.Object({
+	kind: Type.Literal("compression"),
+	number: Count,
+	topic: Text,
+	summary: Type.String(),
+	replyId: Type.Optional(Text),
+	stubs: Type.Array(Stub),
+});
+
+const Nudge = Type.Object({
+	kind: Type.Literal("nudge"),
+	level: Type.Enum(["soft", "strong", "hard", "iteration"]),
+	...Stub.properties,
+});
+
+const Decision = Type.Union([
+	Setup,
+	Batch,
+	Compression,
+	Nudge,
+	Type.Object({ kind: Type.Enum(["decompress", "recompress"]), number: Count }),
+	Type.Object({ kind: Type.Enum(["pin", "unpin"]), id: Text }),
+	Type.Object({ kind: Type.Enum(["manual", "power"]), on: Type.Boolean() }),
+]);
+
+export type Prune = Static<typeof Prune>;
+export type Setup = Static<typeof Setup>;
+export type Batch = Static<typeof Batch>;
+export type Compression = Static<typeof Compression>;
+export type Nudge = Static<typeof Nudge>;
+export type Decision = Static<typeof Decision>;
+export type Cause = Prune["by"] | "compression";
+
+export function writeDecision(decision: Decision): Decision & { v: number } {
+	return { v: VERSION, ...decision };
+}
+
+/** Never throws, whatever the entry holds. */
+export function readDecision(data: unknown): Decision | "newer" | "malformed" {
+	const version = data && typeof data === "object" && "v" in data ? data.v : undefined;
+	if (typeof version === "number" && version > VERSION) return "newer";
+	return version === VERSION && Value.Check(Decision, data) ? data : "malformed";
+}

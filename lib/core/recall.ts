@@ -1,0 +1,155 @@
+import type { Branch } from "./branch.ts";
+import { type Call, changesFile } from "./call.ts";
+import { findCalls } from "./history.ts";
+import { cutInputOf, isPruned, stubOf } from "./ledger.ts";
+import { type Content, textOf, textPart } from "./messages.ts";
+import { titleOf } from "./stubs.ts";
+import { counted, head, oneLine } from "./text.ts";
+
+export interface RecallArgs {
+	readonly id?: string;
+	readonly query?: string;
+	readonly pattern?: string;
+	readonly offset?: number;
+	readonly limit?: number;
+}
+
+export interface Recalled {
+	readonly content: Content;
+	readonly headline: string;
+}
+
+export interface RecallHost {
+	/** Which lines match. Throws where that takes too long. */
+	readonly grep: (pattern: string, lines: readonly string[]) => boolean[];
+	/** Whether the file that a read returned has changed by means that the session does not show. */
+	readonly changedOnDisk: (call: Call) => boolean;
+}
+
+/** Pi's limits for a tool's output are 2,000 lines and 50 KB. Some of each is left for our notices. */
+const MOST_LINES = 1990;
+const MOST_BYTES = 49_000;
+/** Fits a page however it is encoded. */
+const LONGEST_LINE = 16_000;
+const MOST_MATCHES = 30;
+
+/** Lines with their endings, so that pages join to the exact original. A very long line counts as several. */
+function linesOf(text: string): string[] {
+	const lines: string[] = [];
+	for (let at = 0; at < text.length; at += lines.at(-1)?.length ?? 1) {
+		const piece = text.length - at > LONGEST_LINE ? head(text.slice(at), LONGEST_LINE) : text.slice(at);
+		lines.push(piece.slice(0, piece.indexOf("\n") + 1 || undefined));
+	}
+	return lines;
+}
+
+/** What we took out of a call: its output, its cut input, or both. */
+export function originalOf({ ledger }: Branch, call: Call): string {
+	const output = textOf(call.output);
+	if (!cutInputOf(ledger, call.id)) return output;
+	const input = Object.entries(call.args)
+		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
+		.join("\n\n");
+	return stubOf(ledger, call.id) ? `${input}\n\nIt failed with:\n${output}` : input;
+}
+
+/** As many of `rows` as the limits allow. */
+function page<Row extends { text: string }>(rows: readonly Row[], limit: number): Row[] {
+	let bytes = 0;
+	return rows.slice(0, Math.min(limit, MOST_LINES)).filter(({ text }) => {
+		bytes += Buffer.byteLength(text);
+		return bytes <= MOST_BYTES;
+	});
+}
+
+function fetchCall(
+	branch: Branch,
+	host: RecallHost,
+	call: Call,
+	{ pattern, offset = 1, limit = Infinity }: RecallArgs,
+): Recalled {
+	const lines = linesOf(originalOf(branch, call));
+	if (offset > Math.max(1, lines.length)) throw new Error(`${call.label} has only ${counted(lines.length, "line")}.`);
+	const matches = pattern
+		? host.grep(
+				pattern,
+				lines.map((line) => line.replace(/\r?\n$/, "")),
+			)
+		: undefined;
+	const rows = lines
+		.map((line, index) => ({ number: index + 1, text: matches ? `${index + 1}: ${line.replace(/\n?$/, "\n")}` : line }))
+		.filter(({ number }) => number >= offset && (matches?.[number - 1] ?? true));
+	const shown = page(rows, limit);
+	const next = rows[shown.length]?.number;
+
+	const { calls } = branch.history;
+	const isRead = call.tool === "read" && call.path !== undefined && !call.failed;
+	const edited =
+		isRead && calls.slice(calls.indexOf(call)).some((later) => later.path === call.path && changesFile(later));
+	const text = shown.map((row) => row.text).join("");
+	const images = offset === 1 && !pattern ? call.output.filter(({ type }) => type === "image") : [];
+	const notices = [
+		pattern && rows.length === 0 && `[No line of ${call.label} matches. It has ${counted(lines.length, "line")}.]`,
+		!pattern && !text.trim() && images.length === 0 && `[That part of ${call.label} is blank.]`,
+		next && `[${call.label} has ${lines.length} lines. Use offset=${next} to continue.]`,
+		(edited || (isRead && host.changedOnDisk(call))) &&
+			"[Warning: the file has been edited since this read. Read it again before you change it.]",
+	].filter((notice) => typeof notice === "string" && notice !== "");
+	return {
+		content: [
+			...(text.trim() ? [textPart(text)] : []),
+			...images,
+			...notices.map((notice) => textPart(String(notice))),
+		],
+		headline: `${call.label} ${titleOf(call)}, ${counted(shown.length, "line")}`,
+	};
+}
+
+function search(branch: Branch, query: string, { offset = 1, limit = MOST_MATCHES }: RecallArgs): Recalled {
+	const words = query.toLowerCase().split(/\s+/);
+	const rows = branch.history.calls
+		.filter(({ id }) => isPruned(branch.ledger, id) || !branch.history.live.has(id))
+		.reverse()
+		.flatMap((call) => {
+			const text = originalOf(branch, call);
+			const lower = `${text}\n${JSON.stringify(call.args)}`.toLowerCase();
+			if (!words.every((word) => lower.includes(word))) return [];
+			const phrase = lower.indexOf(words.join(" "));
+			const at = phrase < 0 ? lower.indexOf(words[0] ?? "") : phrase;
+			const start = Math.max(text.lastIndexOf("\n", at) + 1, at - 60);
+			const line = at < text.length ? (text.slice(start, at + 200).split("\n")[0] ?? "") : "";
+			return { text: `${call.label} ${titleOf(call)}: ${oneLine(line, 160)}` };
+		});
+	const shown = page(rows.slice(offset - 1), limit);
+	const next = offset + shown.length;
+	const headline = `${counted(rows.length, "pruned result")} with ${JSON.stringify(oneLine(query, 80))}`;
+	const ending = next <= rows.length ? `[Use offset=${next} for more.]` : "[Give a label as id to fetch it.]";
+	const lines =
+		rows.length > 0 ? [`${headline}, newest first:`, ...shown.map(({ text }) => text), ending] : [`${headline}.`];
+	return { content: [textPart(lines.join("\n"))], headline };
+}
+
+/** The one call that a label or id means. Throws a message that says what to give instead. */
+export function callNamed({ history }: Branch, reference: string): Call {
+	const calls = findCalls(history, reference);
+	const [call, other] = calls;
+	const quoted = JSON.stringify(oneLine(reference, 80));
+	if (call && !other) return call;
+	const choices = calls.slice(-20).map((one) => `${one.label} (${titleOf(one)})`);
+	if (other) throw new Error(`${quoted} names several results. Use a label: ${choices.join(", ")}.`);
+	const range =
+		history.calls.length > 0 ? `Labels run from r1 to r${history.calls.length}.` : "There are no results yet.";
+	throw new Error(`No result has the label or id ${quoted}. ${range}`);
+}
+
+/** Answers a `recall` call from the stored session. Throws a message for the model where it cannot. */
+export function recall(branch: Branch, host: RecallHost, args: RecallArgs): Recalled {
+	const whole = (value: number | undefined): number | undefined =>
+		value && value >= 1 ? Math.floor(value) : undefined;
+	const paging = { offset: whole(args.offset), limit: whole(args.limit) };
+	if (args.id?.trim())
+		return fetchCall(branch, host, callNamed(branch, args.id), { ...paging, pattern: args.pattern || args.query });
+	const query = (args.query || args.pattern)?.trim();
+	if (query) return search(branch, query, paging);
+	throw new Error('Give id to fetch one result, as in {"id":"r12"}, or query to search all that was pruned.');
+}

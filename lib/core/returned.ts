@@ -1,0 +1,33 @@
+import type { Call } from "./call.ts";
+import { textOf } from "./messages.ts";
+
+/** The lines of a file that a `read` really returned, whatever it asked for. */
+export interface Returned {
+	readonly text: string;
+	readonly from: number;
+	/** Infinity when the read reached the end of the file. */
+	readonly to: number;
+}
+
+const GOES_ON = /^\n\n\[(?:Showing lines |\d+ more lines in file)[^\n]*Use offset=(\d+) to continue\.?\]$/;
+const known = new WeakMap<Call, Returned | undefined>();
+
+function parse({ args, output }: Call): Returned | undefined {
+	if (output.some(({ type }) => type !== "text")) return undefined;
+	const text = textOf(output);
+	if (/^(?:\[Line \d+ is |Read image file \[)/.test(text)) return undefined;
+	const from = Math.max(1, Number(args.offset) || 1);
+	const noticeAt = text.lastIndexOf("\n\n[");
+	const next = noticeAt < 0 ? undefined : GOES_ON.exec(text.slice(noticeAt))?.[1];
+	if (next) return { text: text.slice(0, noticeAt), from, to: Number(next) - 1 };
+	// Another extension's read tool may stop at the limit without saying so.
+	const limit = Number(args.limit) || Infinity;
+	return { text, from, to: limit < Infinity && text.split("\n").length >= limit ? from + limit - 1 : Infinity };
+}
+
+/** Undefined for other tools, failed reads and images. */
+export function returnedBy(call: Call): Returned | undefined {
+	if (call.tool !== "read" || call.failed) return undefined;
+	if (!known.has(call)) known.set(call, parse(call));
+	return known.get(call);
+}

@@ -1,0 +1,58 @@
+import type { Call } from "./call.ts";
+import type { History, Slot } from "./history.ts";
+import { identityOf, isSent, type Message } from "./messages.ts";
+
+/** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
+export interface Transcript {
+	readonly messages: readonly Message[];
+	/** The stored message at each index. A message that cannot be told for certain has none, and is left alone. */
+	readonly slots: readonly (Slot | undefined)[];
+	readonly indexOf: ReadonlyMap<string, number>;
+	readonly calls: readonly Call[];
+}
+
+export function transcriptOf(messages: readonly Message[], slots: Transcript["slots"]): Transcript {
+	const indexOf = new Map<string, number>();
+	const calls: Call[] = [];
+	slots.forEach((slot, index) => {
+		if (slot) indexOf.set(slot.id, index);
+		if (slot?.call) calls.push(slot.call);
+	});
+	return { messages, slots, indexOf, calls };
+}
+
+export function readTranscript(history: History, messages: readonly Message[]): Transcript {
+	const found = new Map<Slot[], number[]>();
+	messages.forEach((message, index) => {
+		const equals = isSent(message) && history.byIdentity.get(identityOf(message));
+		if (equals && !found.get(equals)?.push(index)) found.set(equals, [index]);
+	});
+	const slots = new Array<Slot | undefined>(messages.length).fill(undefined);
+	for (const [equals, indexes] of found) {
+		if (equals.length === indexes.length) for (const [nth, index] of indexes.entries()) slots[index] = equals[nth];
+	}
+	return transcriptOf(messages, slots);
+}
+
+/** The messages that Pi would hand to the hook now, for planning outside it. */
+export function storedMessages(history: History): Message[] {
+	const messages = [...history.live.values()].map(({ message }) => message);
+	const isSummary = ({ role }: Message): boolean => role === "compactionSummary";
+	return [...messages.filter(isSummary), ...messages.filter((message) => !isSummary(message))];
+}
+
+/** A call as it reached us. Text that we quote comes from here, so that a neighbour's redaction holds. */
+export function asReceived({ messages, indexOf }: Transcript, call: Call): Call {
+	const result = messages[indexOf.get(call.id) ?? -1];
+	const reply = messages[indexOf.get(call.replyId ?? "") ?? -1];
+	if (result?.role === "bashExecution") {
+		return { ...call, args: { command: result.command }, output: [{ type: "text", text: result.output }] };
+	}
+	const part =
+		reply?.role === "assistant" ? reply.content.filter((part) => part.type === "toolCall")[call.position] : undefined;
+	return {
+		...call,
+		args: part?.id === call.toolCallId ? (part.arguments ?? {}) : {},
+		output: result?.role === "toolResult" ? result.content : [],
+	};
+}
