@@ -1,0 +1,38 @@
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { ConfigFile } from "../core/config/resolve.ts";
+import { starterConfig } from "../core/config/schema.ts";
+import { messageOf } from "../core/text.ts";
+
+const MOST_BYTES = 1024 * 1024;
+
+export function codeOf(error: unknown): string | undefined {
+	return (error as NodeJS.ErrnoException).code;
+}
+
+/** A small text file that the user wrote, or why it cannot be used. Undefined if there is none. Never throws. */
+export function readUserFile(path: string): ConfigFile | undefined {
+	try {
+		const stats = statSync(path);
+		if (!stats.isFile()) return { path, error: "it is not a file" };
+		if (stats.size > MOST_BYTES) return { path, error: "it is larger than the limit of 1 MB" };
+		return { path, text: new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)) };
+	} catch (error) {
+		if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+		return {
+			path,
+			error: error instanceof TypeError ? "its encoding is not UTF-8; save it as UTF-8" : messageOf(error),
+		};
+	}
+}
+
+/** Never replaces a file, whatever that holds. */
+export function writeStarterConfig(path: string): void {
+	if (statSync(path, { throwIfNoEntry: false })) return;
+	mkdirSync(dirname(path), { recursive: true });
+	try {
+		writeFileSync(path, `${JSON.stringify(starterConfig(), null, 2)}\n`, { flag: "wx" });
+	} catch (error) {
+		if (codeOf(error) !== "EEXIST") throw error;
+	}
+}

@@ -1,0 +1,28 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { PROMPT_NAMES, type Prompts } from "../core/scene.ts";
+import { readUserFile } from "./config-files.ts";
+
+const shipped = (name: string): string => readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");
+
+/** Copies the shipped prompts to where the user can read them, beside an empty folder for their own. */
+export function refreshDefaultPrompts(dir: string): void {
+	for (const folder of ["defaults", "overrides"]) mkdirSync(join(dir, "prompts", folder), { recursive: true });
+	for (const name of PROMPT_NAMES) {
+		const path = join(dir, "prompts", "defaults", `${name}.md`);
+		const current = readUserFile(path);
+		if (!current || !("text" in current) || current.text !== shipped(name)) writeFileSync(path, shipped(name));
+	}
+}
+
+/** With `dir`, its overrides replace the shipped prompts. A blank override is no override. */
+export function loadPrompts(dir?: string): { prompts: Prompts; problems: string[] } {
+	const problems: string[] = [];
+	const entries = PROMPT_NAMES.map((name) => {
+		const file = dir === undefined ? undefined : readUserFile(join(dir, "prompts", "overrides", `${name}.md`));
+		if (file && "error" in file) problems.push(`${file.path}: ${file.error}. Using the default prompt.`);
+		const text = (file && "text" in file && file.text.trim()) || shipped(name).trim();
+		return [name, text.replaceAll("\r\n", "\n")];
+	});
+	return { prompts: Object.fromEntries(entries), problems };
+}
