@@ -1,0 +1,66 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { ENTRY_TYPE } from "./lib/core/decision.ts";
+import {
+	beforeCompaction,
+	beforePrompt,
+	checkToolCall,
+	guarded,
+	markRequest,
+	pruneRequest,
+	refreshStatus,
+	settle,
+} from "./lib/pi/hooks.ts";
+import { whyNotLoad } from "./lib/pi/neighbours.ts";
+import { OFF_FLAG, openSession, type Session } from "./lib/pi/session.ts";
+import { registerTools } from "./lib/pi/tools.ts";
+import { createWarn } from "./lib/pi/voice.ts";
+import { renderEntry } from "./lib/ui/renderers.ts";
+
+export default function piDcp(pi: ExtensionAPI): void {
+	const obstacle = whyNotLoad(pi);
+	if (obstacle) {
+		pi.on("session_start", (_event, ctx) => createWarn()(ctx, obstacle));
+		return;
+	}
+
+	// Opened by whichever hook comes first, since a host that embeds Pi may never fire session_start.
+	let opened: { session: Session; ctx: ExtensionContext } | undefined;
+	const open = (ctx: ExtensionContext): Session => {
+		if (!opened) {
+			opened = { session: openSession(pi, ctx), ctx };
+			registerTools(opened.session, ctx);
+		}
+		return opened.session;
+	};
+	const hook =
+		<Event, Result>(handler: (session: Session, ctx: ExtensionContext, event: Event) => Result) =>
+		(event: Event, ctx: ExtensionContext): Result | undefined =>
+			guarded(open(ctx), ctx, () => handler(open(ctx), ctx, event));
+	const refresh = hook(refreshStatus);
+
+	pi.on("session_start", refresh);
+	pi.on("before_agent_start", hook(beforePrompt));
+	pi.on("context", hook(pruneRequest));
+	pi.on("before_provider_request", hook(markRequest));
+	pi.on("tool_call", hook(checkToolCall));
+	pi.on("session_before_compact", hook(beforeCompaction));
+	pi.on("session_compact", refresh);
+	pi.on("session_tree", refresh);
+	pi.on("model_select", refresh);
+	pi.on("agent_settled", hook(settle));
+	pi.on("session_shutdown", hook(settle));
+
+	pi.registerFlag(OFF_FLAG, { type: "boolean", description: "Turn pi-dcp off for this run" });
+	pi.registerEntryRenderer(ENTRY_TYPE, (entry, { expanded }, theme) =>
+		renderEntry(entry.data, opened?.session.home.config, expanded, theme),
+	);
+
+	// Commands, panels and replay load on first use, which keeps them out of Pi's start.
+	const commands = () => import("./lib/pi/commands/dcp.ts");
+	pi.registerCommand("dcp", {
+		description: "Context pruning: see what it did, and steer it",
+		handler: async (line, ctx) => (await commands()).runDcp(open(ctx), ctx, line),
+		getArgumentCompletions: async (typed) =>
+			opened ? (await commands()).completeDcp(opened.session, opened.ctx, typed) : null,
+	});
+}

@@ -1,0 +1,56 @@
+import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Recorder } from "../../core/plan.ts";
+import type { Scene } from "../../core/scene.ts";
+import { messageOf } from "../../core/text.ts";
+import { refreshStatus } from "../hooks.ts";
+import { recorderFor, type Session, sceneIn, updateSetup, whyOff } from "../session.ts";
+import { say } from "../voice.ts";
+
+export interface Choice {
+	readonly value: string;
+	readonly description?: string;
+}
+
+export interface Command {
+	/** The arguments, as the help shows them. */
+	readonly takes: string;
+	readonly summary: string;
+	/** An argument that does not match gets the usage line. By default there must be none. */
+	readonly accepts?: RegExp;
+	readonly choices?: (scene: Scene) => Choice[];
+	/** May throw an error whose message is for the user. */
+	readonly run: (session: Session, ctx: ExtensionCommandContext, argument: string) => Promise<void>;
+}
+
+/** Records decisions and returns what to tell the user. */
+export type Change = (scene: Scene, record: Recorder) => string;
+
+export function requireOn(session: Session, scene: Scene): void {
+	const off = whyOff(session, scene);
+	if (off) throw new Error(`pi-dcp is off, because ${off}.`);
+}
+
+/**
+ * A decision recorded during a request would stand before a reply that was made without it, and we would misjudge
+ * both the cache and that reply's reasoning. So a change given during a run waits for the next request.
+ */
+export function change(session: Session, given: ExtensionContext, apply: Change): Promise<void> {
+	const run = async (ctx: ExtensionContext): Promise<void> => {
+		try {
+			const scene = sceneIn(session, ctx);
+			const record = recorderFor(session, ctx);
+			const text = apply(scene, (decision) => {
+				if (decision.kind !== "power") updateSetup(session, scene, record);
+				record(decision);
+			});
+			refreshStatus(session, ctx);
+			void session.home.flush(ctx, 1);
+			await say(ctx, text);
+		} catch (error) {
+			await say(ctx, error instanceof Error ? error.message : messageOf(error), "warning");
+		}
+	};
+	if (given.isIdle()) return run(given);
+	session.waiting.push(run);
+	return say(given, "This takes effect before the next request.");
+}

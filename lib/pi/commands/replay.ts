@@ -1,0 +1,111 @@
+import { writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { parseArgs } from "node:util";
+import { pathOf } from "../../core/call.ts";
+import type { ReplayReport } from "../../core/comparison.ts";
+import { resolveConfig } from "../../core/config/resolve.ts";
+import type { Config } from "../../core/config/schema.ts";
+import { textTokens } from "../../core/messages.ts";
+import type { Prompts } from "../../core/scene.ts";
+import type { ModelFacts } from "../../core/tariff.ts";
+import { messageOf } from "../../core/text.ts";
+import { readUserFile } from "../../disk/config-files.ts";
+import { replayAll } from "../../replay/replay.ts";
+import { longestOf, progressBar, replayPage } from "../../ui/replay-page.ts";
+import { svgChart } from "../../ui/svg.ts";
+import { compressDefinition } from "../compress-tool.ts";
+import { takesOurMark } from "../models.ts";
+import { RECALL_DEFINITION } from "../recall-tool.ts";
+import { asSent } from "../tools.ts";
+import { say } from "../voice.ts";
+import type { Command } from "./command.ts";
+import { show } from "./see.ts";
+
+export const REPLAY_OPTIONS = "[FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";
+
+/** What `/dcp replay` and `npm run replay` each bring. */
+export interface ReplayHost {
+	readonly cwd: string;
+	readonly sessionDir: string;
+	readonly config: Config;
+	readonly prompts: Prompts;
+	readonly findModel: (provider: string, id: string) => ModelFacts | undefined;
+	readonly progress: (bar: string) => void;
+}
+
+function parse(args: string[]) {
+	const text = { type: "string" } as const;
+	try {
+		return parseArgs({
+			args,
+			allowPositionals: true,
+			options: { model: text, config: text, svg: text, json: { type: "boolean" } },
+		});
+	} catch (error) {
+		throw new Error(`${messageOf(error).split(". ")[0]}.\nUsage: /dcp replay ${REPLAY_OPTIONS}`);
+	}
+}
+
+function configToTry(path: string): Config {
+	const { config, problems } = resolveConfig([readUserFile(path) ?? { path, error: "there is no such file" }]);
+	if (problems.length > 0) throw new Error(`Nothing was replayed, because of the config:\n${problems.join("\n")}`);
+	return config;
+}
+
+/** Throws an error for the user when the options cannot be used. */
+export async function runReplay(args: string[], host: ReplayHost): Promise<{ report: ReplayReport; json: boolean }> {
+	const { values, positionals } = parse(args);
+	const place = { cwd: host.cwd, home: homedir() };
+	const absolute = (path: string): string => pathOf({ path }, place) ?? path;
+	const config = values.config ? configToTry(absolute(values.config)) : host.config;
+	const [provider = "", ...id] = values.model?.split("/") ?? [];
+	const model = values.model === undefined ? undefined : host.findModel(provider, id.join("/"));
+	if (values.model !== undefined && !model)
+		throw new Error(`Pi knows no model ${values.model}. Give it as PROVIDER/ID.`);
+	const tools = [
+		RECALL_DEFINITION,
+		...(config.compress.permission === "deny" ? [] : [compressDefinition(config, host.prompts)]),
+	];
+	const report = await replayAll(
+		positionals.length > 0 ? positionals.map(absolute) : [host.sessionDir],
+		{
+			config,
+			prompts: host.prompts,
+			home: place.home,
+			toolTokens: textTokens(tools.map(asSent).join("")),
+			modelOf: (reply) => model ?? host.findModel(reply.provider, reply.model),
+			takesOurMark,
+		},
+		(share, name) => host.progress(progressBar(share, name)),
+	);
+	const longest = longestOf(report);
+	if (values.svg && longest) writeFileSync(absolute(values.svg), svgChart(longest));
+	return { report, json: values.json ?? false };
+}
+
+export const replayCommand: Command = {
+	takes: "[path]",
+	summary: "What pi-dcp would save on recorded sessions",
+	accepts: /^/,
+	choices: () => ["--model", "--config", "--json", "--svg"].map((value) => ({ value })),
+	async run({ home }, ctx, line) {
+		const args = (line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []).map((word) =>
+			word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, "$1$2$3"),
+		);
+		const { report, json } = await runReplay(args, {
+			cwd: ctx.cwd,
+			sessionDir: ctx.sessionManager.getSessionDir(),
+			config: home.config,
+			prompts: home.prompts,
+			findModel: (provider, id) => ctx.modelRegistry.find(provider, id),
+			progress: (bar) => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", bar) : showProgress(bar)),
+		}).finally(() => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", undefined) : showProgress("")));
+		await (json ? say(ctx, JSON.stringify(report)) : show(ctx, replayPage(report)));
+	},
+};
+
+/** On stderr, redrawn in place on a terminal. An empty bar clears it. */
+export function showProgress(bar: string): void {
+	if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${bar}`);
+	else if (bar) process.stderr.write(`${bar}\n`);
+}

@@ -1,0 +1,40 @@
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { Receipt } from "../core/accounts.ts";
+import { applyEntry, type Branch, emptyBranch, type Sources } from "../core/branch.ts";
+import type { Warn } from "./voice.ts";
+
+const UNREADABLE =
+	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
+
+/**
+ * Returns a function that gives the session's current branch, folded. It folds only what is new while the branch
+ * just grows, and starts over after `/tree`. `onReceipt` hears once of each request made from now on.
+ */
+export function followBranch(
+	sources: Sources,
+	warn: Warn,
+	onReceipt: (receipt: Receipt) => void,
+): (ctx: ExtensionContext) => Branch {
+	let known: { branch: Branch; length: number; last: SessionEntry | undefined } | undefined;
+	let stored: Set<string> | undefined;
+	return (ctx) => {
+		stored ??= new Set(ctx.sessionManager.getEntries().map(({ id }) => id));
+		const entries = ctx.sessionManager.getBranch();
+		const grown = known && entries[known.length - 1] === known.last ? known : undefined;
+		const branch = grown?.branch ?? emptyBranch(sources);
+		const { receipts } = branch.accounts;
+		for (const entry of entries.slice(grown?.length ?? 0)) {
+			const counted = receipts.length;
+			try {
+				applyEntry(branch, entry);
+			} catch {
+				branch.unreadable.add("malformed");
+			}
+			if (!stored.has(entry.id)) receipts.slice(counted).forEach(onReceipt);
+			stored.add(entry.id);
+		}
+		known = { branch, length: entries.length, last: entries.at(-1) };
+		if (branch.unreadable.size > 0) warn(ctx, UNREADABLE);
+		return branch;
+	};
+}

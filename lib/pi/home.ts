@@ -1,0 +1,80 @@
+import { homedir } from "node:os";
+import { isAbsolute, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CONFIG_DIR_NAME, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Resolved, resolveConfig } from "../core/config/resolve.ts";
+import { added, emptyTally, type Lifetime, type Tally } from "../core/lifetime.ts";
+import type { Prompts } from "../core/scene.ts";
+import { codeOf, readUserFile, writeStarterConfig } from "../disk/config-files.ts";
+import { appendLog, type Facts } from "../disk/log.ts";
+import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
+import { addStats, readStats } from "../disk/stats.ts";
+import type { Warn } from "./voice.ts";
+
+/** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
+export interface Home extends Resolved {
+	readonly prompts: Prompts;
+	/** The config files that were looked for. */
+	readonly paths: string[];
+	log(ctx: ExtensionContext, event: string, facts: Facts): void;
+	count(amount: Partial<Tally>): void;
+	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
+	flush(ctx: ExtensionContext, tries: number): Promise<void>;
+	lifetime(ctx: ExtensionContext): Lifetime;
+}
+
+const RETRY_MS = 20;
+
+/** With an empty `HOME` the path would be relative, and our files would land in the project. */
+export function homeFolder(): string | undefined {
+	return isAbsolute(homedir()) ? join(homedir(), ".pi-dcp") : undefined;
+}
+
+export function openHome(start: ExtensionContext, warn: Warn): Home {
+	const dir = homeFolder();
+	const onDisk = <Result>(ctx: ExtensionContext, action: (dir: string) => Result): Result | undefined => {
+		try {
+			return dir === undefined ? undefined : action(dir);
+		} catch (error) {
+			if (!troubled)
+				warn(ctx, `cannot use ${dir} (${codeOf(error) ?? "error"}). Pruning goes on; stats may not be kept.`);
+			troubled = true;
+			return undefined;
+		}
+	};
+	let troubled = false;
+	let unwritten: Tally | undefined;
+
+	const paths = [
+		...(dir ? [join(dir, "config.json")] : []),
+		...(start.isProjectTrusted() ? [join(start.cwd, CONFIG_DIR_NAME, "dcp.json")] : []),
+	];
+	const resolved = resolveConfig(paths.flatMap((path) => readUserFile(path) ?? []));
+	const { prompts, problems } = loadPrompts(resolved.config.experimental.customPrompts ? dir : undefined);
+	onDisk(start, (dir) => writeStarterConfig(join(dir, "config.json")));
+	onDisk(start, refreshDefaultPrompts);
+
+	return {
+		...resolved,
+		problems: [...resolved.problems, ...problems],
+		prompts,
+		paths,
+		log(ctx, event, facts) {
+			if (resolved.config.debug) onDisk(ctx, (dir) => appendLog(dir, event, facts));
+		},
+		count(amount) {
+			unwritten = added(unwritten ?? emptyTally(), amount);
+		},
+		async flush(ctx, tries) {
+			const setAside = (path: string): void => warn(ctx, `stats.json was damaged. It is kept as ${path}.`);
+			for (let left = tries; unwritten && left > 0; left--) {
+				const amount = unwritten;
+				const written = onDisk(ctx, (dir) => addStats(dir, amount, setAside));
+				if (written === undefined) return;
+				if (written) unwritten = undefined;
+				else if (left > 1) await sleep(Math.random() * RETRY_MS);
+			}
+		},
+		lifetime: (ctx) => added<Lifetime>(onDisk(ctx, readStats)?.stats ?? emptyTally(), unwritten ?? {}),
+	};
+}

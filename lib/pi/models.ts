@@ -1,0 +1,59 @@
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { PI_RESERVE_TOKENS } from "../core/config/limits.ts";
+import { type ModelFacts, type Tariff, tariffOf, unlistedModel } from "../core/tariff.ts";
+
+type Named = Pick<AssistantMessage, "provider" | "model" | "api">;
+
+/** Prices and cache rules for the models of one session. */
+export interface Models {
+	/** The model that the next request will go to. */
+	current(ctx: ExtensionContext, lastReply: Named | undefined): ModelFacts;
+	tariff(model: ModelFacts): Tariff;
+	tariffFor(reply: Named): Tariff;
+	compactsAbove(tariff: Tariff): number;
+}
+
+/** The `api` of a model that routes each request to some other model. */
+const VIRTUAL = "pi-virtual";
+
+export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: ExtensionContext): Models {
+	// A model handed to the SDK directly is in no registry, so each one that we meet is remembered.
+	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
+	const tariffs = new Map<string, Tariff>();
+	let thinking = pi.getThinkingLevel() !== "off";
+	const find = ({ provider, model, api }: Named): ModelFacts =>
+		met.get(`${provider}/${model}`) ?? modelRegistry.find(provider, model) ?? unlistedModel(provider, model, api);
+	const tariff = (model: ModelFacts): Tariff =>
+		tariffOf(model, { thinking, longRetention: process.env.PI_CACHE_RETENTION === "long" });
+	return {
+		current({ model }, lastReply) {
+			tariffs.clear();
+			thinking = pi.getThinkingLevel() !== "off";
+			if (model) met.set(`${model.provider}/${model.id}`, model);
+			// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
+			if (lastReply && (!model || model.api === VIRTUAL)) return find(lastReply);
+			return model ?? unlistedModel("none", "none", "none");
+		},
+		tariff,
+		tariffFor(reply) {
+			const key = `${reply.provider}/${reply.model}`;
+			const known = tariffs.get(key) ?? tariff(find(reply));
+			tariffs.set(key, known);
+			return known;
+		},
+		compactsAbove({ model, window }) {
+			// Pi 0.87 has no getSettings.
+			const { compaction } = pi.getSettings?.() ?? {};
+			return (
+				window - (compaction?.modelOverrides?.[model]?.reserveTokens ?? compaction?.reserveTokens ?? PI_RESERVE_TOKENS)
+			);
+		},
+	};
+}
+
+/** With message threads, Anthropic gets our cache mark only once, and the entry behind it would expire unseen. */
+export function takesOurMark({ api, compat, baseUrl }: ModelFacts): boolean {
+	const threads = compat && "supportsMessageThreads" in compat ? compat.supportsMessageThreads : undefined;
+	return api === "anthropic-messages" && !(threads ?? /api\.anthropic\.com/.test(baseUrl ?? ""));
+}

@@ -1,0 +1,29 @@
+// Who else is here: another copy of us, the package that we replace, a parent Pi, or a Pi that is too old.
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+
+const ROLL_CALL = "pi-dcp:roll-call";
+const ROOT_PID = "PI_DCP_ROOT_PID";
+
+/** Why this copy must not register anything, if so. Pi refuses to start when two extensions claim one flag. */
+export function whyNotLoad(pi: ExtensionAPI): string | undefined {
+	const [major = 0, minor = 0] = String(VERSION).split(".").map(Number);
+	if (major === 0 && minor < 87) return `it needs Pi 0.87.0 or later, and this is ${VERSION}. Update Pi to use it.`;
+	const roll = { answered: false };
+	pi.events.emit(ROLL_CALL, roll);
+	if (roll.answered) return "it is installed twice. The first copy runs; remove the other (see `pi list`).";
+	pi.events.on(ROLL_CALL, (later) => Object.assign(later as object, { answered: true }));
+	process.env[ROOT_PID] ??= String(process.pid);
+	return undefined;
+}
+
+/** Pi gives commands of the same name a suffix, as in `dcp:2`. */
+export function hasRival(pi: ExtensionAPI): boolean {
+	return (
+		pi.getCommands().filter(({ name, source }) => source === "extension" && /^dcp(?::\d+)?$/.test(name)).length > 1
+	);
+}
+
+/** A child inherits our variable from a parent that runs pi-dcp, and Pi's own from any parent's shell tool. */
+export function isChildPi(): boolean {
+	return process.env[ROOT_PID] !== String(process.pid) || process.env.PI_SESSION_ID !== undefined;
+}

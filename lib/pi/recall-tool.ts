@@ -1,0 +1,60 @@
+import { runInNewContext } from "node:vm";
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
+import type { Call } from "../core/call.ts";
+import { type RecallArgs, recall } from "../core/recall.ts";
+import { returnedBy } from "../core/returned.ts";
+import { codeOf, readUserFile } from "../disk/config-files.ts";
+import { recallRenderers } from "../ui/renderers.ts";
+import type { Session } from "./session.ts";
+
+const PATTERN_MS = 500;
+
+export const RECALL_DEFINITION = {
+	name: "recall",
+	description:
+		"Get back a pruned, compressed or compacted tool result by id (its label, such as r12). offset and limit count lines; pattern is a regex. Or give only query, to search all of them.",
+	parameters: Type.Object({
+		id: Type.Optional(Type.String()),
+		offset: Type.Optional(Type.Number()),
+		limit: Type.Optional(Type.Number()),
+		pattern: Type.Optional(Type.String()),
+		query: Type.Optional(Type.String()),
+	}),
+};
+
+/** A line matches as text or as an expression. Only `node:vm` can stop an expression that backtracks without end. */
+function grep(pattern: string, lines: readonly string[]): boolean[] {
+	let matches: boolean[] = [];
+	try {
+		const sandbox = { lines, expression: new RegExp(pattern, "i") };
+		matches = runInNewContext("{ const e = expression; lines.map((line) => e.test(line)); }", sandbox, {
+			timeout: PATTERN_MS,
+		});
+	} catch (error) {
+		if (codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT")
+			throw new Error("That pattern takes too long. Use a simpler one.");
+	}
+	const text = pattern.toLowerCase();
+	return lines.map((line, index) => matches[index] || line.toLowerCase().includes(text));
+}
+
+function changedOnDisk(call: Call): boolean {
+	const returned = returnedBy(call);
+	const file = call.path && readUserFile(call.path);
+	if (!returned || !file || !("text" in file)) return false;
+	const lines = file.text.split("\n").slice(returned.from - 1, returned.to);
+	return lines.join("\n").trim() !== returned.text.trim();
+}
+
+export function recallTool(session: Session): ToolDefinition {
+	return {
+		...RECALL_DEFINITION,
+		...recallRenderers,
+		label: "recall",
+		async execute(_id, args, _signal, _update, ctx) {
+			const { content, headline } = recall(session.branchOf(ctx), { grep, changedOnDisk }, args as RecallArgs);
+			return { content, details: { headline } };
+		},
+	};
+}

@@ -1,0 +1,137 @@
+import { createHash } from "node:crypto";
+import { homedir } from "node:os";
+import {
+	type ExtensionAPI,
+	type ExtensionContext,
+	sessionEntryToContextMessages,
+} from "@earendil-works/pi-coding-agent";
+import type { Branch } from "../core/branch.ts";
+import { ENTRY_TYPE, type Setup, writeDecision } from "../core/decision.ts";
+import { scaleOf, totalOf } from "../core/gauge.ts";
+import { hasEverPruned } from "../core/ledger.ts";
+import { tallyOfDecision, tallyOfReceipt } from "../core/lifetime.ts";
+import { type Message, textTokens } from "../core/messages.ts";
+import { nameMatcher } from "../core/patterns.ts";
+import { type Recorder, recordSetup } from "../core/plan.ts";
+import { type Scene, sceneOf } from "../core/scene.ts";
+import { factsOf } from "../disk/log.ts";
+import { batchLine } from "../ui/status.ts";
+import { followBranch } from "./entries.ts";
+import { type Home, openHome } from "./home.ts";
+import { createModels, type Models } from "./models.ts";
+import { hasRival, isChildPi } from "./neighbours.ts";
+import { createWarn, type Warn } from "./voice.ts";
+
+export const OFF_FLAG = "no-dcp";
+
+/** pi-dcp in one session. What must outlast the process is not here, but in the session's entries. */
+export interface Session {
+	readonly pi: ExtensionAPI;
+	readonly home: Home;
+	readonly models: Models;
+	readonly warn: Warn;
+	readonly branchOf: (ctx: ExtensionContext) => Branch;
+	/** Why we are off until the next launch or `/reload`, if we are. */
+	readonly unavailable: string | undefined;
+	/** The tools that we registered, with their definitions as sent, and those that we hide while we are off. */
+	readonly tools: Map<string, string>;
+	readonly hiddenTools: Set<string>;
+	/** Commands given during a request. They wait until it is answered. */
+	readonly waiting: ((ctx: ExtensionContext) => void)[];
+	skillFiles: string[];
+	markHeld: boolean;
+}
+
+function whyUnavailable(pi: ExtensionAPI, { config }: Home): string | undefined {
+	if (pi.getFlag(OFF_FLAG)) return "Pi was started with --no-dcp";
+	if (!config.enabled) return '"enabled" is false in the config';
+	if (!config.experimental.allowSubAgents && isChildPi()) return "this is a sub-agent, and allowSubAgents is false";
+	return hasRival(pi) ? "another extension also provides /dcp, probably @davecodes/pi-dcp" : undefined;
+}
+
+export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
+	const warn = createWarn();
+	const home = openHome(ctx, warn);
+	const models = createModels(pi, ctx);
+	const unavailable = whyUnavailable(pi, home);
+	if (home.problems.length > 0) warn(ctx, home.problems.join("\n"));
+	if (hasRival(pi)) warn(ctx, `off, because ${unavailable}. Remove one of the two (see \`pi list\`).`);
+	const sources = {
+		place: { cwd: ctx.cwd, home: homedir() },
+		messagesOf: sessionEntryToContextMessages,
+		tariffFor: models.tariffFor,
+	};
+	const branchOf = followBranch(sources, warn, (receipt) => {
+		if (!unavailable) home.count(tallyOfReceipt(receipt));
+	});
+	const fresh = { tools: new Map(), hiddenTools: new Set<string>(), waiting: [], skillFiles: [], markHeld: false };
+	return { pi, home, models, warn, branchOf, unavailable, ...fresh };
+}
+
+function activeTools({ pi, tools }: Session): [name: string, definition: string][] {
+	const active = pi.getActiveTools();
+	return [...tools].filter(([name]) => active.includes(name));
+}
+
+/** Without `messages`, the scene is that of the stored conversation. */
+export function sceneIn(session: Session, ctx: ExtensionContext, messages?: readonly Message[]): Scene {
+	const { home, models, skillFiles, markHeld } = session;
+	const branch = session.branchOf(ctx);
+	const reply = branch.history.live.get(branch.history.lastReply?.id ?? "")?.message;
+	const tariff = models.tariff(models.current(ctx, reply?.role === "assistant" ? reply : undefined));
+	const active = new Map(activeTools(session));
+	const host = {
+		config: home.config,
+		prompts: home.prompts,
+		tariff,
+		now: Date.now(),
+		systemTokens: textTokens(ctx.getSystemPrompt()),
+		compactsAbove: models.compactsAbove(tariff),
+		tools: { compress: active.has("compress"), recall: active.has("recall") },
+		markHeld,
+		skillFiles,
+	};
+	return sceneOf(branch, host, messages);
+}
+
+export function whyOff({ unavailable }: Session, { branch, config, tariff }: Scene): string | undefined {
+	if (unavailable) return unavailable;
+	if (branch.ledger.power !== undefined) return branch.ledger.power ? undefined : "of /dcp off";
+	return nameMatcher(config.disabledModels)(tariff.model) ? `${tariff.model} is in disabledModels` : undefined;
+}
+
+export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {
+	const { pi, home, branchOf } = session;
+	return (decision) => {
+		const { gauge, ledger } = branchOf(ctx);
+		const removed = totalOf(gauge.removed);
+		const first = !hasEverPruned(ledger);
+		pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
+		branchOf(ctx);
+		const tokens = Math.round(scaleOf(gauge) * (totalOf(gauge.removed) - removed));
+		const tally = tallyOfDecision(decision, tokens, first);
+		if (tally) home.count(tally);
+		home.log(ctx, decision.kind, { ...factsOf(decision), tokens });
+		// In the TUI, a line of the type "chat" is the entry itself, rendered.
+		const { pruneNotification, pruneNotificationType } = home.config;
+		const rendered = pruneNotificationType === "chat" && ctx.mode === "tui";
+		if (decision.kind === "batch" && pruneNotification === "detailed" && !rendered)
+			ctx.ui.notify(batchLine(decision), "info");
+	};
+}
+
+/** Makes the ledger say whether we are on and which tools the model sees, since both change the request. */
+export function updateSetup(session: Session, scene: Scene, record: Recorder): void {
+	const definitions = activeTools(session)
+		.map(([, definition]) => definition)
+		.join("");
+	const active = whyOff(session, scene) === undefined;
+	const setup: Setup = {
+		kind: "setup",
+		active,
+		labels: active && scene.tools.compress,
+		toolTokens: textTokens(definitions),
+		toolHash: createHash("sha256").update(definitions).digest("hex").slice(0, 8),
+	};
+	recordSetup(scene, setup, record);
+}

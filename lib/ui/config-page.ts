@@ -1,0 +1,20 @@
+import type { Resolved } from "../core/config/resolve.ts";
+import { oneLine } from "../core/text.ts";
+import type { Page } from "./page.ts";
+
+/** Settings are grouped by where they came from, the file that wins first. */
+export function configPage({ settings, problems }: Resolved, paths: readonly string[]): Page {
+	return {
+		title: "pi-dcp config · edits apply on /reload",
+		lines: (_width, paint) => [
+			...(problems.length > 0 ? problems.map((problem) => paint("warning", oneLine(problem, 1000))) : ["No problems."]),
+			...[...paths.toReversed(), undefined].flatMap((path) => {
+				const lines = settings
+					.filter(({ source }) => source === path)
+					.map(({ key, value }) => `  ${paint("muted", `${oneLine(key)} =`)} ${oneLine(JSON.stringify(value), 1000)}`);
+				const heading = paint("accent", path === undefined ? "Defaults" : oneLine(path, 500));
+				return ["", heading, ...(lines.length > 0 ? lines : [paint("dim", "  nothing")])];
+			}),
+		],
+	};
+}

@@ -1,0 +1,98 @@
+import type { ThemeColor } from "@earendil-works/pi-coding-agent";
+import { CATEGORIES, type Category, type ContextReport } from "../core/report.ts";
+import { counted, oneLine, short } from "../core/text.ts";
+import { chart } from "./chart.ts";
+import { fact, type Page, type Paint } from "./page.ts";
+import { countsByCause, money } from "./status.ts";
+
+/** Neighbours differ in glyph too, so the bar can be read without colour. */
+const LOOKS: Record<Category, [name: string, glyph: string, color: ThemeColor]> = {
+	system: ["system", "▓", "muted"],
+	user: ["user", "█", "success"],
+	assistant: ["assistant", "▒", "mdLink"],
+	toolInputs: ["tool inputs", "▚", "warning"],
+	toolOutput: ["tool output", "■", "accent"],
+	summaries: ["summaries", "▞", "customMessageLabel"],
+	stubs: ["stubs", "░", "error"],
+};
+const LEGEND_CELL = 20;
+
+function bar({ categories, window, tokens }: ContextReport, width: number, paint: Paint): string[] {
+	const whole = Math.max(window ?? 0, tokens, 1);
+	let sum = 0;
+	let drawn = 0;
+	const segments = CATEGORIES.map((category) => {
+		const [, glyph, color] = LOOKS[category];
+		sum += categories[category];
+		const cells = Math.max(0, Math.min(width, Math.round((width * sum) / whole)) - drawn);
+		drawn += cells;
+		return paint(color, glyph.repeat(cells));
+	});
+	const keys = CATEGORIES.map((category) => {
+		const [name, glyph, color] = LOOKS[category];
+		return `${paint(color, glyph)} ${`${name} ${short(categories[category])}`.padEnd(LEGEND_CELL - 3)}`;
+	});
+	const perLine = Math.max(1, Math.floor((width + 2) / LEGEND_CELL));
+	const legend = keys.flatMap((_, at) =>
+		at % perLine === 0
+			? keys
+					.slice(at, at + perLine)
+					.join(" ")
+					.trimEnd()
+			: [],
+	);
+	return [segments.join("") + paint("dim", "·".repeat(width - drawn)), ...legend];
+}
+
+function savings({ saved: { tokens, dollars, requests } }: ContextReport, paint: Paint): [string, string] {
+	const loss = (dollars ?? tokens) < 0;
+	const sent = `${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens over ${counted(requests, "request")}`;
+	const amount =
+		dollars === undefined
+			? ""
+			: `${paint(loss ? "error" : "success", `~${money(Math.abs(dollars))}`)} net (estimate), `;
+	return [loss ? "Lost" : "Saved", amount + sent];
+}
+
+function facts(report: ContextReport, paint: Paint): [name: string, value: string | null | false][] {
+	const { limits, pending, cacheHitRate, saved, off } = report;
+	const compaction = limits.compaction === null ? "" : `, Pi compacts at ${short(limits.compaction)}`;
+	const hits = cacheHitRate === null ? "no usage reported yet" : `${Math.round(100 * cacheHitRate)}% hit rate`;
+	return [
+		["Off", off && paint("warning", `because ${oneLine(off)}`)],
+		["Manual", report.manual && "on: no nudges, and compress only on request"],
+		savings(report, paint),
+		[
+			"Pruned",
+			report.whyNothingPruned
+				? `nothing yet: ${report.whyNothingPruned}`
+				: countsByCause(report.pruned) || "nothing now",
+		],
+		[
+			"Pending",
+			pending ? `${counted(pending.count, "prune")}, ${short(pending.tokens)} tokens: ${pending.reason}` : "nothing",
+		],
+		["Cache", `${hits}, ${counted(saved.rewrites, "rewrite")} by pi-dcp`],
+		["Reasoning", `${counted(report.reasoningDropped, "block")} reported dropped by the provider`],
+		["Limits", `floor ${short(limits.floor)}, ceiling ${short(limits.ceiling)}${compaction}`],
+		...report.compressions.map(({ id, topic, results, active }, index): [string, string] => [
+			index === 0 ? "Compressed" : "",
+			`#${id} ${oneLine(topic)} (${counted(results, "result")}${active ? "" : ", undone"})`,
+		]),
+	];
+}
+
+export function contextPage(report: ContextReport): Page {
+	const { tokens, unpruned, window, model } = report;
+	const share = window === null ? "" : ` of ${short(window)} (${Math.round((100 * tokens) / window)}%)`;
+	return {
+		title: `pi-dcp context · ${oneLine(model, 80)}`,
+		lines: (width, paint) => [
+			`${short(tokens)} tokens${share}${unpruned > tokens ? paint("muted", `, ${short(unpruned)} unpruned`) : ""}`,
+			...bar(report, width, paint),
+			"",
+			...facts(report, paint).flatMap(([name, value]) => (value ? fact(name, value, width, paint) : [])),
+			...(report.history.length > 1 ? ["", ...chart(report.history, width, paint)] : []),
+		],
+	};
+}

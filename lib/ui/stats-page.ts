@@ -1,0 +1,54 @@
+import type { Cause } from "../core/decision.ts";
+import { added, countOf, dayOf, type Lifetime, type Saving } from "../core/lifetime.ts";
+import { counted, oneLine, short } from "../core/text.ts";
+import { fact, type Page, table } from "./page.ts";
+import { money } from "./status.ts";
+
+const DAYS = 30;
+const DAY_MS = 86_400_000;
+const STRATEGIES: [Cause, string][] = [
+	["duplicate", "duplicates"],
+	["failed", "failed inputs"],
+	["stale", "stale reads"],
+	["aged", "old output"],
+	["compression", "compressions"],
+];
+
+export function statsPage(stats: Lifetime, now: number): Page {
+	const priced = stats.net.dollars !== undefined;
+	const cells = ({ tokens, dollars }: Saving = { tokens: 0 }): string[] => [
+		short(tokens),
+		...(priced ? [dollars === undefined ? "" : money(dollars)] : []),
+	];
+	const heads = ["tokens", ...(priced ? ["~money"] : [])];
+	const rows = (savings: [string, Saving][]): string[][] =>
+		savings.map(([name, saving]) => [oneLine(name), ...cells(saving)]);
+	const days = Object.entries(stats.byDay)
+		.filter(([day]) => day > dayOf(now - DAYS * DAY_MS))
+		.sort(([a], [b]) => b.localeCompare(a));
+	const recent = days.reduce<Saving>((sum, [, saving]) => added(sum, saving), { tokens: 0 });
+	const { tokens, dollars } = stats.net;
+	const net = `${dollars === undefined ? "" : `~${money(Math.abs(dollars))} (estimate), `}${short(tokens)} tokens, summed over requests`;
+	const tables = [
+		[
+			["By strategy", "count", ...heads],
+			...STRATEGIES.map(([cause, name]) => [name, String(countOf(stats, cause)), ...cells(stats.byStrategy[cause])]),
+			["our own costs", "", ...cells(stats.byStrategy.costs)],
+		],
+		[["By model", ...heads], ...rows(Object.entries(stats.byModel))],
+		[[`Last ${DAYS} days`, ...heads], ...rows([["total", recent], ...days])],
+	];
+	return {
+		title: "pi-dcp stats · all sessions",
+		lines: (width, paint) => [
+			...fact((dollars ?? tokens) < 0 ? "Net loss" : "Net saved", net, width, paint),
+			...fact(
+				"Removed",
+				`${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`,
+				width,
+				paint,
+			),
+			...tables.flatMap((one) => (one.length > 1 ? ["", ...table(one, width, paint)] : [])),
+		],
+	};
+}

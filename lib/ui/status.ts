@@ -1,0 +1,43 @@
+// One-line texts: the footer, and the line for a batch.
+import type { Batch, Cause } from "../core/decision.ts";
+import { netRemoved } from "../core/gauge.ts";
+import { isManual, type Scene, sizeOf } from "../core/scene.ts";
+import { counted, oneLine, short } from "../core/text.ts";
+
+const NOUNS: Record<Cause, string> = {
+	duplicate: "duplicate",
+	failed: "failed input",
+	stale: "stale read",
+	aged: "old output",
+	compression: "compressed result",
+};
+
+/** Small amounts get a third digit, so that they do not show as nothing. */
+export function money(dollars: number): string {
+	const size = Math.abs(dollars);
+	return `${dollars < 0 ? "-" : ""}$${size.toFixed(size < 0.1 ? 3 : 2)}`;
+}
+
+/** "2 duplicates, 1 stale read" */
+export function countsByCause(counts: Partial<Record<Cause, number>>): string {
+	return (Object.keys(NOUNS) as Cause[])
+		.flatMap((cause) => (counts[cause] ? counted(counts[cause], NOUNS[cause]) : []))
+		.join(", ");
+}
+
+export function statusLine(scene: Scene, off: boolean): string {
+	if (off) return "dcp off";
+	const { gauge, ledger, accounts } = scene.branch;
+	const { dollars } = accounts.totals;
+	const size = sizeOf(scene);
+	const removed = netRemoved(gauge, ledger);
+	const sizes = removed > 0 ? `${short(size)} of ${short(size + removed)}` : short(size);
+	const net = dollars === undefined ? "" : ` · ${dollars < 0 ? "lost" : "saved"} ~${money(Math.abs(dollars))}`;
+	return `dcp ${isManual(scene) ? "manual " : ""}${sizes}${net}`;
+}
+
+export function batchLine({ prunes, why }: Batch): string {
+	const counts: Partial<Record<Cause, number>> = {};
+	for (const { by } of prunes) counts[by] = (counts[by] ?? 0) + 1;
+	return `pi-dcp pruned ${countsByCause(counts)} (${oneLine(why, 40)})`;
+}
