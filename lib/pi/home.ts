@@ -11,11 +11,14 @@ import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
 import { addStats, readStats } from "../disk/stats.ts";
 import type { Warn } from "./voice.ts";
 
-/** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
-export interface Home extends Resolved {
+export interface Settings extends Resolved {
 	readonly prompts: Prompts;
 	/** The config files that were looked for. */
 	readonly paths: string[];
+}
+
+/** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
+export interface Home extends Settings {
 	log(ctx: ExtensionContext, event: string, facts: Facts): void;
 	count(amount: Partial<Tally>): void;
 	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
@@ -26,8 +29,19 @@ export interface Home extends Resolved {
 const RETRY_MS = 20;
 
 /** With an empty `HOME` the path would be relative, and our files would land in the project. */
-export function homeFolder(): string | undefined {
+function homeFolder(): string | undefined {
 	return isAbsolute(homedir()) ? join(homedir(), ".pi-dcp") : undefined;
+}
+
+export function readSettings(trustedProject: string | undefined): Settings {
+	const dir = homeFolder();
+	const paths = [
+		...(dir ? [join(dir, "config.json")] : []),
+		...(trustedProject ? [join(trustedProject, CONFIG_DIR_NAME, "dcp.json")] : []),
+	];
+	const resolved = resolveConfig(paths.flatMap((path) => readUserFile(path) ?? []));
+	const { prompts, problems } = loadPrompts(resolved.config.experimental.customPrompts ? dir : undefined);
+	return { ...resolved, problems: [...resolved.problems, ...problems], prompts, paths };
 }
 
 export function openHome(start: ExtensionContext, warn: Warn): Home {
@@ -45,22 +59,14 @@ export function openHome(start: ExtensionContext, warn: Warn): Home {
 	let troubled = false;
 	let unwritten: Tally | undefined;
 
-	const paths = [
-		...(dir ? [join(dir, "config.json")] : []),
-		...(start.isProjectTrusted() ? [join(start.cwd, CONFIG_DIR_NAME, "dcp.json")] : []),
-	];
-	const resolved = resolveConfig(paths.flatMap((path) => readUserFile(path) ?? []));
-	const { prompts, problems } = loadPrompts(resolved.config.experimental.customPrompts ? dir : undefined);
+	const settings = readSettings(start.isProjectTrusted() ? start.cwd : undefined);
 	onDisk(start, (dir) => writeStarterConfig(join(dir, "config.json")));
 	onDisk(start, refreshDefaultPrompts);
 
 	return {
-		...resolved,
-		problems: [...resolved.problems, ...problems],
-		prompts,
-		paths,
+		...settings,
 		log(ctx, event, facts) {
-			if (resolved.config.debug) onDisk(ctx, (dir) => appendLog(dir, event, facts));
+			if (settings.config.debug) onDisk(ctx, (dir) => appendLog(dir, event, facts));
 		},
 		count(amount) {
 			unwritten = added(unwritten ?? emptyTally(), amount);

@@ -131,3 +131,12 @@ export function defaultConfig(): Config {
 export function starterConfig(): unknown {
 	return defaultsOf(ROOT, (node) => !node.tuning);
 }
+
+/** The content of config.schema.json. A file may name it under `$schema`, and may leave out any key. */
+export function editorSchema(): object {
+	const plain = JSON.parse(JSON.stringify(ConfigSchema), (key, value) =>
+		["tuning", "required"].includes(key) ? undefined : value,
+	);
+	const properties = { $schema: { type: "string" }, ...plain.properties };
+	return { $schema: "http://json-schema.org/draft-07/schema#", title: "pi-dcp config", ...plain, properties };
+}

@@ -1,0 +1,27 @@
+// `npm run replay`: `/dcp replay` without starting Pi. It reads the user's config and models, and writes neither.
+import { join } from "node:path";
+import { InMemoryCredentialStore } from "@earendil-works/pi-ai";
+import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { printable } from "../lib/core/text.ts";
+import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
+import { readSettings } from "../lib/pi/home.ts";
+import { plainText } from "../lib/ui/page.ts";
+import { replayPage } from "../lib/ui/replay-page.ts";
+
+// npm runs scripts in the package's folder, and says where the user was.
+const cwd = process.env.INIT_CWD ?? process.cwd();
+const sessionDir = join(getAgentDir(), "sessions", `--${cwd.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`);
+
+try {
+	const { config, prompts, problems } = readSettings(undefined);
+	for (const problem of problems) console.error(printable(problem));
+	const models = await ModelRuntime.create({ credentials: new InMemoryCredentialStore(), allowModelNetwork: false });
+	const findModel = models.getModel.bind(models);
+	const host = { cwd, sessionDir, config, prompts, findModel, progress: showProgress };
+	const { report, json } = await runReplay(process.argv.slice(2), host).finally(() => showProgress(""));
+	console.log(json ? JSON.stringify(report) : plainText(replayPage(report)));
+	if (!report.total) process.exitCode = 1;
+} catch (error) {
+	console.error(printable(error instanceof Error ? error.message : String(error)));
+	process.exitCode = 1;
+}

@@ -1,0 +1,115 @@
+// A scripted model on a loopback port. It bills each request through a simulated prompt cache.
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import type { Block, Part, Usage, Wire } from "./wire.ts";
+
+/** Dollars for a million tokens, as Claude Sonnet 4.6 is priced. */
+export const PRICES = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
+/** Not the figure that pi-dcp estimates with, so that its calibration has work to do. */
+const CHARS_PER_TOKEN = 3.5;
+const LIFETIME_MS = 300_000;
+const LOOKBACK_BLOCKS = 20;
+
+export interface Request {
+	readonly blocks: Block[];
+	/** A hash of everything up to and including each block. */
+	readonly prefixes: string[];
+	readonly payload: unknown;
+}
+
+export interface Answered extends Request {
+	readonly usage: Usage;
+	/** It did not begin with the whole previous request. */
+	readonly rewrite: boolean;
+}
+
+export type Answer = readonly Part[] | { readonly status: number; readonly message: string };
+
+export interface Server {
+	readonly url: string;
+	readonly wire: Wire;
+	readonly requests: Answered[];
+	close(): void;
+}
+
+const tokensOf = (text: string): number => 8 + Math.ceil(text.length / CHARS_PER_TOKEN);
+
+export function sizeOf({ usage }: Answered): number {
+	return usage.input + usage.cacheRead + usage.cacheWrite;
+}
+
+export function dollarsOf(requests: readonly Answered[]): number {
+	const kinds = Object.keys(PRICES) as (keyof Usage)[];
+	return requests
+		.flatMap(({ usage }) => kinds.map((kind) => (usage[kind] * PRICES[kind]) / 1e6))
+		.reduce((a, b) => a + b, 0);
+}
+
+function prefixesOf(blocks: readonly Block[]): string[] {
+	const hash = createHash("sha256");
+	return blocks.map(({ kind, id, text }) =>
+		hash
+			.update(JSON.stringify([kind, id, text]))
+			.copy()
+			.digest("base64"),
+	);
+}
+
+/** `written` holds the time at which each cached prefix was last used. */
+function bill(
+	written: Map<string, number>,
+	cache: Wire["cache"],
+	{ blocks, prefixes }: Request,
+): Omit<Usage, "output"> {
+	const usage = { input: 0, cacheRead: 0, cacheWrite: 0 };
+	const ends = [...blocks.keys()].filter((at) => cache === "prefix" || blocks[at]?.marked);
+	const hit = prefixes.findLastIndex(
+		(prefix, at) =>
+			Date.now() - (written.get(prefix) ?? -Infinity) <= LIFETIME_MS &&
+			ends.some((end) => end >= at && end <= at + LOOKBACK_BLOCKS),
+	);
+	const lastWritten = cache === "marked" ? (ends.at(-1) ?? -1) : -1;
+	for (const [at, { text }] of blocks.entries()) {
+		usage[at <= hit ? "cacheRead" : at <= lastWritten ? "cacheWrite" : "input"] += tokensOf(text);
+	}
+	for (const end of ends) written.set(prefixes[end] ?? "", Date.now());
+	return usage;
+}
+
+/** Calls get an id where the script gave none, and thinking is signed with the hash of the request. */
+export async function startServer(wire: Wire, answer: (request: Request) => Answer | Promise<Answer>): Promise<Server> {
+	const requests: Answered[] = [];
+	const written = new Map<string, number>();
+	let calls = 0;
+	const server = createServer(async (incoming, response) => {
+		const payload = await json(incoming);
+		const blocks = wire.read(payload as never);
+		const request = { blocks, prefixes: prefixesOf(blocks), payload };
+		const reply = await answer(request);
+		if ("status" in reply) {
+			response.writeHead(reply.status, { "content-type": "application/json" });
+			return response.end(JSON.stringify({ error: { message: reply.message } }));
+		}
+		const parts = reply.map((part): Part => {
+			if (part.kind === "call") return { ...part, id: part.id ?? `call_${++calls}` };
+			return part.kind === "thinking" ? { ...part, signature: request.prefixes.at(-1) } : part;
+		});
+		const output = tokensOf(
+			parts.map((part) => (part.kind === "call" ? JSON.stringify(part.args) : part.text)).join(""),
+		);
+		const usage = { ...bill(written, wire.cache, request), output };
+		const previous = requests.at(-1)?.prefixes.at(-1);
+		requests.push({ ...request, usage, rewrite: previous !== undefined && !request.prefixes.includes(previous) });
+		response.writeHead(200, { "content-type": "text/event-stream" });
+		for (const event of wire.write(parts, usage)) {
+			response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+		}
+		response.end();
+	});
+	await once(server.listen(0, "127.0.0.1"), "listening");
+	const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+	return { url, wire, requests, close: () => server.close().closeAllConnections() };
+}
