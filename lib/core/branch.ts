@@ -114,7 +114,9 @@ export function applyEntry(branch: Branch, entry: SessionEntry): void {
 		cache.compacted = true;
 		branch.lastRewrite = history.step;
 	}
-	for (const message of branch.sources.messagesOf(entry).filter(isSent)) {
+	for (const message of branch.sources.messagesOf(entry)) {
+		if (message.role === "assistant" && message.errorMessage?.includes("cache_control")) cache.marksRefused = true;
+		if (!isSent(message)) continue;
 		if (message.role === "assistant") noteReply(branch, message);
 		const { call } = addMessage(history, entry.id, message);
 		if (call) noteCall(branch, call);

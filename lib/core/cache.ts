@@ -10,6 +10,8 @@ export interface Cache {
 	changed: Set<string> | "all";
 	/** The longest pause that this model's cache has outlived, and whether a pause has ever emptied it. */
 	pauses: { outlivedMs: number; lost: boolean };
+	/** The provider has refused a request over its cache marks, so we add none. */
+	marksRefused: boolean;
 }
 
 export type Cold = "first request" | "model changed" | "compacted" | "cache expired";
@@ -20,7 +22,13 @@ const SHORTEST_LIFE_MS = 300_000;
 const ASSUMED_LIFE_MS = 3_600_000;
 
 export function emptyCache(): Cache {
-	return { last: undefined, compacted: false, changed: new Set(), pauses: { outlivedMs: 0, lost: false } };
+	return {
+		last: undefined,
+		compacted: false,
+		changed: new Set(),
+		pauses: { outlivedMs: 0, lost: false },
+		marksRefused: false,
+	};
 }
 
 export function isRewritten({ changed }: Cache): boolean {

@@ -79,8 +79,8 @@ export function pruneRequest(session: Session, ctx: ExtensionContext, { messages
 }
 
 export function markRequest(session: Session, ctx: ExtensionContext, { payload }: BeforeProviderRequestEvent): void {
-	const { ledger, history } = session.branchOf(ctx);
-	const call = ledger.setup?.active ? history.live.get(ledger.mark ?? "")?.call : undefined;
+	const { ledger, history, cache } = session.branchOf(ctx);
+	const call = ledger.setup?.active && !cache.marksRefused ? history.live.get(ledger.mark ?? "")?.call : undefined;
 	session.markHeld = Boolean(call && ctx.model && takesOurMark(ctx.model) && addMark(payload, call.toolCallId));
 }
 
