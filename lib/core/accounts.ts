@@ -30,6 +30,8 @@ export interface Totals {
 	dollars: number | undefined;
 	sent: number;
 	cached: number;
+	/** The largest request that Pi alone would have sent. */
+	peak: number;
 	reasoningDropped: number;
 }
 
@@ -46,7 +48,16 @@ interface Books {
 }
 
 export function emptyAccounts(): Accounts {
-	const totals = { requests: 0, rewrites: 0, tokens: 0, dollars: undefined, sent: 0, cached: 0, reasoningDropped: 0 };
+	const totals = {
+		requests: 0,
+		rewrites: 0,
+		tokens: 0,
+		dollars: undefined,
+		sent: 0,
+		cached: 0,
+		peak: 0,
+		reasoningDropped: 0,
+	};
 	return { receipts: [], totals };
 }
 
@@ -116,6 +127,7 @@ export function charge(books: Books, reply: AssistantMessage, tariff: Tariff): v
 	totals.tokens += tokensSaved(receipt);
 	totals.sent += sent;
 	totals.cached += usage.cacheRead;
+	totals.peak = Math.max(totals.peak, unpruned);
 	// Providers report a dropped block again on every later request.
 	totals.reasoningDropped = Math.max(totals.reasoningDropped, receipt.reasoningDropped);
 	if (tariff.priced) totals.dollars = (totals.dollars ?? 0) + net;

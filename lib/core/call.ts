@@ -43,13 +43,21 @@ export function signatureOf(tool: string, args: Args): string {
 	return createHash("sha256").update(sorted).digest("base64");
 }
 
+/** The path that the arguments name, as it was written. */
+export function pathIn(args: Args): string | undefined {
+	const path = args.path ?? args.file_path;
+	return typeof path === "string" ? path : undefined;
+}
+
 /** Resolves a path as Pi's file tools do. */
 export function pathOf(args: Args, { cwd, home }: Place): string | undefined {
-	const path = args.path ?? args.file_path;
-	if (typeof path !== "string") return undefined;
-	return resolve(
-		cwd,
-		path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => home),
+	const path = pathIn(args);
+	return (
+		path &&
+		resolve(
+			cwd,
+			path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => home),
+		)
 	);
 }
 

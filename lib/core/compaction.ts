@@ -4,7 +4,7 @@ import { scaleOf } from "./gauge.ts";
 import { type Message, messageTokens } from "./messages.ts";
 import { batchOf, pendingIn } from "./plan.ts";
 import { type Scene, sizeOf } from "./scene.ts";
-import { pruneStub, titleOf } from "./stubs.ts";
+import { pruneStub, shortTitleOf } from "./stubs.ts";
 import { clears } from "./timing.ts";
 import { transcriptOf } from "./transcript.ts";
 import { viewOf, withText } from "./view.ts";
@@ -37,7 +37,7 @@ export function forSummariser(scene: Scene, messages: readonly Message[]): Messa
 	return view.map((message, index) => {
 		const call = transcript.slots[index]?.call;
 		if (excess <= 0 || !call || branch.ledger.covers.has(call.id)) return message;
-		const stubbed = withText(message, pruneStub(titleOf(call), call, scene.tools.recall), []);
+		const stubbed = withText(message, pruneStub(shortTitleOf(call), call, scene.tools.recall), []);
 		const gain = shown(message) - shown(stubbed);
 		if (gain <= 0) return message;
 		excess -= gain;

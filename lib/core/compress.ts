@@ -6,7 +6,7 @@ import { textTokens } from "./messages.ts";
 import { bestSpan, MOST_REFUSALS, refusals } from "./nudge.ts";
 import { type Protection, protectionOf } from "./protection.ts";
 import { isManual, type Scene } from "./scene.ts";
-import { compressionMarker, extentOf, inMarker, titleOf, wayBack } from "./stubs.ts";
+import { compressionMarker, extentOf, inMarker, shortTitleOf, titleOf, wayBack } from "./stubs.ts";
 import { oneLine } from "./text.ts";
 import { asReceived } from "./transcript.ts";
 
@@ -83,7 +83,7 @@ function compressionOf(scene: Scene, calls: readonly Call[], rawTopic: string, s
 	let saving = -textTokens(summary);
 	const stubs = calls.map((call) => {
 		const seen = asReceived(scene.transcript, call);
-		const what = summary ? "" : `${titleOf(seen)}, ${extentOf(seen)}; `;
+		const what = summary ? "" : `${shortTitleOf(seen)}, ${extentOf(seen)}; `;
 		const text = `${compressionMarker(number, topic)} ${what}${wayBack(call, scene.tools.recall)}`;
 		const shown = stubOf(ledger, call.id);
 		saving += (shown ? textTokens(shown.text) : call.tokens) - textTokens(text);

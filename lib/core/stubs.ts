@@ -1,6 +1,6 @@
 // The exact text that stands in a request for what we took out, or beside what we left in.
+import { basename } from "node:path";
 import { type Call, subjectOf, USER_SHELL } from "./call.ts";
-import { textOf } from "./messages.ts";
 import { counted, oneLine, short } from "./text.ts";
 
 export const NEVER_PRUNED: readonly string[] = ["compress", "write", "edit", "todo", "task", "skill"];
@@ -30,10 +30,14 @@ export function titleOf(call: Call): string {
 	return `${nameOf(call)} ${inMarker(subjectOf(call, 48), 48)}`.trim();
 }
 
+/** "read a.ts". A stub follows its call, so more would repeat the arguments on every request. */
+export function shortTitleOf(call: Call): string {
+	return `${nameOf(call)} ${call.path ? inMarker(basename(call.path), 48) : "output"}`;
+}
+
 export function extentOf({ output, tokens }: Call): string {
 	const images = output.filter(({ type }) => type === "image").length;
-	const extent = images ? counted(images, "image") : counted(textOf(output).trimEnd().split("\n").length, "line");
-	return `${extent}, ${short(tokens)} tokens`;
+	return images ? counted(images, "image") : `${short(tokens)} tokens`;
 }
 
 export function wayBack({ label }: Call, canRecall: boolean): string {

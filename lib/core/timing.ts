@@ -60,7 +60,7 @@ export function timing(scene: Scene, pending: readonly Proposal[], prices: Rewri
 	for (const [index, { proposal, place }] of newestFirst.entries()) {
 		saving += proposal.saving;
 		waste += proposal.saving * prices.scale * (history.step - proposal.since + 1) * prices.rates.hit;
-		const price = (least + prices.of(place, saving)) * (midTurn ? MID_TURN_REASONING : 1);
+		const price = Math.max(least, prices.of(place, saving)) * (midTurn ? MID_TURN_REASONING : 1);
 		if (waste - price >= best.waste - best.price) best = { count: index + 1, waste, price };
 	}
 	if (best.waste < best.price) return best;

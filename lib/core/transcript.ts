@@ -1,4 +1,4 @@
-import type { Call } from "./call.ts";
+import { type Call, pathIn } from "./call.ts";
 import type { History, Slot } from "./history.ts";
 import { identityOf, isSent, type Message } from "./messages.ts";
 
@@ -50,9 +50,11 @@ export function asReceived({ messages, indexOf }: Transcript, call: Call): Call 
 	}
 	const part =
 		reply?.role === "assistant" ? reply.content.filter((part) => part.type === "toolCall")[call.position] : undefined;
+	const args = part?.id === call.toolCallId ? (part.arguments ?? {}) : {};
 	return {
 		...call,
-		args: part?.id === call.toolCallId ? (part.arguments ?? {}) : {},
+		args,
+		path: pathIn(args),
 		output: result?.role === "toolResult" ? result.content : [],
 	};
 }

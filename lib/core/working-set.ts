@@ -2,13 +2,13 @@ import { type Call, changesFile, USER_SHELL } from "./call.ts";
 import { returnedBy } from "./returned.ts";
 import type { Scene } from "./scene.ts";
 
-/** Edits of one file come in runs; this many steps without one end the run. */
-const EDIT_RUN_STEPS = 6;
+/** Edits of one file come in runs; this many steps without one end the run. The file edited last gets longer. */
+const EDIT_RUN_STEPS = 4;
 /** Output that is likely to be needed again is kept this many times longer than other output. */
 const LIKELY_NEEDED = 2;
 /** Each time the model has had to fetch this many things again within `REGRET_STEPS`, output is kept longer. */
 const REGRETS_PER_NOTCH = 3;
-const REGRET_STEPS = 40;
+const REGRET_STEPS = 20;
 
 /** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
 export function patience({ branch, config }: Scene): number {
@@ -35,6 +35,7 @@ export function workingSet(scene: Scene): (call: Call) => number {
 		else if (call.signature === failure?.signature) failure = undefined;
 	}
 	const fetchedAgain = new Set(regrets);
+	const latestEdit = scene.transcript.calls.findLast(changesFile)?.step;
 
 	return (call) => {
 		const again = fetchedAgain.has(call.step) && call.tool !== USER_SHELL ? call.step + longer : 0;
@@ -44,6 +45,7 @@ export function workingSet(scene: Scene): (call: Call) => number {
 		// Models read what a task needs first and edit it later, so a file not yet edited is likely still to be.
 		const edited = lastEdit.get(newest.path ?? "");
 		const untilTaskEnds = Math.min(call.step + longer, history.turnStarts[call.turn + 1] ?? Infinity);
-		return Math.max(again, edited === undefined ? untilTaskEnds : edited + EDIT_RUN_STEPS);
+		const run = EDIT_RUN_STEPS * (edited === latestEdit ? LIKELY_NEEDED : 1);
+		return Math.max(again, edited === undefined ? untilTaskEnds : edited + run);
 	};
 }

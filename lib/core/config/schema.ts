@@ -94,7 +94,7 @@ export const ConfigSchema = section({
 		staleReads: section(strategy("Stub reads of lines that were since read again or rewritten.")),
 		agedOutput: section({
 			enabled: flag(true, "Stub large old output once the context is above the floor."),
-			steps: tuning(count(10, "How many steps old output must be.")),
+			steps: tuning(count(8, "How many steps old output must be.")),
 			minTokens: tuning(count(50, "How large output must be.")),
 			protectedTools: tuning(list("Tools that this strategy leaves alone.", COSTLY_ANSWERS)),
 		}),

@@ -1,7 +1,7 @@
 import type { Call } from "../call.ts";
 import { stubOf } from "../ledger.ts";
 import { type Returned, returnedBy } from "../returned.ts";
-import { titleOf } from "../stubs.ts";
+import { shortTitleOf } from "../stubs.ts";
 import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
 /** Each read is compared with this many later reads of its file, which keeps the work linear. */
@@ -33,7 +33,7 @@ export const staleReads: Strategy = (scene, open) => {
 		const newer = reread || nextWrite.get(call.path);
 		if (isOpen && newer) {
 			const why = reread ? "read again later" : "rewritten since";
-			proposals.push(proposeStub(scene, call, "stale", newer.step, (seen) => `stale ${titleOf(seen)}, ${why}`));
+			proposals.push(proposeStub(scene, call, "stale", newer.step, (seen) => `stale ${shortTitleOf(seen)}, ${why}`));
 		} else {
 			later.push(call);
 			laterReads.set(call.path, later);
