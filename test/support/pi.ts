@@ -1,0 +1,141 @@
+// Real Pi with pi-dcp and a scripted model on loopback. Tests look at what the provider and the user receive.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { embedPi } from "../../scripts/stage/embedded.ts";
+import { createScratch, EXTENSION, runPi, useServer, writeFiles } from "../../scripts/stage/scratch.ts";
+import { startServer } from "../../scripts/stage/server.ts";
+import { brokenRule } from "./provider-rules.ts";
+import { FILES, say } from "./steps.ts";
+import { WIRES } from "./wires.ts";
+
+const asJson = (value) => (typeof value === "string" || value instanceof Uint8Array ? value : JSON.stringify(value));
+
+function inspect(request) {
+	const of = (kind) => request.blocks.filter((block) => block.kind === kind);
+	const text = request.blocks.map((block) => block.text).join("\n");
+	return {
+		...request,
+		of,
+		text,
+		tools: of("tool").map(({ name }) => name),
+		results: of("result").map((block) => block.text),
+		/** The text of the nth result, counted from 1 as labels are. */
+		result: (nth) => of("result").at(nth > 0 ? nth - 1 : nth).text,
+		args: (nth) => JSON.parse(of("call")[nth - 1].text),
+		count: (needle) => text.split(needle).length - 1,
+	};
+}
+
+/** The scratch folders and the provider, with no Pi yet. A step is a part, an HTTP error, or a function of the request. */
+export async function stage(
+	t,
+	{ config, home = {}, files = {}, wire = "anthropic", model = {}, models = [model], settings, binds } = {},
+) {
+	const scratch = createScratch();
+	const steps = [];
+	const faults = [];
+	const server = await startServer(WIRES[wire], async (request) => {
+		const fault = brokenRule(request, binds?.(request));
+		if (fault) faults.push(fault);
+		if (fault) return { status: 400, message: fault };
+		const isSummariser = !request.blocks.some(({ kind }) => kind === "tool");
+		const step = isSummariser ? say("Pi's own summary.") : (steps.shift() ?? say("Done."));
+		const answer = typeof step === "function" ? await step(inspect(request)) : step;
+		return answer.status ? answer : [answer].flat();
+	});
+	t.after(() => {
+		server.close();
+		assert.deepEqual(faults, []);
+	});
+	useServer(scratch, server, models, settings);
+	writeFiles(scratch.cwd, { ...FILES, ...files });
+	writeFiles(join(scratch.home, ".pi-dcp"), {
+		...(config !== undefined && { "config.json": asJson(config) }),
+		...home,
+	});
+	return {
+		...scratch,
+		steps,
+		get requests() {
+			return server.requests.map(inspect);
+		},
+		get last() {
+			return inspect(server.requests.at(-1));
+		},
+		get rewrites() {
+			return server.requests.filter(({ rewrite }) => rewrite).length;
+		},
+		homeFile: (name) => readFileSync(join(scratch.home, ".pi-dcp", name), "utf8"),
+		/** The `pi` command in print mode. */
+		print: (...args) => runPi(scratch, ["-e", EXTENSION, "-p", ...args]),
+	};
+}
+
+/** `extensions` run after pi-dcp. `load` gives the whole list instead. */
+export async function start(t, options = {}) {
+	const pi = await stage(t, options);
+	const errors = [];
+	const notices = [];
+	const status = {};
+	const ui = {
+		notify: (text, level) => notices.push({ text, level }),
+		setStatus: (key, text) => Object.assign(status, { [key]: text }),
+		...options.ui,
+	};
+	const open = async (more) => {
+		const { extensions = [], load = [EXTENSION, ...extensions], ...rest } = { ...options, ...more };
+		pi.runtime = await embedPi(pi, { ...rest, extensions: load, ui, onError: (error) => errors.push(error) });
+	};
+	await open();
+	Object.defineProperty(pi, "session", { get: () => pi.runtime.session });
+	t.after(async () => {
+		await pi.runtime.dispose();
+		assert.deepEqual(errors, []);
+	});
+	return Object.assign(pi, {
+		notices,
+		status,
+		warnings: () => notices.filter(({ level }) => level === "warning").map(({ text }) => text),
+		entries: () => pi.session.sessionManager.getBranch(),
+		/** One user turn, in which the model takes `steps` and then says that it is done. Returns the last request. */
+		async turn(...steps) {
+			pi.steps.push(...steps.flat());
+			await pi.session.prompt("Go on.");
+			return pi.last;
+		},
+		/** What the user is told. */
+		async dcp(line) {
+			const before = notices.length;
+			await pi.session.prompt(`/dcp ${line}`);
+			return notices
+				.slice(before)
+				.map(({ text }) => text)
+				.join("\n");
+		},
+		report: async () => JSON.parse(await pi.dcp("context --json")),
+		/** A turn, then `/dcp prune`, then the next request: for tests of what goes, not of when. */
+		async pruned(...steps) {
+			await pi.turn(...steps);
+			await pi.dcp("prune");
+			return pi.turn();
+		},
+		/** Quits, and resumes the session in a new Pi. */
+		async restart(more = {}) {
+			const { sessionFile } = pi.session;
+			await pi.runtime.dispose();
+			await open({ sessionFile, ...more });
+		},
+		useModel: (id) => pi.session.setModel(pi.session.modelRuntime.getModel("stage", id)),
+	});
+}
+
+/** Stops the clock, for Pi and the provider alike. Returns a function that moves it on. */
+export function clock(t) {
+	t.mock.timers.enable({ apis: ["Date"], now: Date.now() });
+	return (minutes) => t.mock.timers.tick(minutes * 60_000);
+}
+
+export function assertWhole(text, file) {
+	assert.ok(text.includes(FILES[file]), `${file} should be whole, but is: ${text.slice(0, 200)}`);
+}

@@ -1,0 +1,19 @@
+/** Why a real provider would answer 400, if it would. Every request of every test is held to this. */
+export function brokenRule({ blocks, prefixes }, bindsReasoning) {
+	if (blocks.filter(({ marked }) => marked).length > 4) return "more than four cache marks";
+	if (["assistant", "call"].includes(blocks.at(-1).kind)) return "the request ends with a reply";
+	const open = [];
+	let answering = false;
+	for (const [at, { kind, id, text, signature }] of blocks.entries()) {
+		if (!text.trim()) return `an empty ${kind} block`;
+		if (!text.isWellFormed() || (kind === "call" && /\\ud[89a-f]/i.test(text))) return "a split character";
+		if (kind === "thinking" && bindsReasoning && signature !== prefixes[at - 1])
+			return "a thinking block's prefix changed";
+		if (kind === "result" && open.shift() !== id) return `the result ${id} is out of place`;
+		if (kind !== "result" && open.length > 0 && (answering || kind === "user"))
+			return `the call ${open[0]} has no result`;
+		if (kind === "call") open.push(id);
+		answering = kind === "result";
+	}
+	return open.length > 0 ? `the call ${open[0]} has no result` : undefined;
+}

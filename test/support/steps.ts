@@ -1,0 +1,53 @@
+// Builders for what the scripted model does, and for the files it finds.
+import { call, read } from "../../scripts/stage/wire.ts";
+
+export { bash, call, read, say } from "../../scripts/stage/wire.ts";
+
+/** Text that no other file holds. Each line is about ten tokens. */
+export const lines = (name, count) =>
+	Array.from({ length: count }, (_, at) => `${name} line ${at + 1} of the original text 😀`.padEnd(39, ".")).join("\n");
+
+/** `a.ts` to `f.ts` are about 2k tokens each, and `big1.ts` to `big9.ts` about 10k. */
+export const FILES = {
+	...Object.fromEntries([..."abcdef"].map((name) => [`${name}.ts`, lines(name, 200)])),
+	...Object.fromEntries([..."123456789"].map((name) => [`big${name}.ts`, lines(`big${name}`, 1000)])),
+	"tiny.txt": "tiny",
+	"dot.png": Buffer.from(
+		"iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+		"base64",
+	),
+};
+
+/** Steps that add almost nothing. Ten of them move a call out of the protected window. */
+export const idle = (count = 10) => Array.from({ length: count }, () => read("tiny.txt"));
+/** Reads that take the context above the default floor. */
+export const bulk = (count = 3) => Array.from({ length: count }, (_, at) => read(`big${at + 1}.ts`));
+export const edit = (path, line, newText = "changed") =>
+	call("edit", { path, edits: [{ oldText: `line ${line} of`, newText }] });
+export const think = (text = "Let me see.") => ({ kind: "thinking", text });
+export const recall = (args) => call("recall", args);
+export const SUMMARY = "The files hold numbered lines and nothing else.";
+export const compress = (startToolCallId, endToolCallId, more = {}) =>
+	call("compress", { startToolCallId, endToolCallId, topic: "survey", summary: SUMMARY, ...more });
+
+/** An extension that adds tools, each answering with its `text` argument. */
+export const echoTools =
+	(...names) =>
+	(pi) => {
+		for (const name of names) {
+			const execute = async (_id, { text }) => ({ content: [{ type: "text", text }], details: {} });
+			pi.registerTool({
+				name,
+				label: name,
+				description: name,
+				parameters: { type: "object", properties: {} },
+				execute,
+			});
+		}
+	};
+
+/** Several parts in one reply. */
+export const together =
+	(...parts) =>
+	() =>
+		parts;
