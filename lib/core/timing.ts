@@ -8,9 +8,8 @@ export type Verdict =
 	| { readonly commit: readonly Proposal[]; readonly why: string }
 	| { readonly commit?: undefined; readonly waste: number; readonly price: number };
 
-/** A line is near from this share of it, and a batch must clear it by `CLEARANCE`, or it would be near again at once. */
-const NEAR = 0.9;
-const CLEARANCE = 0.05;
+/** A line is near within this share of it. A batch must win that much room, or another would be due at once. */
+const MARGIN = 0.1;
 /** A rewrite also costs time, and on some models reasoning. It is never priced below this many reads of the context. */
 const LEAST_PRICE_IN_READS = 0.5;
 /** In the middle of a turn, the reasoning that a rewrite loses is still in use. */
@@ -26,7 +25,7 @@ export function placeOf({ transcript }: Scene, { call, prune }: Proposal): numbe
 }
 
 export function clears(line: number, size: number, saving: number): boolean {
-	return size > NEAR * line && size - saving < Math.min(size, line) - CLEARANCE * line;
+	return size > (1 - MARGIN) * line && size - saving < Math.min(size, line) - MARGIN * line;
 }
 
 function reasonForAll(scene: Scene, saving: number): string | undefined {
