@@ -52,6 +52,10 @@ export function cutMark(characters: number, call: Call, canRecall: boolean): str
 	return `[cut by pi-dcp: ${characters} more characters of a failed call; ${canRecall ? "recall " : ""}${call.label}]`;
 }
 
+export function beforeCutMark(text: string): string {
+	return text.replace(/\[cut by pi-dcp:[^[\]]*\]$/, "");
+}
+
 export function compressionMarker(number: number, topic: string): string {
 	return `[pi-dcp compression #${number}: ${topic}]`;
 }

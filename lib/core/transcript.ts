@@ -1,6 +1,6 @@
 import { type Call, pathIn } from "./call.ts";
 import type { History, Slot } from "./history.ts";
-import { identityOf, isSent, type Message } from "./messages.ts";
+import { contentTokens, identityOf, isSent, type Message } from "./messages.ts";
 
 /** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
 export interface Transcript {
@@ -57,4 +57,9 @@ export function asReceived({ messages, indexOf }: Transcript, call: Call): Call 
 		path: pathIn(args),
 		output: result?.role === "toolResult" ? result.content : [],
 	};
+}
+
+/** A result that a neighbour has cut down cannot stand in for an older one. */
+export function arrivedWhole(transcript: Transcript, call: Call): boolean {
+	return contentTokens(asReceived(transcript, call).output) >= call.tokens / 2;
 }

@@ -3,8 +3,8 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { Branch } from "./branch.ts";
 import type { Slot } from "./history.ts";
 import { activeCompressions, cutInputOf, type Ledger, stubOf } from "./ledger.ts";
-import { type Args, type Message, partsOf, textPart } from "./messages.ts";
-import { labelFor } from "./stubs.ts";
+import { type Args, type Message, partsOf, stringsIn, textPart } from "./messages.ts";
+import { beforeCutMark, labelFor } from "./stubs.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** A summary lives in the arguments of its `compress` call. Should that call be gone, a covered result carries it. */
@@ -26,12 +26,20 @@ function cutInputs(ledger: Ledger, { calls }: Transcript): Map<string, Map<numbe
 	return byReply;
 }
 
+/** A cut quotes the stored arguments, and must not bring back what a neighbour has redacted from them. */
+function isCutOf(cut: Args, received: Args): boolean {
+	const whole = stringsIn(received);
+	return stringsIn(cut).every((text, index) => whole[index]?.startsWith(beforeCutMark(text)));
+}
+
 function withInputs(reply: AssistantMessage, inputs: Map<number, [id: string, args: Args]>): AssistantMessage {
 	let position = 0;
 	const content = reply.content.map((part) => {
 		if (part.type !== "toolCall") return part;
 		const [id, args] = inputs.get(position++) ?? [];
-		return args && id === part.id ? { ...part, arguments: structuredClone(args) } : part;
+		return args && id === part.id && isCutOf(args, part.arguments)
+			? { ...part, arguments: structuredClone(args) }
+			: part;
 	});
 	return { ...reply, content };
 }

@@ -1,9 +1,9 @@
 // Real Pi with pi-dcp and a scripted model on loopback. Tests look at what the provider and the user receive.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { embedPi } from "../../scripts/stage/embedded.ts";
-import { createScratch, EXTENSION, runPi, useServer, writeFiles } from "../../scripts/stage/scratch.ts";
+import { createScratch, EXTENSION, ROOT, runPi, useServer, writeFiles } from "../../scripts/stage/scratch.ts";
 import { startServer } from "../../scripts/stage/server.ts";
 import { brokenRule } from "./provider-rules.ts";
 import { FILES, say } from "./steps.ts";
@@ -138,4 +138,12 @@ export function clock(t) {
 
 export function assertWhole(text, file) {
 	assert.ok(text.includes(FILES[file]), `${file} should be whole, but is: ${text.slice(0, 200)}`);
+}
+
+/** A second copy of the extension, with `files` replaced. Returns its entry point. */
+export function copyOfExtension(files = {}) {
+	const { cwd } = createScratch();
+	for (const name of ["index.ts", "lib", "prompts"]) cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
+	writeFiles(cwd, files);
+	return join(cwd, "index.ts");
 }

@@ -2,6 +2,7 @@ import type { Call } from "../call.ts";
 import { stubOf } from "../ledger.ts";
 import { type Returned, returnedBy } from "../returned.ts";
 import { shortTitleOf } from "../stubs.ts";
+import { arrivedWhole } from "../transcript.ts";
 import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
 /** Each read is compared with this many later reads of its file, which keeps the work linear. */
@@ -34,7 +35,7 @@ export const staleReads: Strategy = (scene, open) => {
 		if (isOpen && newer) {
 			const why = reread ? "read again later" : "rewritten since";
 			proposals.push(proposeStub(scene, call, "stale", newer.step, (seen) => `stale ${shortTitleOf(seen)}, ${why}`));
-		} else {
+		} else if (arrivedWhole(scene.transcript, call)) {
 			later.push(call);
 			laterReads.set(call.path, later);
 		}
