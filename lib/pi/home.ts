@@ -50,13 +50,11 @@ export function openHome(start: ExtensionContext, warn: Warn): Home {
 		try {
 			return dir === undefined ? undefined : action(dir);
 		} catch (error) {
-			if (!troubled)
-				warn(ctx, `cannot use ${dir} (${codeOf(error) ?? "error"}). Pruning goes on; stats may not be kept.`);
-			troubled = true;
+			warn(ctx, `cannot use ${dir} (${codeOf(error) ?? "error"}). Pruning goes on; stats may not be kept.`, "disk");
 			return undefined;
 		}
 	};
-	let troubled = false;
+
 	let unwritten: Tally | undefined;
 
 	const settings = readSettings(start.isProjectTrusted() ? start.cwd : undefined);

@@ -26,7 +26,7 @@ export function guarded<Result>(session: Session, ctx: ExtensionContext, action:
 	try {
 		return action();
 	} catch (error) {
-		session.warn(ctx, `internal error: ${messageOf(error)}. Earlier decisions still apply.`);
+		session.warn(ctx, `internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
 		session.home.log(ctx, "error", { type: error instanceof Error ? error.name : typeof error });
 		return undefined;
 	}

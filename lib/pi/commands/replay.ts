@@ -55,6 +55,9 @@ function configToTry(path: string): Config {
 /** Throws an error for the user when the options cannot be used. */
 export async function runReplay(args: string[], host: ReplayHost): Promise<{ report: ReplayReport; json: boolean }> {
 	const { values, positionals } = parse(args);
+	if (values.svg !== undefined && !/\.svg$/i.test(values.svg)) {
+		throw new Error("The file after --svg must end in .svg, since it will be replaced.");
+	}
 	const place = { cwd: host.cwd, home: homedir() };
 	const absolute = (path: string): string => pathOf({ path }, place) ?? path;
 	const config = values.config ? configToTry(absolute(values.config)) : host.config;
