@@ -109,7 +109,7 @@ export async function startServer(wire: Wire, answer: (request: Request) => Answ
 		}
 		response.end();
 	});
-	await once(server.listen(0, "127.0.0.1"), "listening");
+	await once(server.listen(0, "127.0.0.1").unref(), "listening");
 	const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 	return { url, wire, requests, close: () => server.close().closeAllConnections() };
 }
