@@ -74,9 +74,17 @@ export function messageTokens(message: Message): number {
 	}
 }
 
+function callIdOf(message: Message): string | undefined {
+	if (message.role === "toolResult") return message.toolCallId;
+	return message.role === "assistant" ? message.content.find((part) => part.type === "toolCall")?.id : undefined;
+}
+
 /** The hook's messages carry no entry id. This, with the order among equals, tells which stored message one is. */
 export function identityOf(message: Message): string {
-	if (message.role === "toolResult") return `${message.timestamp} result ${message.toolCallId}`;
-	const firstCall = message.role === "assistant" ? message.content.find((part) => part.type === "toolCall") : undefined;
-	return `${message.timestamp} ${message.role} ${firstCall?.id ?? ""}`;
+	return `${message.timestamp} ${message.role} ${callIdOf(message)}`;
+}
+
+/** Compares identities without building them. */
+export function isSameMessage(a: Message, b: Message): boolean {
+	return a.timestamp === b.timestamp && a.role === b.role && callIdOf(a) === callIdOf(b);
 }

@@ -1,6 +1,6 @@
 import { type Call, pathIn } from "./call.ts";
 import type { History, Slot } from "./history.ts";
-import { contentTokens, identityOf, isSent, type Message } from "./messages.ts";
+import { contentTokens, identityOf, isSameMessage, isSent, type Message } from "./messages.ts";
 
 /** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
 export interface Transcript {
@@ -21,7 +21,23 @@ export function transcriptOf(messages: readonly Message[], slots: Transcript["sl
 	return { messages, slots, indexOf, calls };
 }
 
-export function readTranscript(history: History, messages: readonly Message[]): Transcript {
+/** In the order in which Pi sends them. */
+function storedSlots(history: History): Slot[] {
+	const slots = [...history.live.values()];
+	const summary = slots.findIndex(({ message }) => message.role === "compactionSummary");
+	return summary > 0 ? [...slots.splice(summary, 1), ...slots] : slots;
+}
+
+/** The usual case, and a quick one: the messages are the stored ones, one for one. */
+function matchedInOrder(history: History, messages: readonly Message[]): Transcript["slots"] | undefined {
+	const stored = storedSlots(history);
+	let next = 0;
+	const slots = messages.map((message) => (isSent(message) ? stored[next++] : undefined));
+	const agree = messages.every((message, index) => !slots[index] || isSameMessage(message, slots[index].message));
+	return agree && next === stored.length ? slots : undefined;
+}
+
+function matchedByIdentity(history: History, messages: readonly Message[]): Transcript["slots"] {
 	const found = new Map<Slot[], number[]>();
 	messages.forEach((message, index) => {
 		const equals = isSent(message) && history.byIdentity.get(identityOf(message));
@@ -31,14 +47,16 @@ export function readTranscript(history: History, messages: readonly Message[]): 
 	for (const [equals, indexes] of found) {
 		if (equals.length === indexes.length) for (const [nth, index] of indexes.entries()) slots[index] = equals[nth];
 	}
-	return transcriptOf(messages, slots);
+	return slots;
+}
+
+export function readTranscript(history: History, messages: readonly Message[]): Transcript {
+	return transcriptOf(messages, matchedInOrder(history, messages) ?? matchedByIdentity(history, messages));
 }
 
 /** The messages that Pi would hand to the hook now, for planning outside it. */
 export function storedMessages(history: History): Message[] {
-	const messages = [...history.live.values()].map(({ message }) => message);
-	const isSummary = ({ role }: Message): boolean => role === "compactionSummary";
-	return [...messages.filter(isSummary), ...messages.filter((message) => !isSummary(message))];
+	return storedSlots(history).map(({ message }) => message);
 }
 
 /** A call as it reached us. Text that we quote comes from here, so that a neighbour's redaction holds. */
