@@ -17,11 +17,11 @@ const cats = (count) => Array.from({ length: count }, (_, at) => bash(`cat big${
 
 test("on the default config a nudge comes mid-run, names a span that works, and stays where it was sent", async (t) => {
 	const pi = await start(t);
-	const sent = await pi.turn(cats(8), idle(4));
+	const sent = await pi.turn(cats(8), idle(6));
 	const [first] = nudgedAt(pi);
 	const carrier = pi.requests[first].result(-1);
 	assert.equal(sent.result(first), carrier);
-	assert.equal(pi.requests.length, 13);
+	assert.equal(pi.requests.length, 15);
 	assert.deepEqual(sent.of("system"), pi.requests[0].of("system"));
 	const [, from, to] = /Worth compressing: (r\d+) to (r\d+)/.exec(carrier);
 	assert.match((await pi.turn(compress(from, to))).result(-1), /^Compression #1/);
@@ -114,4 +114,15 @@ test("overrides replace the prompts only with customPrompts", async (t) => {
 			[customPrompts, customPrompts],
 		);
 	}
+});
+
+test("above the ceiling, a small span gets a nudge only if no strategy is about to prune it", async (t) => {
+	const nudges = async (options) => {
+		const pi = await start(t, options);
+		await pi.turn(cats(8), idle(4));
+		return nudgedAt(pi);
+	};
+	assert.deepEqual(await nudges({}), []);
+	assert.deepEqual(await nudges({ config: { strategies: { agedOutput: { protectedTools: ["bash"] } } } }), [11]);
+	assert.deepEqual(await nudges({ config: { strategies: { agedOutput: { steps: 100 } } } }), [11]);
 });
