@@ -12,6 +12,7 @@ import {
 } from "./lib/pi/hooks.ts";
 import { whyNotLoad } from "./lib/pi/neighbours.ts";
 import { OFF_FLAG, openSession, type Session } from "./lib/pi/session.ts";
+import { withTabForDcp } from "./lib/pi/tab.ts";
 import { registerTools } from "./lib/pi/tools.ts";
 import { createWarn } from "./lib/pi/voice.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -39,6 +40,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	const refresh = hook(refreshStatus);
 
 	pi.on("session_start", refresh);
+	pi.on("session_start", (_event, ctx) => ctx.ui.addAutocompleteProvider(withTabForDcp));
 	pi.on("before_agent_start", hook(beforePrompt));
 	pi.on("context", hook(pruneRequest));
 	pi.on("before_provider_request", hook(markRequest));

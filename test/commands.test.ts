@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
 import { assertWhole, stage, start } from "./support/pi.ts";
 import { bulk, call, compress, FILES, idle, read, say } from "./support/steps.ts";
 
@@ -144,6 +145,22 @@ test("subcommands and ids complete, and a complete line opens no menu", async (t
 	assert.deepEqual(await complete("decompress "), ["decompress 1"]);
 	assert.deepEqual(await complete("restore r"), ["restore r1", "restore r2"]);
 	for (const line of ["context", "manual on", "decompress 1"]) assert.equal(await complete(line), undefined);
+});
+
+test("Tab offers our choices after /dcp, and files where a path is wanted", async (t) => {
+	const wrappers = [];
+	const pi = await start(t, { ui: { addAutocompleteProvider: (wrap) => wrappers.push(wrap) } });
+	await pi.turn(OLD, compress("r1", "r2"));
+	const editor = wrappers[0](new CombinedAutocompleteProvider([pi.session.extensionRunner.getCommand("dcp")], pi.cwd));
+	const tab = async (line) => {
+		assert.ok(editor.shouldTriggerFileCompletion([line], 0, line.length));
+		const { items } = await editor.getSuggestions([line], 0, line.length, { force: true, signal: t.signal });
+		return items[0].value;
+	};
+	assert.equal(await tab("/dcp "), "context");
+	assert.equal(await tab("/dcp decompress "), "decompress 1");
+	assert.equal(await tab("/dcp replay tin"), "tiny.txt");
+	assert.equal(await tab("Look at tin"), "tiny.txt");
 });
 
 test("commands answer on stdout in print mode and JSON mode", async (t) => {

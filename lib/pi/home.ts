@@ -55,11 +55,10 @@ export function openHome(start: ExtensionContext, warn: Warn): Home {
 		}
 	};
 
-	let unwritten: Tally | undefined;
-
-	const settings = readSettings(start.isProjectTrusted() ? start.cwd : undefined);
 	onDisk(start, (dir) => writeStarterConfig(join(dir, "config.json")));
 	onDisk(start, refreshDefaultPrompts);
+	const settings = readSettings(start.isProjectTrusted() ? start.cwd : undefined);
+	let unwritten: Tally | undefined;
 
 	return {
 		...settings,

@@ -1,0 +1,17 @@
+import type { AutocompleteProvider } from "@earendil-works/pi-tui";
+
+/** `replay` takes paths, and `compress` takes free text that may name some. */
+const WANTS_OUR_CHOICES = /^\s*\/dcp (?!replay |compress )/;
+
+/** With no menu open, Pi's Tab offers files after any command. After `/dcp` it should offer our subcommands and ids. */
+export function withTabForDcp(inner: AutocompleteProvider): AutocompleteProvider {
+	const isOurs = (lines: string[], line: number): boolean => WANTS_OUR_CHOICES.test(lines[line] ?? "");
+	return {
+		triggerCharacters: inner.triggerCharacters,
+		getSuggestions: (lines, line, column, options) =>
+			inner.getSuggestions(lines, line, column, isOurs(lines, line) ? { ...options, force: false } : options),
+		applyCompletion: inner.applyCompletion.bind(inner),
+		shouldTriggerFileCompletion: (lines, line, column) =>
+			isOurs(lines, line) || (inner.shouldTriggerFileCompletion?.(lines, line, column) ?? true),
+	};
+}
