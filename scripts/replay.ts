@@ -1,6 +1,7 @@
 // `npm run replay`: `/dcp replay` without starting Pi. It reads the user's config and models, and writes neither.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { InMemoryCredentialStore } from "@earendil-works/pi-ai";
+import { InMemoryCredentialStore, InMemoryModelsStore } from "@earendil-works/pi-ai";
 import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { printable } from "../lib/core/text.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
@@ -15,7 +16,12 @@ const sessionDir = join(getAgentDir(), "sessions", `--${cwd.replace(/^[/\\]/, ""
 try {
 	const { config, prompts, problems } = readSettings(undefined);
 	for (const problem of problems) console.error(printable(problem));
-	const models = await ModelRuntime.create({ credentials: new InMemoryCredentialStore(), allowModelNetwork: false });
+	const models = await ModelRuntime.create({
+		credentials: new InMemoryCredentialStore(),
+		// Pi creates its store of model catalogs where there is none.
+		modelsStore: existsSync(join(getAgentDir(), "models-store.json")) ? undefined : new InMemoryModelsStore(),
+		allowModelNetwork: false,
+	});
 	const findModel = models.getModel.bind(models);
 	const host = { cwd, sessionDir, config, prompts, findModel, progress: showProgress };
 	const { report, json } = await runReplay(process.argv.slice(2), host).finally(() => showProgress(""));

@@ -48,7 +48,7 @@ export function emptyGauge(): Gauge {
 	return { effects: new Map(), stored: 0, added: 0, own: 0, removed: noneByCause(), anchor: undefined, growth };
 }
 
-export function ownTokens({ message, call, tokens }: Slot): number {
+function ownTokens({ message, call, tokens }: Slot): number {
 	if (message.role !== "assistant") return call && isOwnTool(call.tool) ? tokens : 0;
 	return toolCallsOf(message).reduce((sum, part) => sum + (isOwnTool(part.name) ? partTokens(part) : 0), 0);
 }

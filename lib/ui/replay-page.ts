@@ -15,7 +15,7 @@ export function longestOf({ sessions }: ReplayReport): Comparison | undefined {
 	return sessions.toSorted((a, b) => b.steps - a.steps)[0];
 }
 
-export function billTable(
+function billTable(
 	{ priced, without, with: pruned, billRatio }: Omit<Comparison, "history">,
 	width: number,
 	paint: Paint,

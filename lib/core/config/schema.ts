@@ -44,7 +44,7 @@ const strategy = (description: string) => ({
 	protectedTools: list("Tools that this strategy leaves alone."),
 });
 
-export const ConfigSchema = section({
+const ConfigSchema = section({
 	enabled: flag(true, "False turns pi-dcp off."),
 	debug: flag(false, "Write decisions, without message content, to ~/.pi-dcp/dcp.log."),
 	pruneNotification: choice(

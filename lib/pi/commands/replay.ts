@@ -21,7 +21,7 @@ import { say } from "../voice.ts";
 import type { Command } from "./command.ts";
 import { show } from "./see.ts";
 
-export const REPLAY_OPTIONS = "[FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";
+const REPLAY_OPTIONS = "[FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";
 
 /** What `/dcp replay` and `npm run replay` each bring. */
 export interface ReplayHost {
