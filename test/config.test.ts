@@ -80,6 +80,8 @@ for (const [given, message] of [
 	[{ compress: { maxContextLimt: 1 } }, /unknown key "compress.maxContextLimt".*"compress.maxContextLimit"/],
 	[{ nudgeForce: "soft" }, /unknown key "nudgeForce".*"compress.nudgeForce"/],
 	['{"debug": true, "__proto__": {"enabled": false}}', /unknown key "__proto__"/],
+	[{ compress: { modelMaxLimits: { "gpt-5.5": 1 } } }, /modelMaxLimits.gpt-5.5 must name a model as provider\/id/],
+	[{ compress: { modelMinLimits: { constructor: "x" } } }, /modelMinLimits.constructor must name a model/],
 	[{ enabled: 7 }, /enabled is 7, but must be true or false/],
 	[{ strategies: null }, /strategies is null, but must be an object/],
 	[{ turnProtection: { turns: -1 } }, /turnProtection.turns is -1, but must be a whole number, 0 or more/],

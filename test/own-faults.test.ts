@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../scripts/stage/scratch.ts";
 import { copyOfExtension, start } from "./support/pi.ts";
-import { call, compress, FILES, idle, read } from "./support/steps.ts";
+import { bash, call, compress, FILES, idle, read } from "./support/steps.ts";
 
 const WORK = [read("a.ts"), read("a.ts"), ...idle()];
 
@@ -28,6 +28,20 @@ for (const [what, data] of Object.entries(ENTRIES)) {
 		assert.equal(pi.warnings().length, 1);
 	});
 }
+
+test("an entry that fits the schema but not the session cannot spoil a request", async (t) => {
+	const pi = await start(t);
+	const before = await pi.turn(bash("exit 1"), call("write", { path: "x.txt", content: "x" }), read("a.ts"));
+	const [failed, written, large] = pi.entries().filter(({ message }) => message?.role === "toolResult");
+	const append = (data) => pi.session.sessionManager.appendCustomEntry("pi-dcp", { v: 1, ...data });
+	append({ kind: "batch", why: "x", prunes: [{ by: "aged", id: written.id, text: "gone" }] });
+	append({ kind: "compression", number: 1, topic: "x", summary: " ", stubs: [{ id: large.id, text: "half \ud800" }] });
+	for (const args of [{}, { command: true }, { other: "exit 1" }]) {
+		append({ kind: "batch", why: "x", prunes: [{ by: "failed", id: failed.id, args }] });
+		const sent = await pi.turn();
+		assert.deepEqual([sent.args(1), sent.result(2), sent.result(3)], [before.args(1), before.result(2), "half "]);
+	}
+});
 
 test("when a strategy throws, the request goes out with the earlier decisions, and one warning", async (t) => {
 	const pi = await start(t);

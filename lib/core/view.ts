@@ -3,15 +3,15 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { Branch } from "./branch.ts";
 import type { Slot } from "./history.ts";
 import { activeCompressions, cutInputOf, type Ledger, stubOf } from "./ledger.ts";
-import { type Args, type Message, partsOf, stringsIn, textPart } from "./messages.ts";
-import { beforeCutMark, labelFor } from "./stubs.ts";
+import { type Args, type Message, partsOf, textPart } from "./messages.ts";
+import { beforeCutMark, labelFor, NEVER_PRUNED } from "./stubs.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** A summary lives in the arguments of its `compress` call. Should that call be gone, a covered result carries it. */
 function straySummaries(ledger: Ledger, { indexOf }: Transcript): Map<string, string[]> {
 	const carried = new Map<string, string[]>();
 	for (const { summary, replyId, stubs } of activeCompressions(ledger)) {
-		const carrier = summary && !indexOf.has(replyId ?? "") && stubs.find(({ id }) => indexOf.has(id));
+		const carrier = summary.trim() && !indexOf.has(replyId ?? "") && stubs.find(({ id }) => indexOf.has(id));
 		if (carrier) carried.set(carrier.id, [...(carried.get(carrier.id) ?? []), summary]);
 	}
 	return carried;
@@ -26,10 +26,16 @@ function cutInputs(ledger: Ledger, { calls }: Transcript): Map<string, Map<numbe
 	return byReply;
 }
 
-/** A cut quotes the stored arguments, and must not bring back what a neighbour has redacted from them. */
-function isCutOf(cut: Args, received: Args): boolean {
-	const whole = stringsIn(received);
-	return stringsIn(cut).every((text, index) => whole[index]?.startsWith(beforeCutMark(text)));
+/** A cut must keep the keys and types of the arguments, and must not bring back what a neighbour has redacted. */
+function isCutOf(cut: unknown, whole: unknown): boolean {
+	if (typeof cut === "string") return typeof whole === "string" && whole.startsWith(beforeCutMark(cut));
+	if (!cut || !whole || typeof cut !== "object" || typeof whole !== "object") return cut === whole;
+	const parts = new Map(Object.entries(whole));
+	return (
+		Array.isArray(cut) === Array.isArray(whole) &&
+		Object.keys(cut).length === parts.size &&
+		Object.entries(cut).every(([key, value]) => isCutOf(value, parts.get(key)))
+	);
 }
 
 function withInputs(reply: AssistantMessage, inputs: Map<number, [id: string, args: Args]>): AssistantMessage {
@@ -76,7 +82,7 @@ export function viewOf(branch: Branch, transcript: Transcript): Message[] {
 			return withoutBrokenReasoning(cuts ? withInputs(message, cuts) : message, slot, branch);
 		}
 		if (!setup.active) return message;
-		const stub = slot.call && stubOf(ledger, slot.id)?.text;
+		const stub = slot.call && !NEVER_PRUNED.includes(slot.call.tool) ? stubOf(ledger, slot.id)?.text : undefined;
 		const label = slot.call && setup.labels && !stub ? labelFor(slot.call) : undefined;
 		const after = [label, ...(summaries.get(slot.id) ?? []), ledger.notes.get(slot.id)].filter(
 			(text) => text !== undefined,

@@ -48,7 +48,9 @@ function merge(node: Node, target: Section, given: Section, prefix: string, repo
 		const child = Object.hasOwn(node.properties ?? {}, name) ? node.properties?.[name] : entryOf(node);
 		const kept = target[name];
 		if (key === "$schema") continue;
-		if (!child || name === "__proto__") {
+		if (entryOf(node) && !/[/*]/.test(name)) {
+			report.complain(() => `${oneLine(key)} must name a model as provider/id, or use *. It is ignored.`);
+		} else if (!child) {
 			report.complain(() => `unknown key ${quoted(key)}. The nearest is "${nearestKey(key, keysOf(ROOT))}".`);
 		} else if (isSection(kept) && isSection(value)) {
 			merge(child, kept, value, `${key}.`, report);
