@@ -31,6 +31,7 @@ const CASES = {
 	"a summary and a recall": [
 		[[...cats(1, 2), ...idle(), compress("r1", "r2"), recall({ id: "r1", limit: 200 }), ...idle(40)]],
 	],
+	"a long summary": [[[...cats(1, 2), ...idle(), compress("r1", "r2", { summary: "word ".repeat(4000) }), ...idle(5)]]],
 	"a loss": [[[read("a.ts"), read("big1.ts"), ...idle(), compress("r1", "r1")]]],
 };
 for (const [name, [turns, options]] of Object.entries(CASES)) {

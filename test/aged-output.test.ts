@@ -59,10 +59,11 @@ test("the read of a file stays while edits of it go on, and goes after them", as
 });
 
 test("the latest failure stays until the command passes", async (t) => {
-	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
+	const config = { timing: { mode: "immediate" }, strategies: { deduplication: { enabled: false } } };
+	const pi = await start(t, { config });
 	const check = bash("test -f fixed || { cat a.ts; exit 1; }");
-	assertWhole((await pi.turn(check, bulk(), idle(20))).result(1), "a.ts");
-	assert.match((await pi.turn(bash("touch fixed"), check)).result(1), AGED);
+	assert.match((await pi.turn(check, bulk(), idle(20), bash("touch fixed"), check)).result(1), AGED);
+	assertWhole(pi.requests.at(-2).result(1), "a.ts");
 });
 
 test("what was recalled stays longer than other output", async (t) => {

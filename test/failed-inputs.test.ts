@@ -17,6 +17,13 @@ test("long arguments of a failed call are cut, keeping keys, types and the error
 	assert.equal((await pi.turn(recall({ id: "r1" }))).result(-1).split("\n")[1], LONG);
 });
 
+test("/dcp restore brings the arguments back", async (t) => {
+	const pi = await start(t);
+	assert.match((await pi.pruned(bash(LONG), idle(20))).args(1).command, /cut by pi-dcp/);
+	await pi.dcp("restore r1");
+	assert.equal((await pi.pruned()).args(1).command, LONG);
+});
+
 test("they wait for purgeErrors.turns turns", async (t) => {
 	const pi = await start(t, { config: { ...shortWindow, timing: { mode: "immediate" } } });
 	await pi.turn(bash(LONG));

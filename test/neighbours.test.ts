@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION } from "../scripts/stage/scratch.ts";
-import { assertWhole, copyOfExtension, stage, start } from "./support/pi.ts";
+import { assertWhole, clock, copyOfExtension, stage, start } from "./support/pi.ts";
 import { bash, bulk, call, compress, echoTools, FILES, idle, read, SUMMARY } from "./support/steps.ts";
 
 const WORK = [read("a.ts"), read("b.ts"), read("a.ts"), ...idle()];
@@ -39,6 +39,14 @@ for (const [verb, list] of Object.entries(REMOVALS)) {
 		assertWhole((await pi.turn(WORK)).result(1), "a.ts");
 	});
 }
+
+test("when a neighbour drops one of several messages that look alike, none of them is pruned", async (t) => {
+	clock(t);
+	const pi = await start(t, beside(onContext("messages.toSpliced(1, messages.length > 20 ? 2 : 0)")));
+	const sent = await pi.pruned(WORK.map((step, at) => (at < 3 ? { ...step, id: "call_0" } : step)));
+	assertWhole(sent.result(1), "b.ts");
+	assertWhole(sent.result(2), "a.ts");
+});
 
 test("a summary is still sent once when a neighbour drops the compress call", async (t) => {
 	const list = 'messages.filter((m) => m.toolName !== "compress" && m.content[0]?.name !== "compress")';

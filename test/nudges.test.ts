@@ -126,3 +126,9 @@ test("above the ceiling, a small span gets a nudge only if no strategy is about 
 	assert.deepEqual(await nudges({ config: { strategies: { agedOutput: { protectedTools: ["bash"] } } } }), [11]);
 	assert.deepEqual(await nudges({ config: { strategies: { agedOutput: { steps: 100 } } } }), [11]);
 });
+
+test("a compression forgives the nudges that were ignored before it", async (t) => {
+	const pi = await start(t, { config: config({ maxContextLimit: 40_000 }) });
+	await pi.turn(cats(8), idle(14), compress("r1", "r1"), idle(4));
+	assert.deepEqual(nudgedAt(pi), [11, 14, 20, 26]);
+});

@@ -31,6 +31,12 @@ test("a read that a later one only overlaps stays", async (t) => {
 	assert.match(sent.result(1), /^a line 1 /);
 });
 
+test("a read stays when a later one stops short of its last lines", async (t) => {
+	const pi = await start(t);
+	const sent = await pi.pruned(read("a.ts", { limit: 100 }), read("a.ts", { limit: 95 }), idle());
+	assert.match(sent.result(1), /a line 100 /);
+});
+
 test("writing a file anew makes its read stale, and a small edit does not", async (t) => {
 	const pi = await start(t);
 	const sent = await pi.pruned(
