@@ -2,7 +2,6 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { ENTRY_TYPE } from "./lib/core/decision.ts";
 import {
 	beforeCompaction,
-	beforePrompt,
 	checkToolCall,
 	guarded,
 	markRequest,
@@ -13,7 +12,7 @@ import {
 import { whyNotLoad } from "./lib/pi/neighbours.ts";
 import { OFF_FLAG, openSession, type Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
-import { registerTools } from "./lib/pi/tools.ts";
+import { registerTools, rememberTools, syncTools } from "./lib/pi/tools.ts";
 import { createWarn } from "./lib/pi/voice.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
 
@@ -41,12 +40,13 @@ export default function piDcp(pi: ExtensionAPI): void {
 
 	pi.on("session_start", refresh);
 	pi.on("session_start", (_event, ctx) => ctx.ui.addAutocompleteProvider(withTabForDcp));
-	pi.on("before_agent_start", hook(beforePrompt));
+	pi.on("before_agent_start", hook(syncTools));
 	pi.on("context", hook(pruneRequest));
 	pi.on("before_provider_request", hook(markRequest));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
 	pi.on("session_compact", refresh);
+	pi.on("session_before_tree", hook(rememberTools));
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);
 	pi.on("agent_settled", hook(settle));

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { writeFiles } from "../scripts/stage/scratch.ts";
 import { assertWhole, start } from "./support/pi.ts";
-import { compress, FILES, idle, read } from "./support/steps.ts";
+import { compress, FILES, idle, read, recall } from "./support/steps.ts";
 
 async function worked(t) {
 	const pi = await start(t);
@@ -64,4 +64,16 @@ test("a config edit changes no text that was already sent", async (t) => {
 	});
 	await pi.session.reload();
 	assert.equal((await pi.turn()).rewrite, false);
+});
+
+test("our tools come back after /tree into a stretch where we were off", async (t) => {
+	const { pi } = await worked(t);
+	await pi.dcp("off");
+	await pi.turn();
+	const whileOff = pi.entries().at(-1).id;
+	await pi.dcp("on");
+	await pi.turn();
+	await pi.session.navigateTree(whileOff);
+	await pi.dcp("on");
+	assertWhole((await pi.turn(recall({ id: "r1" }))).result(-1), "a.ts");
 });

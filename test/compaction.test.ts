@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { EXTENSION } from "../scripts/stage/scratch.ts";
 import { sizeOf } from "../scripts/stage/server.ts";
 import { start } from "./support/pi.ts";
-import { call, compress, FILES, idle, read, SUMMARY } from "./support/steps.ts";
+import { bash, call, compress, echoTools, FILES, idle, read, recall, SUMMARY } from "./support/steps.ts";
 
 const WINDOW = 60_000;
 const SMALL = { model: { contextWindow: WINDOW }, settings: { compaction: { keepRecentTokens: 2000 } } };
@@ -39,6 +39,32 @@ for (const [cause, compact] of Object.entries(CAUSES)) {
 		assert.match((await pi.turn(read("c.ts"))).result(-1), /\[r154\]/);
 	});
 }
+
+test("the summariser's input fits although pi-dcp has been turned off", async (t) => {
+	const pi = await threeWindows(t);
+	await pi.dcp("off");
+	await pi.turn();
+	assert.equal(compactions(pi).length, 1);
+	assert.ok(summariserInputs(pi).every((request) => sizeOf(request) < WINDOW));
+});
+
+test("protected results and a person's answers reach the summariser, even when it is short of room", async (t) => {
+	const pi = await start(t, { ...SMALL, extensions: [echoTools("todo", "ask_user")] });
+	await pi.turn(call("todo", { text: FILES["a.ts"] }), call("ask_user", { text: FILES["b.ts"] }));
+	for (const nth of [1, 2, 3, 4]) await pi.turn(call("write", { path: `copy${nth}.ts`, content: FILES["big1.ts"] }));
+	const [input] = summariserInputs(pi);
+	assert.deepEqual([input.count("[Tool result]: a line 1 "), input.count("[Tool result]: b line 1 ")], [1, 1]);
+});
+
+test("a cut call's error and a summary can be recalled once Pi has compacted them away", async (t) => {
+	const pi = await start(t, SMALL);
+	await pi.pruned(bash(`cat a.ts; exit 1 # ${"x".repeat(900)}`), read("d.ts"), idle(20), compress("r2", "r2"));
+	for (const name of ["b.ts", "c.ts"]) await pi.turn(read(name));
+	await pi.session.compact();
+	const sent = await pi.turn(recall({ id: "r1" }), recall({ query: SUMMARY }));
+	assert.ok(sent.result(-2).includes("x".repeat(900)) && sent.result(-2).includes(FILES["a.ts"]));
+	assert.match(sent.result(-1), /r23 compress/);
+});
 
 test("a 529 whose retries run out brings no compaction", async (t) => {
 	const pi = await threeWindows(t, { settings: { ...SMALL.settings, retry: { maxRetries: 2, baseDelayMs: 1 } } });

@@ -137,3 +137,14 @@ test("ask refuses where there is no UI", async (t) => {
 	await pi.print("Go on.");
 	assert.match(pi.last.result(-1), /^Refused \(no_ui\)/);
 });
+
+test("a refusal offers only what would work", async (t) => {
+	const pi = await start(t);
+	assert.match((await pi.turn(idle(14), read("a.ts"), compress("r15", "r15"))).result(-1), /Nothing is old and large/);
+	pi.steps.push(compress("r99", "r99"), compress("r15", "r15"));
+	await pi.dcp("compress");
+	await pi.session.waitForIdle();
+	assert.match(pi.last.result(-2), /This would work: .*"r15".*"r15"/);
+	await pi.dcp("decompress 1");
+	assert.match((await pi.turn(idle(), compress("r99", "r99"))).result(-1), /Nothing is old and large/);
+});

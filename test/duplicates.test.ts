@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertWhole, start } from "./support/pi.ts";
-import { call, idle, read } from "./support/steps.ts";
+import { call, FILES, idle, read } from "./support/steps.ts";
 
 const DUPLICATE = /^\[pruned by pi-dcp: duplicate read call/;
 
@@ -51,4 +51,12 @@ test("calls that share a provider's id are told apart", async (t) => {
 		[-1, "d.ts"],
 	])
 		assertWhole(sent.result(nth), file);
+});
+
+test("a cancelled ! command does not replace one that finished", async (t) => {
+	const pi = await start(t);
+	await pi.turn();
+	pi.session.recordBashResult("make", { output: FILES["a.ts"], exitCode: 0, cancelled: false });
+	pi.session.recordBashResult("make", { output: "", exitCode: undefined, cancelled: true });
+	assertWhole((await pi.pruned(idle(12))).text, "a.ts");
 });

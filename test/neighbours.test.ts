@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION } from "../scripts/stage/scratch.ts";
 import { assertWhole, clock, copyOfExtension, stage, start } from "./support/pi.ts";
-import { bash, bulk, call, compress, echoTools, FILES, idle, read, SUMMARY } from "./support/steps.ts";
+import { bash, bulk, call, compress, echoTools, FILES, idle, lines, read, SUMMARY } from "./support/steps.ts";
 
 const WORK = [read("a.ts"), read("b.ts"), read("a.ts"), ...idle()];
 const NEIGHBOUR = "../.pi-dcp/neighbour.ts";
@@ -42,7 +42,7 @@ for (const [verb, list] of Object.entries(REMOVALS)) {
 
 test("when a neighbour drops one of several messages that look alike, none of them is pruned", async (t) => {
 	clock(t);
-	const pi = await start(t, beside(onContext("messages.toSpliced(1, messages.length > 20 ? 2 : 0)")));
+	const pi = await start(t, beside(onContext("messages.toSpliced(1, messages.length > 28 ? 2 : 0)")));
 	const sent = await pi.pruned(WORK.map((step, at) => (at < 3 ? { ...step, id: "call_0" } : step)));
 	assertWhole(sent.result(1), "b.ts");
 	assertWhole(sent.result(2), "a.ts");
@@ -87,4 +87,24 @@ test("a neighbour's tool named recall is left to it", async (t) => {
 	assert.equal(sent.result(-1), "Theirs.");
 	assert.doesNotMatch(sent.result(1), /recall/);
 	assert.equal(pi.warnings().length, 1);
+});
+
+test("a result that a neighbour drops cannot be compressed", async (t) => {
+	const pi = await start(t, beside(onContext(REMOVALS.drops)));
+	assert.match((await pi.turn(WORK, compress("r3", "r3"))).result(-1), /^Refused \(empty_range\)/);
+});
+
+test("recall keeps a redaction that a neighbour stored as a context edit", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"));
+	const { id } = pi.entries().find(({ message }) => message?.role === "toolResult");
+	pi.session.sessionManager.appendContextEdit(id, { content: "(redacted)" });
+	assert.match((await pi.turn(call("recall", { id: "r1" }))).result(-1), /^\(redacted\)/);
+});
+
+test("a note that a neighbour adds to a read does not hide that the read was cut short", async (t) => {
+	const note = `pi.on("tool_result", ({ content }) => ({ content: [...content, { type: "text", text: "No errors." }] }))`;
+	const pi = await start(t, { ...beside(note), files: { "long.ts": lines("long", 3000) } });
+	const sent = await pi.pruned(read("long.ts", { offset: 2800 }), read("long.ts"), idle());
+	assert.match(sent.result(1), /^long line 2800 /);
 });

@@ -100,4 +100,7 @@ test("protected files, skills and AGENTS.md stay", async (t) => {
 	);
 	for (const result of sent.results.slice(0, 10)) assertWhole(result, "a.ts");
 	assert.match(sent.result(11), STUB);
+	await pi.restart();
+	await pi.dcp("sweep 99");
+	for (const result of (await pi.turn()).results.slice(0, 10)) assertWhole(result, "a.ts");
 });

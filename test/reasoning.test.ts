@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { EXTENSION } from "../scripts/stage/scratch.ts";
 import { assertWhole, start } from "./support/pi.ts";
@@ -80,4 +81,35 @@ test("a model with bound reasoning waits longer within a turn, and commits when 
 	const pi = await start(t, BOUND);
 	assertWhole((await pi.turn(work)).result(1), "big1.ts");
 	assert.match((await pi.turn()).result(1), /^\[pruned/);
+});
+
+test("no 400 when one of our entries can no longer be read, and later reasoning is kept", async (t) => {
+	const pi = await start(t, BOUND);
+	await pi.pruned(WORK);
+	await pi.turn(thinking(idle(2)));
+	const { sessionFile } = pi.session;
+	writeFileSync(sessionFile, readFileSync(sessionFile, "utf8").replace('"v":1,"kind":"batch"', '"v":2,"kind":"batch"'));
+	await pi.restart();
+	await pi.turn(thinking(idle(3)));
+	await pi.restart();
+	assert.equal((await pi.turn()).of("thinking").length, 3);
+});
+
+test("no 400 when thinking is turned off on a route where the provider did the dropping", async (t) => {
+	const model = { ...FABLE, compat: { supportsMidConvoEffort: true } };
+	const pi = await start(t, { model, binds: ({ payload }) => !JSON.stringify(payload).includes("drop_block") });
+	await pi.pruned(WORK);
+	assert.equal((await pi.turn(thinking(idle(2)))).of("thinking").length, 15);
+	pi.session.setThinkingLevel("off");
+	assert.equal((await pi.turn()).of("thinking").length, 0);
+});
+
+test("a command given while we are off keeps the prefix", async (t) => {
+	const pi = await start(t, BOUND);
+	await pi.turn(WORK);
+	await pi.dcp("off");
+	await pi.turn(thinking(idle(3)));
+	await pi.restart();
+	await pi.dcp("manual on");
+	assert.equal((await pi.turn()).rewrite, false);
 });

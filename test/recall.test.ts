@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../scripts/stage/scratch.ts";
 import { start } from "./support/pi.ts";
-import { bash, bulk, call, echoTools, edit, FILES, idle, read, recall } from "./support/steps.ts";
+import { bash, bulk, call, compress, echoTools, edit, FILES, idle, read, recall } from "./support/steps.ts";
 
 const withoutLabel = (text) => text.replace(/\n\[r\d+\]$/, "");
 async function swept(t, steps, options) {
@@ -97,6 +97,14 @@ test("a marker of this session pasted into write, edit or bash is blocked", asyn
 		["r1", "r1", "r3"],
 	);
 	assert.equal(readFileSync(join(pi.cwd, "a.ts"), "utf8"), FILES["a.ts"]);
+});
+
+test("a pasted stub of a compression points to its own original, or to the choices", async (t) => {
+	const pi = await start(t);
+	const stub = (await pi.turn(read("a.ts"), read("b.ts"), idle(), compress("r1", "r2"))).result(2);
+	await pi.turn([stub, stub.replace(/\].*/, "]")].map((content) => call("write", { path: "b.ts", content })));
+	assert.deepEqual(pi.last.result(-2).match(/r\d/g), ["r2"]);
+	assert.match(pi.last.result(-1), /"r1"\} for read a.ts, .*"r2"\} for read b.ts/);
 });
 
 test("pi-dcp's own source and docs can still be written", async (t) => {

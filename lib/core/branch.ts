@@ -5,9 +5,9 @@ import { type Cache, emptyCache, isRewritten, noteRequest } from "./cache.ts";
 import type { Call, Place } from "./call.ts";
 import { type Decision, ENTRY_TYPE, readDecision } from "./decision.ts";
 import { calibrate, emptyGauge, type Gauge, inputTokens, measure } from "./gauge.ts";
-import { addMessage, emptyHistory, findCalls, type History, retire, type Slot } from "./history.ts";
+import { addMessage, editResult, emptyHistory, findCalls, type History, retire, type Slot } from "./history.ts";
 import { emptyLedger, fold, type Ledger, stubOf } from "./ledger.ts";
-import { isSent, type Message } from "./messages.ts";
+import { type Content, isSent, type Message, partsOf } from "./messages.ts";
 import type { Tariff } from "./tariff.ts";
 
 /** What the fold needs from Pi. */
@@ -38,7 +38,8 @@ export interface Branch {
 	lastRewrite: number;
 	/** The message after which the last batch was committed. */
 	batchedAfter: Slot | undefined;
-	readonly unreadable: Set<"newer" | "malformed">;
+	/** How many entries could not be read. */
+	skipped: number;
 }
 
 export function emptyBranch(sources: Sources): Branch {
@@ -54,7 +55,7 @@ export function emptyBranch(sources: Sources): Branch {
 		newestCalls: new Map(),
 		lastRewrite: 0,
 		batchedAfter: undefined,
-		unreadable: new Set(),
+		skipped: 0,
 	};
 }
 
@@ -91,26 +92,27 @@ function noteCall({ history, ledger, newestCalls, regrets }: Branch, call: Call)
 	if ((recalled || repeated) && regrets.at(-1) !== call.step) regrets.push(call.step);
 }
 
-function leave(branch: Branch, isGone: (slot: Slot) => boolean): void {
-	retire(branch.history, isGone);
-	remeasure(branch, branch.gauge.effects.keys());
-}
-
 /** Folds the next entry of the branch in. An entry of ours that cannot be read is noted and skipped. */
 export function applyEntry(branch: Branch, entry: SessionEntry): void {
 	const { history, cache, order } = branch;
 	order.set(entry.id, order.size);
 	if (entry.type === "custom" && entry.customType === ENTRY_TYPE) {
 		const decision = readDecision(entry.data);
-		if (typeof decision === "string") branch.unreadable.add(decision);
-		else applyDecision(branch, decision);
+		if (decision) applyDecision(branch, decision);
+		else branch.skipped++;
 	} else if (entry.type === "usage" && entry.kind === "cache_warm" && cache.last) {
 		cache.last.time = Date.parse(entry.timestamp);
-	} else if (entry.type === "context_edit" && entry.replacement === null && history.live.has(entry.targetId)) {
-		leave(branch, ({ id }) => id === entry.targetId);
+	} else if (entry.type === "context_edit" && history.live.has(entry.targetId)) {
+		if (entry.replacement) editResult(history, entry.targetId, partsOf(entry.replacement.content as string | Content));
+		else retire(history, ({ id }) => id === entry.targetId);
+		remeasure(branch, [entry.targetId]);
+	} else if (entry.type === "thinking_level_change" && entry.thinkingLevel === "off" && branch.lastRewrite > 0) {
+		// Pi no longer asks the provider to drop broken reasoning, so we start to leave it out, which is a rewrite.
+		branch.lastRewrite = history.step;
 	} else if (entry.type === "compaction") {
 		const firstKept = order.get(entry.firstKeptEntryId) ?? Infinity;
-		leave(branch, ({ id, message }) => message.role === "compactionSummary" || (order.get(id) ?? 0) < firstKept);
+		retire(history, ({ id, message }) => message.role === "compactionSummary" || (order.get(id) ?? 0) < firstKept);
+		remeasure(branch, branch.gauge.effects.keys());
 		cache.compacted = true;
 		branch.lastRewrite = history.step;
 	}

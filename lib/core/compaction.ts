@@ -1,8 +1,12 @@
 // Pi's own compaction sees the unpruned history. These keep it from firing needlessly and from overflowing.
+import type { Call } from "./call.ts";
 import type { Batch } from "./decision.ts";
 import { scaleOf } from "./gauge.ts";
+import { stubOf } from "./ledger.ts";
 import { type Message, messageTokens } from "./messages.ts";
+import { nameMatcher } from "./patterns.ts";
 import { batchOf, pendingIn } from "./plan.ts";
+import { protectionOf } from "./protection.ts";
 import { type Scene, sizeOf } from "./scene.ts";
 import { pruneStub, shortTitleOf } from "./stubs.ts";
 import { clears } from "./timing.ts";
@@ -32,11 +36,18 @@ export function forSummariser(scene: Scene, messages: readonly Message[]): Messa
 	const view = viewOf({ ...branch, ledger: { ...branch.ledger, notes: new Map() } }, transcript);
 	const shown = (message: Message): number =>
 		Math.min(messageTokens(message), message.role === "toolResult" ? RESULT_TOKENS_SHOWN : Infinity);
+	const protection = protectionOf(scene);
+	const isAnswer = nameMatcher(scene.config.strategies.agedOutput.protectedTools);
+	// What no strategy prunes has fitted the window all along, and a compression's stub may carry its summary.
+	const mustStay = (call: Call): boolean =>
+		Boolean(
+			protection.keeps(call) || isAnswer(call.tool) || (branch.ledger.setup?.active && stubOf(branch.ledger, call.id)),
+		);
 	const room = (SUMMARISER_SHARE * scene.compactsAbove) / scaleOf(branch.gauge);
 	let excess = view.reduce((sum, message) => sum + shown(message), 0) - room;
 	return view.map((message, index) => {
 		const call = transcript.slots[index]?.call;
-		if (excess <= 0 || !call || branch.ledger.covers.has(call.id)) return message;
+		if (excess <= 0 || !call || mustStay(call)) return message;
 		const stubbed = withText(message, pruneStub(shortTitleOf(call), call, scene.tools.recall), []);
 		const gain = shown(message) - shown(stubbed);
 		if (gain <= 0) return message;

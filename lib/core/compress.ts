@@ -7,7 +7,7 @@ import { MOST_REFUSALS, refusals } from "./nudge.ts";
 import { type Protection, protectionOf } from "./protection.ts";
 import { isManual, type Scene } from "./scene.ts";
 import { bestSpan } from "./span.ts";
-import { compressionMarker, extentOf, inMarker, shortTitleOf, titleOf, wayBack } from "./stubs.ts";
+import { compressionMarker, extentOf, inMarker, labelFor, shortTitleOf, titleOf, wayBack } from "./stubs.ts";
 import { oneLine } from "./text.ts";
 import { asReceived } from "./transcript.ts";
 
@@ -102,6 +102,11 @@ function isCompressed({ branch }: Scene, call: Call): boolean {
 	return stubOf(branch.ledger, call.id)?.by === "compression";
 }
 
+/** When the user has asked for a compression, the protected window does not hold it back. */
+function isTooRecent({ branch }: Scene, protection: Protection, call: Call): boolean {
+	return branch.history.invited ? !protection.seen(call) : protection.inWindow(call);
+}
+
 /** Judges a `compress` call. A compression that it returns always makes the view smaller. */
 export function compress(scene: Scene, args: CompressArgs): Compressed | Refusal {
 	const { history, ledger } = scene.branch;
@@ -119,11 +124,14 @@ export function compress(scene: Scene, args: CompressArgs): Compressed | Refusal
 
 	const protection = protectionOf(scene);
 	const calls = named.filter((call) => !protection.keeps(call));
-	const recent = calls.find((call) => (history.invited ? !protection.seen(call) : protection.inWindow(call)));
+	const recent = calls.find((call) => isTooRecent(scene, protection, call));
 	if (recent)
 		return { reason: "protected_window_overlap", detail: `${recent.label} and what follows it are too recent.` };
 	if (calls.every((call) => isCompressed(scene, call))) {
-		return { reason: "empty_range", detail: "All of that is protected, already compressed or compacted away." };
+		return {
+			reason: "empty_range",
+			detail: "All of that is protected, already compressed or no longer in the context.",
+		};
 	}
 	const compressed = compressionOf(scene, calls, args.topic, summary);
 	if (compressed.saving > 0) return compressed;
@@ -137,12 +145,17 @@ function advice(scene: Scene, protection: Protection, { reason }: Refusal): stri
 	const inARow = refusals(scene).filter(({ turn }) => turn === scene.branch.history.turn).length + 1;
 	if (inARow >= MOST_REFUSALS) return "Do not call compress again in this turn. Go on with the task.";
 	if (["manual_mode", "disabled", "no_ui", "declined"].includes(reason)) return "Go on with the task without it.";
+	const { ledger } = scene.branch;
 	const isOpen = (call: Call): boolean =>
-		!protection.inWindow(call) && !protection.keeps(call) && !stubOf(scene.branch.ledger, call.id);
-	const labels = (bestSpan(scene, protection)?.calls ?? scene.transcript.calls.filter(isOpen)).map(
-		({ label }) => label,
-	);
-	if (labels.length === 0) return "Nothing is old enough to compress yet. Go on with the task.";
+		!isTooRecent(scene, protection, call) &&
+		!protection.keeps(call) &&
+		!stubOf(ledger, call.id) &&
+		!ledger.covers.has(call.id);
+	const largest = scene.transcript.calls
+		.filter((call) => labelFor(call) && isOpen(call))
+		.sort((a, b) => b.tokens - a.tokens);
+	const labels = (bestSpan(scene, protection)?.calls ?? largest.slice(0, 1)).map(({ label }) => label);
+	if (labels.length === 0) return "Nothing is old and large enough to compress yet. Go on with the task.";
 	const ids =
 		scene.config.compress.mode === "range"
 			? { startToolCallId: labels[0], endToolCallId: labels.at(-1) }

@@ -21,6 +21,7 @@ const Setup = Type.Object({
 	labels: Type.Boolean(),
 	toolTokens: Count,
 	toolHash: Type.String(),
+	skipped: Type.Optional(Count),
 });
 
 const Batch = Type.Object({
@@ -67,9 +68,7 @@ export function writeDecision(decision: Decision): Decision & { v: number } {
 	return { v: VERSION, ...decision };
 }
 
-/** Never throws, whatever the entry holds. */
-export function readDecision(data: unknown): Decision | "newer" | "malformed" {
-	const version = data && typeof data === "object" && "v" in data ? data.v : undefined;
-	if (typeof version === "number" && version > VERSION) return "newer";
-	return version === VERSION && Value.Check(Decision, data) ? data : "malformed";
+/** Undefined for an entry that is malformed or from a newer version. Never throws, whatever it holds. */
+export function readDecision(data: unknown): Decision | undefined {
+	return Value.Check(Decision, data) && "v" in data && data.v === VERSION ? data : undefined;
 }

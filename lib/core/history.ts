@@ -1,6 +1,14 @@
 import type { ToolCall } from "@earendil-works/pi-ai";
 import { type Call, labelNumber, type Place, pathOf, signatureOf, USER_SHELL } from "./call.ts";
-import { contentTokens, identityOf, type Message, messageTokens, textPart, toolCallsOf } from "./messages.ts";
+import {
+	type Content,
+	contentTokens,
+	identityOf,
+	type Message,
+	messageTokens,
+	textPart,
+	toolCallsOf,
+} from "./messages.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
 export const INVITATION = "pi-dcp-request";
@@ -59,9 +67,9 @@ type CallSource = Pick<Call, "toolCallId" | "replyId" | "position" | "tool" | "a
 
 function sourceOf(history: History, message: Message): CallSource | undefined {
 	if (message.role === "bashExecution") {
-		const { command, output, exitCode } = message;
+		const { command, output, exitCode, cancelled } = message;
 		const shell = { toolCallId: "", replyId: undefined, position: 0, tool: USER_SHELL };
-		return { ...shell, args: { command }, output: [textPart(output)], failed: Boolean(exitCode) };
+		return { ...shell, args: { command }, output: [textPart(output)], failed: Boolean(exitCode) || cancelled };
 	}
 	if (message.role !== "toolResult" || !history.lastReply) return undefined;
 	const { id: replyId, unanswered } = history.lastReply;
@@ -111,6 +119,16 @@ export function addMessage(history: History, id: string, message: Message): Slot
 	history.newest = { id, message, tokens: messageTokens(message), step, call };
 	index(history, history.newest);
 	return history.newest;
+}
+
+/** Another extension has replaced a result for good, perhaps to redact it, so that is now its original. */
+export function editResult(history: History, id: string, output: Content): void {
+	const slot = history.live.get(id);
+	if (!slot?.call || slot.message.role !== "toolResult") return;
+	const call = { ...slot.call, output, tokens: contentTokens(output) };
+	const message = { ...slot.message, content: output };
+	history.calls[history.calls.lastIndexOf(slot.call)] = call;
+	Object.assign(slot, { call, message, tokens: messageTokens(message) });
 }
 
 /** Takes messages out of the context. Their calls can still be recalled. */

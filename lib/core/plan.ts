@@ -41,12 +41,19 @@ export function batchOf(scene: Scene, pending: Pending, why: string, proposals =
 	return { kind: "batch", why, prunes, ...(mark && scene.tariff.cache === "marked" && { mark }) };
 }
 
-/** Records how we take part in requests, when that has changed. A session we never took part in is left untouched. */
-export function recordSetup({ branch }: Scene, setup: Setup, record: Recorder): void {
-	const recorded = branch.ledger.setup;
+/**
+ * Records how we take part in requests, when that has changed. A session we never took part in is left untouched.
+ * Skipping an entry changes text that the model has seen, so it counts as a change where that breaks reasoning.
+ */
+export function recordSetup({ branch, tariff }: Scene, setup: Setup, record: Recorder): void {
+	const { skipped, ledger } = branch;
+	const recorded = ledger.setup;
 	const same =
-		recorded?.active === setup.active && recorded.labels === setup.labels && recorded.toolHash === setup.toolHash;
-	if (recorded ? !same : setup.active) record(setup);
+		recorded?.active === setup.active &&
+		recorded.labels === setup.labels &&
+		recorded.toolHash === setup.toolHash &&
+		(tariff.reasoning !== "refused" || (recorded.skipped ?? 0) === skipped);
+	if (recorded ? !same : setup.active) record({ ...setup, ...(skipped > 0 && { skipped }) });
 }
 
 /** Takes the decisions for one request. Run again on the same conversation, it takes none. */

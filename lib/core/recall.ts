@@ -43,14 +43,16 @@ function linesOf(text: string): string[] {
 	return lines;
 }
 
-/** What we took out of a call: its output, its cut input, or both. */
-export function originalOf({ ledger }: Branch, call: Call): string {
+/** What the request no longer shows of a call: its output, its cut input, both, or the summary that it gave. */
+export function originalOf({ ledger, history }: Branch, call: Call): string {
 	const output = textOf(call.output);
+	if (call.tool === "compress") return `${output}\n\n${call.args.summary ?? ""}`.trim();
 	if (!cutInputOf(ledger, call.id)) return output;
 	const input = Object.entries(call.args)
 		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
 		.join("\n\n");
-	return stubOf(ledger, call.id) ? `${input}\n\nIt failed with:\n${output}` : input;
+	const isOutputShown = history.live.has(call.id) && !stubOf(ledger, call.id);
+	return isOutputShown ? input : `${input}\n\nIt failed with:\n${output}`;
 }
 
 /** As many of `rows` as the limits allow. */

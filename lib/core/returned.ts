@@ -9,17 +9,17 @@ export interface Returned {
 	readonly to: number;
 }
 
-const GOES_ON = /^\n\n\[(?:Showing lines |\d+ more lines in file)[^\n]*Use offset=(\d+) to continue\.?\]$/;
+/** Another extension may have added text after Pi's notice. */
+const GOES_ON = /\n\n\[(?:Showing lines |\d+ more lines in file)[^\n]{0,200}Use offset=(\d+) to continue\.?\]/g;
 const known = new WeakMap<Call, Returned | undefined>();
 
 function parse({ args, output }: Call): Returned | undefined {
 	if (output.some(({ type }) => type !== "text")) return undefined;
-	const text = textOf(output);
+	const text = textOf(output.slice(0, 1));
 	if (/^(?:\[Line \d+ is |Read image file \[)/.test(text)) return undefined;
 	const from = Math.max(1, Number(args.offset) || 1);
-	const noticeAt = text.lastIndexOf("\n\n[");
-	const next = noticeAt < 0 ? undefined : GOES_ON.exec(text.slice(noticeAt))?.[1];
-	if (next) return { text: text.slice(0, noticeAt), from, to: Number(next) - 1 };
+	const notice = [...text.matchAll(GOES_ON)].at(-1);
+	if (notice) return { text: text.slice(0, notice.index), from, to: Number(notice[1]) - 1 };
 	// Another extension's read tool may stop at the limit without saying so.
 	const limit = Number(args.limit) || Infinity;
 	return { text, from, to: limit < Infinity && text.split("\n").length >= limit ? from + limit - 1 : Infinity };

@@ -54,9 +54,16 @@ export function readTranscript(history: History, messages: readonly Message[]): 
 	return transcriptOf(messages, matchedInOrder(history, messages) ?? matchedByIdentity(history, messages));
 }
 
-/** The messages that Pi would hand to the hook now, for planning outside it. */
-export function storedMessages(history: History): Message[] {
-	return storedSlots(history).map(({ message }) => message);
+/** The stored messages that a transcript does not have. */
+export function unmatchedIn({ live }: History, { indexOf }: Transcript): Set<string> {
+	return new Set(indexOf.size === live.size ? [] : [...live.keys()].filter((id) => !indexOf.has(id)));
+}
+
+/** The messages that the hook would get now, for planning outside it. */
+export function storedMessages(history: History, without?: ReadonlySet<string>): Message[] {
+	return storedSlots(history)
+		.filter(({ id }) => !without?.has(id))
+		.map(({ message }) => message);
 }
 
 /** A call as it reached us. Text that we quote comes from here, so that a neighbour's redaction holds. */

@@ -28,13 +28,13 @@ export function followBranch(
 			try {
 				applyEntry(branch, entry);
 			} catch {
-				branch.unreadable.add("malformed");
+				branch.skipped++;
 			}
 			if (!stored.has(entry.id)) receipts.slice(counted).forEach(onReceipt);
 			stored.add(entry.id);
 		}
 		known = { branch, length: entries.length, last: entries.at(-1) };
-		if (branch.unreadable.size > 0) warn(ctx, UNREADABLE);
+		if (branch.skipped > 0) warn(ctx, UNREADABLE);
 		return branch;
 	};
 }

@@ -1,5 +1,4 @@
 import type {
-	BeforeAgentStartEvent,
 	BeforeProviderRequestEvent,
 	ContextEvent,
 	ExtensionContext,
@@ -9,10 +8,12 @@ import type {
 import { batchInsteadOfCompaction, forSummariser } from "../core/compaction.ts";
 import { whyBlocked } from "../core/copied-markers.ts";
 import { netRemoved } from "../core/gauge.ts";
+import { hasEverPruned } from "../core/ledger.ts";
 import { addMark } from "../core/mark.ts";
 import { plan } from "../core/plan.ts";
 import { type Scene, sizeOf } from "../core/scene.ts";
 import { messageOf } from "../core/text.ts";
+import { unmatchedIn } from "../core/transcript.ts";
 import { viewOf } from "../core/view.ts";
 import { statusLine } from "../ui/status.ts";
 import { takesOurMark } from "./models.ts";
@@ -45,24 +46,10 @@ function runWaiting(session: Session, ctx: ExtensionContext): void {
 	for (const command of session.waiting.splice(0)) guarded(session, ctx, () => command(ctx));
 }
 
-/** Tools come and go only here, between runs, so that the request changes once and together with our text. */
-export function beforePrompt(session: Session, ctx: ExtensionContext, event: BeforeAgentStartEvent): void {
-	const { pi, tools, hiddenTools } = session;
-	session.skillFiles = (event.systemPromptOptions.skills ?? []).map(({ filePath }) => filePath);
-	const active = pi.getActiveTools();
-	if (whyOff(session, sceneIn(session, ctx))) {
-		const ours = active.filter((name) => tools.has(name));
-		for (const name of ours) hiddenTools.add(name);
-		if (ours.length > 0) pi.setActiveTools(active.filter((name) => !tools.has(name)));
-	} else if (hiddenTools.size > 0) {
-		pi.setActiveTools([...new Set([...active, ...hiddenTools])]);
-		hiddenTools.clear();
-	}
-}
-
 export function pruneRequest(session: Session, ctx: ExtensionContext, { messages }: ContextEvent): void {
 	runWaiting(session, ctx);
 	const scene = sceneIn(session, ctx, messages);
+	session.unmatched = unmatchedIn(scene.branch.history, scene.transcript);
 	guarded(session, ctx, () => {
 		const record = recorderFor(session, ctx);
 		updateSetup(session, scene, record);
@@ -101,9 +88,11 @@ export function beforeCompaction(
 ): { cancel: true } | undefined {
 	const scene = { ...sceneIn(session, ctx) };
 	const { gauge, ledger } = scene.branch;
-	if (!ledger.setup?.active || whyOff(session, scene)) return undefined;
+	const isOn = ledger.setup?.active && !whyOff(session, scene);
+	// Even while we are off, the history may have outgrown the window because of us.
+	if (!isOn && !hasEverPruned(ledger)) return undefined;
 	scene.compactsAbove = scene.tariff.window - preparation.settings.reserveTokens;
-	if (reason === "threshold" && gauge.anchor) {
+	if (isOn && reason === "threshold" && gauge.anchor) {
 		const batch = sizeOf(scene) > scene.compactsAbove && batchInsteadOfCompaction(scene);
 		if (batch) recorderFor(session, ctx)(batch);
 		// After a failed request Pi estimates from the unpruned history.

@@ -14,6 +14,7 @@ import { type Message, textTokens } from "../core/messages.ts";
 import { nameMatcher } from "../core/patterns.ts";
 import { type Recorder, recordSetup } from "../core/plan.ts";
 import { type Scene, sceneOf } from "../core/scene.ts";
+import { storedMessages } from "../core/transcript.ts";
 import { factsOf } from "../disk/log.ts";
 import { batchLine } from "../ui/status.ts";
 import { followBranch } from "./entries.ts";
@@ -33,12 +34,13 @@ export interface Session {
 	readonly branchOf: (ctx: ExtensionContext) => Branch;
 	/** Why we are off until the next launch or `/reload`, if we are. */
 	readonly unavailable: string | undefined;
-	/** The tools that we registered, with their definitions as sent, and those that we hide while we are off. */
+	/** The tools that we registered, with their definitions as sent, and those to make active again once we are on. */
 	readonly tools: Map<string, string>;
-	readonly hiddenTools: Set<string>;
+	readonly toolsToRestore: Set<string>;
 	/** Commands given during a request. They wait until it is answered. */
 	readonly waiting: ((ctx: ExtensionContext) => void)[];
-	skillFiles: string[];
+	/** Stored messages that did not reach us in the last request, because of another extension. */
+	unmatched: ReadonlySet<string>;
 	markHeld: boolean;
 }
 
@@ -64,7 +66,13 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 	const branchOf = followBranch(sources, warn, (receipt) => {
 		if (!unavailable) home.count(tallyOfReceipt(receipt));
 	});
-	const fresh = { tools: new Map(), hiddenTools: new Set<string>(), waiting: [], skillFiles: [], markHeld: false };
+	const fresh = {
+		tools: new Map(),
+		toolsToRestore: new Set<string>(),
+		waiting: [],
+		unmatched: new Set<string>(),
+		markHeld: false,
+	};
 	return { pi, home, models, warn, branchOf, unavailable, ...fresh };
 }
 
@@ -75,7 +83,7 @@ function activeTools({ pi, tools }: Session): [name: string, definition: string]
 
 /** Without `messages`, the scene is that of the stored conversation. */
 export function sceneIn(session: Session, ctx: ExtensionContext, messages?: readonly Message[]): Scene {
-	const { home, models, skillFiles, markHeld } = session;
+	const { pi, home, models, unmatched, markHeld } = session;
 	const branch = session.branchOf(ctx);
 	const reply = branch.history.live.get(branch.history.lastReply?.id ?? "")?.message;
 	const tariff = models.tariff(models.current(ctx, reply?.role === "assistant" ? reply : undefined));
@@ -89,9 +97,9 @@ export function sceneIn(session: Session, ctx: ExtensionContext, messages?: read
 		compactsAbove: models.compactsAbove(tariff),
 		tools: { compress: active.has("compress"), recall: active.has("recall") },
 		markHeld,
-		skillFiles,
+		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
 	};
-	return sceneOf(branch, host, messages);
+	return sceneOf(branch, host, messages ?? storedMessages(branch.history, unmatched));
 }
 
 export function whyOff({ unavailable }: Session, { branch, config, tariff }: Scene): string | undefined {

@@ -1,7 +1,7 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
-import type { Session } from "./session.ts";
+import { type Session, sceneIn, whyOff } from "./session.ts";
 
 export function asSent({
 	name,
@@ -27,5 +27,24 @@ export function registerTools(session: Session, ctx: ExtensionContext): void {
 			pi.registerTool(tool);
 			tools.set(tool.name, asSent(tool));
 		}
+	}
+}
+
+/** Notes which of our tools are active, before we hide them or `/tree` brings back a branch's own list. */
+export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
+	for (const name of pi.getActiveTools()) if (tools.has(name)) toolsToRestore.add(name);
+}
+
+/** Our tools are hidden while we are off. Call it between runs, so that the request changes once, with our text. */
+export function syncTools(session: Session, ctx: ExtensionContext): void {
+	const { pi, tools, toolsToRestore } = session;
+	const active = pi.getActiveTools();
+	if (whyOff(session, sceneIn(session, ctx))) {
+		rememberTools(session);
+		if (active.some((name) => tools.has(name))) pi.setActiveTools(active.filter((name) => !tools.has(name)));
+	} else {
+		const missing = [...toolsToRestore].filter((name) => !active.includes(name));
+		if (missing.length > 0) pi.setActiveTools([...active, ...missing]);
+		toolsToRestore.clear();
 	}
 }

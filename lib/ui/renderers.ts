@@ -52,11 +52,7 @@ export function renderEntry(
 	theme: Theme,
 ): Component | undefined {
 	const decision = readDecision(data);
-	if (
-		typeof decision === "string" ||
-		config?.pruneNotification !== "detailed" ||
-		config.pruneNotificationType !== "chat"
-	) {
+	if (!decision || config?.pruneNotification !== "detailed" || config.pruneNotificationType !== "chat") {
 		return undefined;
 	}
 	const entry = (line: string, body: string[]): Component =>

@@ -4,6 +4,7 @@ import type { Scene } from "../../core/scene.ts";
 import { messageOf } from "../../core/text.ts";
 import { refreshStatus } from "../hooks.ts";
 import { recorderFor, type Session, sceneIn, updateSetup, whyOff } from "../session.ts";
+import { syncTools } from "../tools.ts";
 import { say } from "../voice.ts";
 
 export interface Choice {
@@ -37,6 +38,7 @@ export function requireOn(session: Session, scene: Scene): void {
 export function change(session: Session, given: ExtensionContext, apply: Change): Promise<void> {
 	const run = async (ctx: ExtensionContext): Promise<void> => {
 		try {
+			if (ctx.isIdle()) syncTools(session, ctx);
 			const scene = sceneIn(session, ctx);
 			const record = recorderFor(session, ctx);
 			const text = apply(scene, (decision) => {

@@ -12,6 +12,7 @@ import { titleOf } from "../../core/stubs.ts";
 import { counted, oneLine, short } from "../../core/text.ts";
 import { money } from "../../ui/status.ts";
 import { sceneIn } from "../session.ts";
+import { syncTools } from "../tools.ts";
 import { say } from "../voice.ts";
 import { type Change, type Choice, type Command, change, requireOn } from "./command.ts";
 
@@ -59,9 +60,10 @@ export const compressCommand: Command = {
 	summary: "Ask the model to compress now",
 	accepts: /^/,
 	async run(session, ctx, focus) {
+		if (ctx.isIdle()) syncTools(session, ctx);
 		const scene = sceneIn(session, ctx);
 		requireOn(session, scene);
-		if (!session.tools.has("compress") || !(scene.tools.compress || session.hiddenTools.has("compress"))) {
+		if (!scene.tools.compress) {
 			throw new Error("The model has no compress tool. Check compress.permission and --tools.");
 		}
 		const content = `Call compress now on the tool results that you no longer need in full, recent ones included.${focus && ` Focus: ${focus}`}`;
