@@ -32,6 +32,12 @@ const CASES = {
 		[[...cats(1, 2), ...idle(), compress("r1", "r2"), recall({ id: "r1", limit: 200 }), ...idle(40)]],
 	],
 	"a long summary": [[[...cats(1, 2), ...idle(), compress("r1", "r2", { summary: "word ".repeat(4000) }), ...idle(5)]]],
+	"compactions that only Pi alone needs": [
+		Array.from({ length: 12 }, (_, turn) => [
+			...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),
+			...idle(),
+		]),
+	],
 	"a loss": [[[read("a.ts"), read("big1.ts"), ...idle(), compress("r1", "r1")]]],
 };
 for (const [name, [turns, options]] of Object.entries(CASES)) {

@@ -82,6 +82,8 @@ for (const [given, message] of [
 	['{"debug": true, "__proto__": {"enabled": false}}', /unknown key "__proto__"/],
 	[{ compress: { modelMaxLimits: { "gpt-5.5": 1 } } }, /modelMaxLimits.gpt-5.5 must name a model as provider\/id/],
 	[{ compress: { modelMinLimits: { constructor: "x" } } }, /modelMinLimits.constructor must name a model/],
+	[{ "compress.mode": "range" }, /"compress.mode", written as one object inside another/],
+	[{ strategies: { dedup: {} } }, /nearest is "strategies.deduplication"/],
 	[{ enabled: 7 }, /enabled is 7, but must be true or false/],
 	[{ strategies: null }, /strategies is null, but must be an object/],
 	[{ turnProtection: { turns: -1 } }, /turnProtection.turns is -1, but must be a whole number, 0 or more/],
@@ -144,6 +146,15 @@ test("a changed global limit beats a shipped per-model one, even one written out
 		return JSON.parse(stdout).limits.ceiling;
 	};
 	assert.deepEqual(await Promise.all([limits({}), limits({ maxContextLimit: 90_000 })]), [120_000, 90_000]);
+});
+
+test("a model's floor is judged against the ceiling in force", () => {
+	const compress = { modelMinLimits: { "anthropic/claude-opus-4-7": 100_000 }, maxContextLimit: 150_000 };
+	assert.deepEqual(resolve({ compress }).problems, []);
+	assert.match(
+		resolve({ compress: { ...compress, modelMaxLimits: { "*": 80_000 } } }).problems[0],
+		/model's ceiling, 80000/,
+	);
 });
 
 test("the shipped schema is current, and the example and every snippet in the docs are valid", () => {

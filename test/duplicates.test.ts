@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertWhole, start } from "./support/pi.ts";
-import { call, FILES, idle, read } from "./support/steps.ts";
+import { call, echoTools, FILES, idle, read } from "./support/steps.ts";
 
 const DUPLICATE = /^\[pruned by pi-dcp: duplicate read call/;
 
@@ -59,4 +59,19 @@ test("a cancelled ! command does not replace one that finished", async (t) => {
 	pi.session.recordBashResult("make", { output: FILES["a.ts"], exitCode: 0, cancelled: false });
 	pi.session.recordBashResult("make", { output: "", exitCode: undefined, cancelled: true });
 	assertWhole((await pi.pruned(idle(12))).text, "a.ts");
+});
+
+test("a different answer to the same question is no duplicate", async (t) => {
+	const answers = ["a.ts", "b.ts", "b.ts"].map((name) => FILES[name]);
+	const person = (pi) =>
+		pi.on("tool_result", ({ toolName }) =>
+			toolName === "ask_user" ? { content: [{ type: "text", text: answers.shift() }] } : undefined,
+		);
+	const pi = await start(t, { extensions: [echoTools("ask_user"), person] });
+	const sent = await pi.pruned(
+		answers.map(() => call("ask_user", { text: "What next?" })),
+		idle(),
+	);
+	assertWhole(sent.result(1), "a.ts");
+	assert.match(sent.result(2), /duplicate/);
 });

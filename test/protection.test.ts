@@ -104,3 +104,16 @@ test("protected files, skills and AGENTS.md stay", async (t) => {
 	await pi.dcp("sweep 99");
 	for (const result of (await pi.turn()).results.slice(0, 10)) assertWhole(result, "a.ts");
 });
+
+test("a pattern protects a folder, however people write it", async (t) => {
+	const kept = ["docs/spec/a.md", "plans/b.md", "src/fixtures/c.md", "notes/d.md"];
+	const files = Object.fromEntries([...kept, "notes/x.md"].map((name) => [name, FILES["a.ts"]]));
+	const protectedFilePatterns = ["docs/spec", "/plans/**", "fixtures/", "notes/[!x]*.md"];
+	const pi = await start(t, { files, config: { protectedFilePatterns } });
+	const sent = await pi.pruned(
+		Object.keys(files).flatMap((name) => twice(read(name))),
+		idle(),
+	);
+	for (const result of sent.results.slice(0, 8)) assertWhole(result, "a.ts");
+	assert.match(sent.result(9), STUB);
+});

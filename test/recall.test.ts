@@ -115,3 +115,11 @@ test("pi-dcp's own source and docs can still be written", async (t) => {
 		.join("");
 	assert.match((await pi.turn(call("write", { path: "copy.ts", content }))).result(-1), /^Successfully wrote/);
 });
+
+test("a pattern with no id searches as an expression, and a deleted file gets the warning", async (t) => {
+	const pi = await start(t);
+	await pi.pruned(read("a.ts"), read("a.ts"), bash("rm a.ts"), idle());
+	const sent = await pi.turn(recall({ pattern: "^a line 1.7 of" }), recall({ id: "r1", limit: 1 }));
+	assert.match(sent.result(-2), /r1 read a.ts: a line 107 of/);
+	assert.match(sent.result(-1), /Warning: the file has been edited/);
+});

@@ -7,10 +7,11 @@ import { promisify } from "node:util";
 import { EXTENSION, ROOT, writeFiles } from "../scripts/stage/scratch.ts";
 import { dollarsOf } from "../scripts/stage/server.ts";
 import { start } from "./support/pi.ts";
-import { bulk, idle, read } from "./support/steps.ts";
+import { bash, bulk, compress, idle, read, recall } from "./support/steps.ts";
 
 const piece = (at) => read(`big${(at % 9) + 1}.ts`, { offset: 100 * Math.floor(at / 9) + 1, limit: 100 });
 const WORK = Array.from({ length: 70 }, (_, at) => piece(at));
+const inputCost = (requests) => dollarsOf(requests.map(({ usage }) => ({ usage: { ...usage, output: 0 } })));
 const replay = async (pi, line = "") => JSON.parse(await pi.dcp(`replay ${line} --json`));
 
 /** A session recorded without pi-dcp, and a Pi with pi-dcp in the same project. */
@@ -29,11 +30,37 @@ for (const wire of ["anthropic", "completions"]) {
 		assert.equal(readFileSync(pi.file, "utf8").trimEnd(), pi.lines.join("\n"));
 		assert.ok(!existsSync(join(pi.home, ".pi-dcp/stats.json")));
 		await pi.turn(WORK);
-		const input = (requests) => dollarsOf(requests.map(({ usage }) => ({ usage: { ...usage, output: 0 } })));
-		const real = input(pi.requests.slice(71)) / input(pi.requests.slice(0, 71));
+		const real = inputCost(pi.requests.slice(71)) / inputCost(pi.requests.slice(0, 71));
 		assert.ok(real < 0.9 && Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
 	});
 }
+
+test("a session made with pi-dcp is compared with what Pi alone would have done", async (t) => {
+	const turns = Array.from({ length: 12 }, (_, turn) => [
+		...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),
+		...idle(),
+	]);
+	const alone = await start(t, { load: [] });
+	for (const steps of turns) await alone.turn(steps);
+	const ours = await start(t);
+	for (const [turn, steps] of turns.entries()) {
+		await ours.turn(steps, turn === 0 ? [compress("r1", "r2"), recall({ id: "r1" })] : []);
+	}
+	const { total } = await replay(ours);
+	assert.ok(
+		Math.abs(total.without.cost / inputCost(alone.requests) - 1) < 0.1,
+		`${total.without.cost} ${inputCost(alone.requests)}`,
+	);
+	const real = inputCost(ours.requests) / inputCost(alone.requests);
+	assert.ok(Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
+});
+
+test("a damaged line in the middle costs only that line, and --svg needs its folder", async (t) => {
+	const pi = await recorded(t);
+	writeFiles(pi.cwd, { "damaged.jsonl": pi.lines.with(-9, "{damaged").join("\n") });
+	assert.equal((await replay(pi, "damaged.jsonl")).total.steps, 70);
+	assert.match(await pi.dcp("replay --svg no/such.svg"), /There is no folder/);
+});
 
 test("it shows progress, a table and a chart, and takes other prices and another config", async (t) => {
 	const bars = [];

@@ -59,3 +59,9 @@ for (const allowSubAgents of [true, false]) {
 		assert.ok(pi.last.tools.includes("compress"));
 	});
 }
+
+test("disabledModels takes an id with no provider", async (t) => {
+	const pi = await start(t, { config: { disabledModels: ["scripted"] } });
+	assert.deepEqual((await pi.turn()).tools, ["read", "bash", "edit", "write"]);
+	assert.match(await pi.dcp("list"), /off, because stage\/scripted is in disabledModels/);
+});

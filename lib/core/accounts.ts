@@ -1,10 +1,19 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { type Cache, coldness, isRewritten } from "./cache.ts";
 import type { Cause } from "./decision.ts";
-import { type ByCause, type Gauge, inputTokens, netRemoved, noneByCause, scaleOf } from "./gauge.ts";
+import {
+	type ByCause,
+	fixedTokens,
+	type Gauge,
+	inputTokens,
+	netRemoved,
+	noneByCause,
+	scaleOf,
+	totalOf,
+} from "./gauge.ts";
 import type { Ledger } from "./ledger.ts";
 import { partTokens, toolCallsOf } from "./messages.ts";
-import { isOwnTool } from "./stubs.ts";
+import { callsOnlyOurTools, isOwnTool } from "./stubs.ts";
 import { ratesAt, type Tariff } from "./tariff.ts";
 
 /** One answered request, against the request that Pi alone would have sent. */
@@ -38,6 +47,8 @@ export interface Totals {
 export interface Accounts {
 	readonly receipts: Receipt[];
 	readonly totals: Totals;
+	/** What Pi alone would have compacted away by now, while the pruned session had no need to. */
+	shed: number;
 }
 
 interface Books {
@@ -58,7 +69,7 @@ export function emptyAccounts(): Accounts {
 		peak: 0,
 		reasoningDropped: 0,
 	};
-	return { receipts: [], totals };
+	return { receipts: [], totals, shed: 0 };
 }
 
 export function tokensSaved({ extra, unpruned, sent }: Receipt): number {
@@ -84,6 +95,17 @@ function unprunedHit({ accounts, cache }: Books, reply: AssistantMessage, tariff
 	return providerCaches && !coldness(cache, tariff, reply.timestamp) ? held : cacheRead;
 }
 
+/** Pi alone compacts after a request over its line. If ours was over it too, then this Pi does not compact. */
+function compactsAlone({ accounts, cache }: Books, { compaction }: Tariff): boolean {
+	const previous = accounts.receipts.at(-1);
+	return (
+		previous !== undefined &&
+		!cache.compacted &&
+		previous.unpruned > compaction.above &&
+		previous.sent <= compaction.above
+	);
+}
+
 /** Books the request that `reply` answered. Call it before the reply itself is measured. */
 export function charge(books: Books, reply: AssistantMessage, tariff: Tariff): void {
 	const { accounts, gauge, ledger, cache } = books;
@@ -91,22 +113,27 @@ export function charge(books: Books, reply: AssistantMessage, tariff: Tariff): v
 	const sent = inputTokens(usage);
 	if (sent === 0) return;
 	const scale = scaleOf(gauge);
-	const unpruned = Math.max(0, sent + netRemoved(gauge, ledger));
-	const calls = toolCallsOf(reply);
-	const own = calls.filter(({ name }) => isOwnTool(name));
-	const extra = own.length > 0 && own.length === calls.length;
+	const whole = Math.max(0, sent + netRemoved(gauge, ledger));
+	const fixed = fixedTokens(gauge, sent);
+	const compacts = compactsAlone(books, tariff);
+	if (compacts) accounts.shed = Math.max(0, Math.round(whole - fixed - scale * tariff.compaction.left));
+	if (cache.compacted) accounts.shed = 0;
+	const unpruned = whole - Math.min(whole, accounts.shed);
+	const own = toolCallsOf(reply).filter(({ name }) => isOwnTool(name));
+	const extra = callsOnlyOurTools(reply);
 
 	const cost = (size: number, hit: number): number => {
 		const rates = ratesAt(tariff, size);
 		const uncached = usage.cacheWrite > 0 ? Math.min(usage.input, size - hit) : size - hit;
 		return hit * rates.hit + uncached * rates.input + (size - hit - uncached) * rates.miss;
 	};
-	const hit = Math.min(unpruned, unprunedHit(books, reply, tariff));
+	const hit = Math.min(compacts ? fixed : unpruned, unprunedHit(books, reply, tariff));
 	const rates = ratesAt(tariff, unpruned);
 	const ownOutput = extra ? usage.output : scale * own.reduce((sum, part) => sum + partTokens(part), 0);
 	const net = (extra ? 0 : cost(unpruned, hit)) - cost(sent, usage.cacheRead) - ownOutput * rates.output;
 	const removed = noneByCause();
-	if (!extra) for (const cause of Object.keys(removed) as Cause[]) removed[cause] = scale * gauge.removed[cause];
+	const credited = extra ? 0 : Math.max(0, scale - accounts.shed / (totalOf(gauge.removed) || 1));
+	for (const cause of Object.keys(removed) as Cause[]) removed[cause] = credited * gauge.removed[cause];
 
 	const receipt: Receipt = {
 		time: reply.timestamp,

@@ -48,7 +48,7 @@ export function emptyGauge(): Gauge {
 	return { effects: new Map(), stored: 0, added: 0, own: 0, removed: noneByCause(), anchor: undefined, growth };
 }
 
-function ownTokens({ message, call, tokens }: Slot): number {
+export function ownTokens({ message, call, tokens }: Slot): number {
 	if (message.role !== "assistant") return call && isOwnTool(call.tool) ? tokens : 0;
 	return toolCallsOf(message).reduce((sum, part) => sum + (isOwnTool(part.name) ? partTokens(part) : 0), 0);
 }
@@ -132,6 +132,11 @@ export function scaleOf({ growth }: Gauge): number {
 export function contextTokens(gauge: Gauge, systemTokens: number): number {
 	const { reported, estimated } = gauge.anchor ?? { reported: systemTokens, estimated: 0 };
 	return Math.max(0, Math.round(reported + scaleOf(gauge) * (viewEstimate(gauge) - estimated)));
+}
+
+/** The system prompt and the tools in a request of this size. */
+export function fixedTokens(gauge: Gauge, size: number): number {
+	return Math.max(0, size - scaleOf(gauge) * viewEstimate(gauge));
 }
 
 /** How much larger the request would be without pi-dcp, in the provider's tokens. Negative while we only add. */

@@ -107,21 +107,43 @@ function fetchCall(
 	};
 }
 
-function search(branch: Branch, query: string, { offset = 1, limit = MOST_MATCHES }: RecallArgs): Recalled {
-	const words = query.toLowerCase().split(/\s+/);
-	const rows = branch.history.calls
+/** Where all the words of a query stand in a text, or else -1. */
+function findWords(query: string, text: string): number {
+	const [words, lower] = [query.toLowerCase().split(/\s+/), text.toLowerCase()];
+	if (!words.every((word) => lower.includes(word))) return -1;
+	const phrase = lower.indexOf(words.join(" "));
+	return phrase < 0 ? lower.indexOf(words[0] ?? "") : phrase;
+}
+
+/** Where the first line that matches a pattern begins in each text, or else -1. */
+function findPattern(host: RecallHost, pattern: string, texts: readonly string[]): number[] {
+	const lines = texts.map((text) => text.split("\n"));
+	const matches = host.grep(pattern, lines.flat());
+	let done = 0;
+	return lines.map((own) => {
+		const first = own.findIndex((_, at) => matches[done + at]);
+		done += own.length;
+		return first < 0 ? -1 : own.slice(0, first).reduce((length, line) => length + line.length + 1, 0);
+	});
+}
+
+function search(
+	branch: Branch,
+	host: RecallHost,
+	{ query: words, pattern = "", offset = 1, limit = MOST_MATCHES }: RecallArgs,
+): Recalled {
+	const query = words || pattern;
+	const calls = branch.history.calls
 		.filter(({ id }) => isPruned(branch.ledger, id) || !branch.history.live.has(id))
-		.reverse()
-		.flatMap((call) => {
-			const text = originalOf(branch, call);
-			const lower = `${text}\n${JSON.stringify(call.args)}`.toLowerCase();
-			if (!words.every((word) => lower.includes(word))) return [];
-			const phrase = lower.indexOf(words.join(" "));
-			const at = phrase < 0 ? lower.indexOf(words[0] ?? "") : phrase;
-			const start = Math.max(text.lastIndexOf("\n", at) + 1, at - 60);
-			const line = at < text.length ? (text.slice(start, at + 200).split("\n")[0] ?? "") : "";
-			return { text: `${call.label} ${titleOf(call)}: ${oneLine(line, 160)}` };
-		});
+		.reverse();
+	const texts = calls.map((call) => `${originalOf(branch, call)}\n${JSON.stringify(call.args)}`);
+	const places = words ? texts.map((text) => findWords(words, text)) : findPattern(host, pattern, texts);
+	const rows = calls.flatMap((call, index) => {
+		const [text = "", at = -1] = [texts[index], places[index]];
+		if (at < 0) return [];
+		const [line = ""] = text.slice(Math.max(text.lastIndexOf("\n", at) + 1, at - 60), at + 200).split("\n");
+		return { text: `${call.label} ${titleOf(call)}: ${oneLine(line, 160)}` };
+	});
 	const shown = page(rows.slice(offset - 1), limit);
 	const next = offset + shown.length;
 	const headline = `${counted(rows.length, "pruned result")} with ${JSON.stringify(oneLine(query, 80))}`;
@@ -151,7 +173,7 @@ export function recall(branch: Branch, host: RecallHost, args: RecallArgs): Reca
 	const paging = { offset: whole(args.offset), limit: whole(args.limit) };
 	if (args.id?.trim())
 		return fetchCall(branch, host, callNamed(branch, args.id), { ...paging, pattern: args.pattern || args.query });
-	const query = (args.query || args.pattern)?.trim();
-	if (query) return search(branch, query, paging);
+	const [query, pattern] = [args.query?.trim(), args.pattern?.trim()];
+	if (query || pattern) return search(branch, host, { ...paging, query, pattern });
 	throw new Error('Give id to fetch one result, as in {"id":"r12"}, or query to search all that was pruned.');
 }

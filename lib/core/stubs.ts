@@ -1,6 +1,8 @@
 // The exact text that stands in a request for what we took out, or beside what we left in.
 import { basename } from "node:path";
+import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { type Call, subjectOf, USER_SHELL } from "./call.ts";
+import { toolCallsOf } from "./messages.ts";
 import { counted, oneLine, short } from "./text.ts";
 
 export const NEVER_PRUNED: readonly string[] = ["compress", "write", "edit", "todo", "task", "skill"];
@@ -63,4 +65,10 @@ export function compressionMarker(number: number, topic: string): string {
 /** The markers that a text holds, whoever wrote them. */
 export function markersIn(text: string): string[] {
 	return text.match(/\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #)[^[\]\n]{1,400}\]/g) ?? [];
+}
+
+/** Without us there would have been no request for such a reply. */
+export function callsOnlyOurTools(reply: AssistantMessage): boolean {
+	const calls = toolCallsOf(reply);
+	return calls.length > 0 && calls.every(({ name }) => isOwnTool(name));
 }

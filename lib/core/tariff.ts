@@ -13,6 +13,8 @@ export interface Tariff {
 	/** `provider/id` */
 	readonly model: string;
 	readonly window: number;
+	/** Pi compacts a context larger than `above`, and leaves about `left` tokens of the conversation. */
+	readonly compaction: { above: number; left: number };
 	/** Without prices the rates are stand-ins: good for timing, never shown as money. */
 	readonly priced: boolean;
 	readonly base: Rates;
@@ -31,7 +33,12 @@ export type ModelFacts = Pick<Model<Api>, "provider" | "id" | "api" | "cost" | "
 export interface Route {
 	readonly longRetention: boolean;
 	readonly thinking: boolean;
+	readonly compaction?: Partial<typeof PI_COMPACTION>;
 }
+
+/** Pi's defaults: the room that it keeps free for the reply, and the recent messages that a compaction keeps. */
+export const PI_COMPACTION = { reserveTokens: 16_384, keepRecentTokens: 20_000 };
+const SUMMARY_TOKENS = 1000;
 
 /** A local or plan model still pays for a miss, in time or in quota. Ten to one is the commonest price shape. */
 const STAND_IN: Rates = { input: 1e-6, output: 5e-6, hit: 1e-7, miss: 1e-6 };
@@ -67,9 +74,12 @@ export function tariffOf(model: ModelFacts, route: Route): Tariff {
 	});
 	const lifetime = model.promptCache?.[route.longRetention ? "long" : "short"];
 	const priced = model.cost.input > 0;
+	const window = model.contextWindow > 0 ? model.contextWindow : Infinity;
+	const { reserveTokens, keepRecentTokens } = { ...PI_COMPACTION, ...route.compaction };
 	return {
 		model: `${model.provider}/${model.id}`,
-		window: model.contextWindow > 0 ? model.contextWindow : Infinity,
+		window,
+		compaction: { above: window - reserveTokens, left: keepRecentTokens + SUMMARY_TOKENS },
 		priced,
 		base: priced ? ratesOf(model.cost) : STAND_IN,
 		tiers: (priced ? (model.cost.tiers ?? []) : [])

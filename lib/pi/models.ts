@@ -1,6 +1,6 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { PI_RESERVE_TOKENS } from "../core/config/limits.ts";
+
 import { type ModelFacts, type Tariff, tariffOf, unlistedModel } from "../core/tariff.ts";
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api">;
@@ -11,7 +11,6 @@ export interface Models {
 	current(ctx: ExtensionContext, lastReply: Named | undefined): ModelFacts;
 	tariff(model: ModelFacts): Tariff;
 	tariffFor(reply: Named): Tariff;
-	compactsAbove(tariff: Tariff): number;
 }
 
 /** The `api` of a model that routes each request to some other model. */
@@ -22,10 +21,16 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
 	const tariffs = new Map<string, Tariff>();
 	let thinking = pi.getThinkingLevel() !== "off";
+	// Pi 0.87 has no getSettings.
+	const { compaction } = pi.getSettings?.() ?? {};
 	const find = ({ provider, model, api }: Named): ModelFacts =>
 		met.get(`${provider}/${model}`) ?? modelRegistry.find(provider, model) ?? unlistedModel(provider, model, api);
 	const tariff = (model: ModelFacts): Tariff =>
-		tariffOf(model, { thinking, longRetention: process.env.PI_CACHE_RETENTION === "long" });
+		tariffOf(model, {
+			thinking,
+			longRetention: process.env.PI_CACHE_RETENTION === "long",
+			compaction: { ...compaction, ...compaction?.modelOverrides?.[`${model.provider}/${model.id}`] },
+		});
 	return {
 		current({ model }, lastReply) {
 			tariffs.clear();
@@ -41,13 +46,6 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 			const known = tariffs.get(key) ?? tariff(find(reply));
 			tariffs.set(key, known);
 			return known;
-		},
-		compactsAbove({ model, window }) {
-			// Pi 0.87 has no getSettings.
-			const { compaction } = pi.getSettings?.() ?? {};
-			return (
-				window - (compaction?.modelOverrides?.[model]?.reserveTokens ?? compaction?.reserveTokens ?? PI_RESERVE_TOKENS)
-			);
 		},
 	};
 }

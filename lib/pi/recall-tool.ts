@@ -1,10 +1,11 @@
+import { readFileSync, statSync } from "node:fs";
 import { runInNewContext } from "node:vm";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import type { Call } from "../core/call.ts";
 import { type RecallArgs, recall } from "../core/recall.ts";
 import { returnedBy } from "../core/returned.ts";
-import { codeOf, readUserFile } from "../disk/config-files.ts";
+import { codeOf } from "../disk/config-files.ts";
 import { recallRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 
@@ -41,10 +42,16 @@ function grep(pattern: string, lines: readonly string[]): boolean[] {
 
 function changedOnDisk(call: Call): boolean {
 	const returned = returnedBy(call);
-	const file = call.path && readUserFile(call.path);
-	if (!returned || !file || !("text" in file)) return false;
-	const lines = file.text.split("\n").slice(returned.from - 1, returned.to);
-	return lines.join("\n").trim() !== returned.text.trim();
+	if (!returned || !call.path) return false;
+	try {
+		if (!statSync(call.path).isFile()) return true;
+		const lines = readFileSync(call.path, "utf8")
+			.split("\n")
+			.slice(returned.from - 1, returned.to);
+		return lines.join("\n").trim() !== returned.text.trim();
+	} catch (error) {
+		return codeOf(error) === "ENOENT";
+	}
 }
 
 export function recallTool(session: Session): ToolDefinition {

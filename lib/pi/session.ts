@@ -6,12 +6,12 @@ import {
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
 import type { Branch } from "../core/branch.ts";
+import { isDisabled } from "../core/config/limits.ts";
 import { ENTRY_TYPE, type Setup, writeDecision } from "../core/decision.ts";
 import { scaleOf, totalOf } from "../core/gauge.ts";
 import { hasEverPruned } from "../core/ledger.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/lifetime.ts";
 import { type Message, textTokens } from "../core/messages.ts";
-import { nameMatcher } from "../core/patterns.ts";
 import { type Recorder, recordSetup } from "../core/plan.ts";
 import { type Scene, sceneOf } from "../core/scene.ts";
 import { storedMessages } from "../core/transcript.ts";
@@ -94,7 +94,7 @@ export function sceneIn(session: Session, ctx: ExtensionContext, messages?: read
 		tariff,
 		now: Date.now(),
 		systemTokens: textTokens(ctx.getSystemPrompt()),
-		compactsAbove: models.compactsAbove(tariff),
+		compactsAbove: tariff.compaction.above,
 		tools: { compress: active.has("compress"), recall: active.has("recall") },
 		markHeld,
 		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
@@ -105,7 +105,7 @@ export function sceneIn(session: Session, ctx: ExtensionContext, messages?: read
 export function whyOff({ unavailable }: Session, { branch, config, tariff }: Scene): string | undefined {
 	if (unavailable) return unavailable;
 	if (branch.ledger.power !== undefined) return branch.ledger.power ? undefined : "of /dcp off";
-	return nameMatcher(config.disabledModels)(tariff.model) ? `${tariff.model} is in disabledModels` : undefined;
+	return isDisabled(config, tariff.model) ? `${tariff.model} is in disabledModels` : undefined;
 }
 
 export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {

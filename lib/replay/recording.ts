@@ -35,8 +35,11 @@ export function readRecording(path: string): Recording {
 	migrateSessionEntries(all);
 
 	const tree = all.filter((entry) => entry.type !== "session");
-	const byId = new Map(tree.map((entry) => [entry.id, entry]));
+	const places = new Map(tree.map(({ id }, place) => [id, place]));
+	// Where a parent's line is damaged, the entry before it in the file is the best guess.
+	const parentOf = ({ id, parentId }: SessionEntry): SessionEntry | undefined =>
+		parentId ? tree[places.get(parentId) ?? (places.get(id) ?? 0) - 1] : undefined;
 	const branch = new Set<SessionEntry>();
-	for (let entry = tree.at(-1); entry && !branch.has(entry); entry = byId.get(entry.parentId ?? "")) branch.add(entry);
+	for (let entry = tree.at(-1); entry && !branch.has(entry); entry = parentOf(entry)) branch.add(entry);
 	return { cwd: header.cwd || "/", entries: [...branch].reverse() };
 }

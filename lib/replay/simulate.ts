@@ -3,16 +3,17 @@ import { estimateTokens, type SessionEntry, sessionEntryToContextMessages } from
 import { applyDecision, applyEntry, type Branch, emptyBranch } from "../core/branch.ts";
 import type { Call } from "../core/call.ts";
 import type { Comparison } from "../core/comparison.ts";
-import { PI_RESERVE_TOKENS } from "../core/config/limits.ts";
+import { isDisabled } from "../core/config/limits.ts";
 import type { Config } from "../core/config/schema.ts";
-import { ENTRY_TYPE } from "../core/decision.ts";
+import { ENTRY_TYPE, readDecision } from "../core/decision.ts";
 import { inputTokens, scaleOf, shownTokens } from "../core/gauge.ts";
+import { hasEverPruned } from "../core/ledger.ts";
 import { isSent, type Message } from "../core/messages.ts";
-import { nameMatcher } from "../core/patterns.ts";
 import { plan, recordSetup } from "../core/plan.ts";
 import type { Point } from "../core/report.ts";
 import { type Prompts, sceneOf } from "../core/scene.ts";
 import { type ModelFacts, type Tariff, tariffOf, unlistedModel } from "../core/tariff.ts";
+import { piAlone } from "./alone.ts";
 import { type Block, simulatedProvider } from "./provider.ts";
 import type { Recording } from "./recording.ts";
 import { neededAgain } from "./refetch.ts";
@@ -32,6 +33,12 @@ const DEFAULT_SYSTEM_TOKENS = 1200;
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
 	const [message] = sessionEntryToContextMessages(entry);
 	return message?.role === "assistant" && isSent(message) ? message : undefined;
+}
+
+/** What the model or the user chose is played again. What the planner decided, it now decides anew. */
+function isPlayed(entry: SessionEntry): boolean {
+	if (entry.type !== "custom" || entry.customType !== ENTRY_TYPE) return true;
+	return ["compression", "decompress", "recompress", "pin", "unpin"].includes(readDecision(entry.data)?.kind ?? "");
 }
 
 function entryOf(id: string, message: Message): SessionEntry {
@@ -71,10 +78,10 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		messagesOf: sessionEntryToContextMessages,
 		tariffFor,
 	};
-	const entries = recording.entries.filter((entry) => entry.type !== "custom" || entry.customType !== ENTRY_TYPE);
+	const entries = recording.entries.filter(isPlayed);
 
 	const recorded = emptyBranch(sources);
-	for (const entry of entries) applyEntry(recorded, entry);
+	for (const entry of recording.entries) applyEntry(recorded, entry);
 	if (recorded.history.step === 0) throw new Error("it has no reply from a model");
 	const scale = scaleOf(recorded.gauge);
 	const system = entries.flatMap(sessionEntryToContextMessages).find(({ role }) => role === "system");
@@ -82,27 +89,28 @@ export function* simulate(name: string, recording: Recording, options: Options):
 	const blocksOf = ({ history, gauge }: Branch): Block[] =>
 		[...history.live.keys()].map((id) => ({ id, tokens: scale * shownTokens(gauge, id) }));
 
-	const [plain, pruned] = [emptyBranch(sources), emptyBranch(sources)];
-	const [without, withUs] = [simulatedProvider(), simulatedProvider()];
+	const without = piAlone(sources, { scale, systemTokens, compacts: hasEverPruned(recorded.ledger) });
+	const pruned = emptyBranch(sources);
+	const withUs = simulatedProvider();
 	const tools = { compress: config.compress.permission !== "deny", recall: true };
 
 	/** Plans and bills the request that `reply` answers, and returns the reply with that request's usage. */
 	const request = (reply: AssistantMessage): AssistantMessage => {
 		const tariff = tariffFor(reply);
 		const markHeld = options.takesOurMark(modelOf(reply));
-		const compactsAbove = tariff.window - PI_RESERVE_TOKENS;
+
 		const scene = sceneOf(pruned, {
 			config,
 			prompts,
 			tariff,
 			now: reply.timestamp,
 			systemTokens,
-			compactsAbove,
+			compactsAbove: tariff.compaction.above,
 			tools,
 			markHeld,
 			skillFiles: [],
 		});
-		const active = config.enabled && !nameMatcher(config.disabledModels)(tariff.model);
+		const active = config.enabled && !isDisabled(config, tariff.model);
 		const record = applyDecision.bind(undefined, pruned);
 		recordSetup(scene, { kind: "setup", active, labels: tools.compress, toolTokens, toolHash: "" }, record);
 		plan(scene, record);
@@ -126,7 +134,7 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		if (reply) {
 			const tariff = tariffFor(reply);
 			tariffs.set(tariff.model, tariff);
-			const unpruned = without.send({ tariff, time: reply.timestamp, systemTokens, blocks: blocksOf(plain) });
+			const unpruned = without.request(reply);
 			let answered = request(reply);
 			const needed = neededAgain(pruned, reply);
 			if (needed.length > 0) {
@@ -134,10 +142,10 @@ export function* simulate(name: string, recording: Recording, options: Options):
 				answered = request(reply);
 			}
 			applyEntry(pruned, entryOf(entry.id, answered));
-			history.push({ sent: inputTokens(answered.usage), unpruned: inputTokens(unpruned) });
+			history.push({ sent: inputTokens(answered.usage), unpruned });
 			yield history.length / recorded.history.step;
 		} else applyEntry(pruned, entry);
-		applyEntry(plain, entry);
+		without.add(entry);
 	}
 	return {
 		name,

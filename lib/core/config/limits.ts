@@ -1,5 +1,5 @@
 import { nameMatcher } from "../patterns.ts";
-import type { Tariff } from "../tariff.ts";
+import { PI_COMPACTION, type Tariff } from "../tariff.ts";
 import { type Config, defaultConfig, type Limit } from "./schema.ts";
 
 /** `minContextLimit` and `maxContextLimit` for one model, in tokens. */
@@ -8,8 +8,6 @@ export interface Limits {
 	readonly ceiling: number;
 }
 
-/** What Pi keeps free for the reply, unless its settings say otherwise. */
-export const PI_RESERVE_TOKENS = 16_384;
 /** A shipped ceiling leaves this share of a small window, so that the model can act before Pi compacts. */
 const HEADROOM = 0.15;
 const SHIPPED = defaultConfig().compress;
@@ -20,17 +18,28 @@ function forModel(limits: [string, Limit][], model: string): Limit | undefined {
 	return limits.filter(([key]) => nameMatcher([key])(model)).sort(([a], [b]) => rank(b) - rank(a))[0]?.[1];
 }
 
-export function limitsFor({ compress }: Config, { model, window }: Pick<Tariff, "model" | "window">): Limits {
-	const chosen = (all: "minContextLimit" | "maxContextLimit", each: "modelMinLimits" | "modelMaxLimits") => {
-		const changed = Object.entries(compress[each]).filter(([key, value]) => value !== SHIPPED[each][key]);
-		const limit = forModel(changed, model) ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
+/** The limit that the user chose for a model, if any. The first-run file holds the shipped values, so those are no choice. */
+export function chosenLimit({ compress }: Config, bound: "Min" | "Max", model: string): Limit | undefined {
+	const [each, all] = [`model${bound}Limits`, bound === "Min" ? "minContextLimit" : "maxContextLimit"] as const;
+	const changed = Object.entries(compress[each]).filter(([key, value]) => value !== SHIPPED[each][key]);
+	return forModel(changed, model) ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
+}
+
+export function limitsFor(config: Config, { model, window }: Pick<Tariff, "model" | "window">): Limits {
+	const chosen = (bound: "Min" | "Max"): number | undefined => {
+		const limit = chosenLimit(config, bound, model);
 		return typeof limit === "string" ? (Number.parseFloat(limit) / 100) * window : limit;
 	};
 	const floor = Number(SHIPPED.modelMinLimits[model] ?? SHIPPED.minContextLimit);
 	const ceiling = Number(SHIPPED.modelMaxLimits[model] ?? SHIPPED.maxContextLimit);
-	const fit = Math.min(1, ((1 - HEADROOM) * Math.max(window / 2, window - PI_RESERVE_TOKENS)) / ceiling);
-	const chosenFloor = chosen("minContextLimit", "modelMinLimits");
+	const fit = Math.min(1, ((1 - HEADROOM) * Math.max(window / 2, window - PI_COMPACTION.reserveTokens)) / ceiling);
+	const chosenFloor = chosen("Min");
 	// Where a limit of the user's meets a shipped one, the shipped one gives way.
-	const top = chosen("maxContextLimit", "modelMaxLimits") ?? Math.max(fit * ceiling, chosenFloor ?? 0);
+	const top = chosen("Max") ?? Math.max(fit * ceiling, chosenFloor ?? 0);
 	return { floor: Math.round(Math.min(chosenFloor ?? fit * floor, top)), ceiling: Math.round(top) };
+}
+
+/** An id with no provider stands for that model on any. */
+export function isDisabled({ disabledModels }: Config, model: string): boolean {
+	return nameMatcher(disabledModels.flatMap((name) => (name.includes("/") ? name : [name, `*/${name}`])))(model);
 }

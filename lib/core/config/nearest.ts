@@ -11,10 +11,13 @@ function distance(a: string, b: string): number {
 	return row.at(-1) ?? 0;
 }
 
-/** The real key that a wrong one most likely means: misspelt, put in the wrong section, or written with dots. */
+/** The real key that a wrong one most likely means: misspelt, cut short, put in the wrong section, or written with dots. */
 export function nearestKey(wrong: string, keys: readonly string[]): string {
 	const leaf = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
 	const typed = wrong.slice(-80).toLowerCase();
-	const score = (key: string): number => 100 * distance(leaf(typed), leaf(key)) + distance(typed, key);
+	const isShortFor = (key: string): boolean =>
+		leaf(typed).length > 3 && key.startsWith(typed) && !key.includes(".", typed.length);
+	const score = (key: string): number =>
+		100 * (isShortFor(key) ? 0 : distance(leaf(typed), leaf(key))) + distance(typed, key);
 	return keys.map((key) => ({ key, score: score(key.toLowerCase()) })).sort((a, b) => a.score - b.score)[0]?.key ?? "";
 }

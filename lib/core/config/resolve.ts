@@ -1,5 +1,6 @@
 import { messageOf, oneLine } from "../text.ts";
 import { parseJsonc } from "./jsonc.ts";
+import { chosenLimit } from "./limits.ts";
 import { nearestKey } from "./nearest.ts";
 import { type Config, defaultConfig, type Limit, type Node, ROOT } from "./schema.ts";
 import { allowedBy, readValue } from "./values.ts";
@@ -51,7 +52,8 @@ function merge(node: Node, target: Section, given: Section, prefix: string, repo
 		if (entryOf(node) && !/[/*]/.test(name)) {
 			report.complain(() => `${oneLine(key)} must name a model as provider/id, or use *. It is ignored.`);
 		} else if (!child) {
-			report.complain(() => `unknown key ${quoted(key)}. The nearest is "${nearestKey(key, keysOf(ROOT))}".`);
+			const hint = name.includes(".") ? ", written as one object inside another" : "";
+			report.complain(() => `unknown key ${quoted(key)}. The nearest is "${nearestKey(key, keysOf(ROOT))}"${hint}.`);
 		} else if (isSection(kept) && isSection(value)) {
 			merge(child, kept, value, `${key}.`, report);
 		} else {
@@ -72,37 +74,27 @@ function isAbove(floor: Limit | undefined, ceiling: Limit | undefined): boolean 
 	return typeof floor === typeof ceiling && Number.parseFloat(String(floor)) > Number.parseFloat(String(ceiling));
 }
 
-function resetHighFloors({ compress }: Config, sources: Map<string, string>): string[] {
+function resetHighFloors(config: Config, sources: Map<string, string>): string[] {
+	const { compress } = config;
 	const shipped = defaultConfig().compress;
 	const problems: string[] = [];
-	const check = (
-		floors: Section,
-		name: string,
-		key: string,
-		ceilingKey: string,
-		ceiling?: Limit,
-		fallback?: Limit,
-	): void => {
-		const floor = floors[name] as Limit;
-		if (floor === fallback || !isAbove(floor, ceiling)) return;
-		const problem = `${key} is ${quoted(floor)}, but must not be above ${ceilingKey}, ${quoted(ceiling)}`;
+	const reject = (key: string, floor: Limit, ceilingName: string, ceiling: Limit | undefined): void => {
+		const problem = `${key} is ${quoted(floor)}, but must not be above ${ceilingName}, ${quoted(ceiling)}`;
 		problems.push(oneLine(`${sources.get(key)}: ${problem}. Using the default.`, 1000));
 		sources.delete(key);
-		if (fallback === undefined) delete floors[name];
-		else floors[name] = fallback;
 	};
-	const { modelMinLimits, modelMaxLimits, maxContextLimit } = compress;
-	check(
-		compress,
-		"minContextLimit",
-		"compress.minContextLimit",
-		"maxContextLimit",
-		maxContextLimit,
-		shipped.minContextLimit,
-	);
-	for (const model of Object.keys(modelMinLimits)) {
-		const key = `compress.modelMinLimits.${model}`;
-		check(modelMinLimits, model, key, "its modelMaxLimits", modelMaxLimits[model], shipped.modelMinLimits[model]);
+	const { minContextLimit, maxContextLimit } = compress;
+	if (minContextLimit !== shipped.minContextLimit && isAbove(minContextLimit, maxContextLimit)) {
+		reject("compress.minContextLimit", minContextLimit, "maxContextLimit", maxContextLimit);
+		compress.minContextLimit = shipped.minContextLimit;
+	}
+	for (const [model, floor] of Object.entries(compress.modelMinLimits)) {
+		const ceiling = chosenLimit(config, "Max", model) ?? shipped.modelMaxLimits[model];
+		const fallback = shipped.modelMinLimits[model];
+		if (floor === fallback || !isAbove(floor, ceiling)) continue;
+		reject(`compress.modelMinLimits.${model}`, floor, "that model's ceiling", ceiling);
+		if (fallback === undefined) delete compress.modelMinLimits[model];
+		else compress.modelMinLimits[model] = fallback;
 	}
 	return problems;
 }

@@ -1,5 +1,6 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
+import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { pathOf } from "../../core/call.ts";
 import type { ReplayReport } from "../../core/comparison.ts";
@@ -60,6 +61,8 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	}
 	const place = { cwd: host.cwd, home: homedir() };
 	const absolute = (path: string): string => pathOf({ path }, place) ?? path;
+	if (values.svg && !existsSync(dirname(absolute(values.svg))))
+		throw new Error(`There is no folder for ${values.svg}.`);
 	const config = values.config ? configToTry(absolute(values.config)) : host.config;
 	const [provider = "", ...id] = values.model?.split("/") ?? [];
 	const model = values.model === undefined ? undefined : host.findModel(provider, id.join("/"));
@@ -70,7 +73,7 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 		...(config.compress.permission === "deny" ? [] : [compressDefinition(config, host.prompts)]),
 	];
 	const report = await replayAll(
-		positionals.length > 0 ? positionals.map(absolute) : [host.sessionDir],
+		positionals.length > 0 ? positionals.map(absolute) : [host.sessionDir].filter(existsSync),
 		{
 			config,
 			prompts: host.prompts,

@@ -10,7 +10,7 @@ import { panel } from "../../ui/panel.ts";
 import { statsPage } from "../../ui/stats-page.ts";
 import { sceneIn, whyOff } from "../session.ts";
 import { say } from "../voice.ts";
-import { type Command, change } from "./command.ts";
+import { type Command, change, requireOn } from "./command.ts";
 import { keep } from "./steer.ts";
 
 const JSON_OPTION = { takes: "[--json]", accepts: /^(?:--json)?$/, choices: () => [{ value: "--json" }] };
@@ -50,6 +50,7 @@ export const listCommand: Command = {
 	takes: "",
 	summary: "Browse what is pruned, pending and largest",
 	run(session, ctx) {
+		requireOn(session, sceneIn(session, ctx));
 		const items = () => itemsOf(sceneIn(session, ctx));
 		if (ctx.mode !== "tui" || items().length === 0) return show(ctx, listPage(items()));
 		return ctx.ui.custom((tui, theme, _keys, done) =>
