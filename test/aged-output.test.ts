@@ -66,6 +66,39 @@ test("the latest failure stays until the command passes", async (t) => {
 	assertWhole(pi.requests.at(-2).result(1), "a.ts");
 });
 
+test("a failed search or recall does not displace the failure being fixed", async (t) => {
+	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
+	const sent = await pi.turn(
+		bash("cat a.ts; exit 1"),
+		bash("grep absent b.ts"),
+		recall({ id: "r99" }),
+		bulk(),
+		idle(20),
+	);
+	assertWhole(sent.result(1), "a.ts");
+});
+
+test("a look at a few lines does not displace the whole read of a file being edited", async (t) => {
+	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
+	const edits = [150, 151, 152, 153, 154, 155, 156, 157].flatMap((line) => [edit("a.ts", line), ...idle(1)]);
+	assertWhole((await pi.turn(read("a.ts"), read("a.ts", { offset: 10, limit: 3 }), bulk(), edits)).result(1), "a.ts");
+});
+
+test("a file edited in an earlier turn counts as not edited yet", async (t) => {
+	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
+	await pi.turn(edit("a.ts", 1), bulk());
+	assert.match((await pi.turn(read("a.ts"), idle(12))).result(5), /a line 200 /);
+});
+
+test("what was read again stays longer, however the path and the lines are given", async (t) => {
+	const pi = await start(t);
+	await pi.pruned(read("a.ts"), bulk(), idle(16));
+	await pi.turn(read("./a.ts", { offset: 20, limit: 100 }), read("b.ts"));
+	const sent = await pi.pruned(idle(11));
+	assert.match(sent.result(21), /^a line 20 /);
+	assert.match(sent.result(22), AGED);
+});
+
 test("what was recalled stays longer than other output", async (t) => {
 	const pi = await start(t);
 	await pi.pruned(bash("cat a.ts"), bulk(), idle());

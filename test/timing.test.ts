@@ -79,7 +79,7 @@ test("it rides along when a compression rewrites the same text", async (t) => {
 test("dearer rewrites wait longer, and a model with no prices is pruned too", async (t) => {
 	const when = async (cost) => {
 		const pi = await start(t, { model: { cost: { output: 0, ...cost } } });
-		await pi.turn(read("big1.ts"), read("big1.ts"), idle(45));
+		await pi.turn(read("big1.ts"), read("big1.ts"), idle(55));
 		return firstStub(pi);
 	};
 	const cheap = await when({ input: 3, cacheRead: 0.6, cacheWrite: 3 });

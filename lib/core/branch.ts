@@ -2,12 +2,13 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Accounts, charge, emptyAccounts } from "./accounts.ts";
 import { type Cache, emptyCache, isRewritten, noteRequest } from "./cache.ts";
-import type { Call, Place } from "./call.ts";
+import type { Place } from "./call.ts";
 import { type Decision, ENTRY_TYPE, readDecision } from "./decision.ts";
 import { calibrate, emptyGauge, type Gauge, inputTokens, measure } from "./gauge.ts";
-import { addMessage, editResult, emptyHistory, findCalls, type History, retire, type Slot } from "./history.ts";
-import { emptyLedger, fold, type Ledger, stubOf } from "./ledger.ts";
+import { addMessage, editResult, emptyHistory, type History, retire, type Slot } from "./history.ts";
+import { emptyLedger, fold, type Ledger } from "./ledger.ts";
 import { type Content, isSent, type Message, partsOf } from "./messages.ts";
+import { emptyRegrets, noteCall, type Regrets } from "./regrets.ts";
 import type { Tariff } from "./tariff.ts";
 
 /** What the fold needs from Pi. */
@@ -30,10 +31,7 @@ export interface Branch {
 	readonly accounts: Accounts;
 	/** The place of each entry on the branch. */
 	readonly order: Map<string, number>;
-	/** The steps at which the model fetched again something that we had pruned. */
-	readonly regrets: number[];
-	/** The newest call with each signature. */
-	readonly newestCalls: Map<string, Call>;
+	readonly regrets: Regrets;
 	/** The last step before text that the model had seen was changed. */
 	lastRewrite: number;
 	/** The message after which the last batch was committed. */
@@ -51,8 +49,7 @@ export function emptyBranch(sources: Sources): Branch {
 		cache: emptyCache(),
 		accounts: emptyAccounts(),
 		order: new Map(),
-		regrets: [],
-		newestCalls: new Map(),
+		regrets: emptyRegrets(),
 		lastRewrite: 0,
 		batchedAfter: undefined,
 		skipped: 0,
@@ -84,14 +81,6 @@ function noteReply(branch: Branch, reply: AssistantMessage): void {
 	noteRequest(cache, tariff, reply);
 }
 
-function noteCall({ history, ledger, newestCalls, regrets }: Branch, call: Call): void {
-	const earlier = newestCalls.get(call.signature);
-	newestCalls.set(call.signature, call);
-	const recalled = call.tool === "recall" && !call.failed && findCalls(history, String(call.args.id ?? "")).length > 0;
-	const repeated = earlier && stubOf(ledger, earlier.id) && earlier.tokens === call.tokens;
-	if ((recalled || repeated) && regrets.at(-1) !== call.step) regrets.push(call.step);
-}
-
 /** Folds the next entry of the branch in. An entry of ours that cannot be read is noted and skipped. */
 export function applyEntry(branch: Branch, entry: SessionEntry): void {
 	const { history, cache, order } = branch;
@@ -121,7 +110,7 @@ export function applyEntry(branch: Branch, entry: SessionEntry): void {
 		if (!isSent(message)) continue;
 		if (message.role === "assistant") noteReply(branch, message);
 		const { call } = addMessage(history, entry.id, message);
-		if (call) noteCall(branch, call);
+		if (call) noteCall(branch.regrets, history, branch.ledger, call);
 		remeasure(branch, [entry.id]);
 	}
 }

@@ -12,6 +12,8 @@ export type Verdict =
 const MARGIN = 0.1;
 /** A rewrite also costs time, and on some models reasoning. It is never priced below this many reads of the context. */
 const LEAST_PRICE_IN_READS = 0.5;
+/** Pi does not keep a cache of unknown lifetime warm, so waiting keeps the chance that a pause makes the commit free. */
+const CHANCE_OF_PAUSE = 1.1;
 /** In the middle of a turn, the reasoning that a rewrite loses is still in use. */
 const MID_TURN_REASONING = 2;
 
@@ -39,7 +41,7 @@ function reasonForAll(scene: Scene, saving: number): string | undefined {
 
 /**
  * Waiting wastes a read of the pending text on every request; committing costs a rewrite once. Nobody knows how long
- * the session will last, so we commit when the waste has reached the price: never worse than twice the best choice.
+ * the session will last, so we commit when the waste has reached the price: at worst about twice the best choice.
  * A batch may leave out the oldest prunes, where the cache before them is worth more than they are.
  */
 export function timing(scene: Scene, pending: readonly Proposal[], prices: RewritePrices): Verdict {
@@ -49,6 +51,7 @@ export function timing(scene: Scene, pending: readonly Proposal[], prices: Rewri
 	const { history, cache } = scene.branch;
 	const rewriting = isRewritten(cache);
 	const midTurn = history.turnStarts.at(-1) !== history.step && scene.tariff.reasoning !== "free";
+	const reluctance = (midTurn ? MID_TURN_REASONING : 1) * (scene.tariff.lifetimeMs ? 1 : CHANCE_OF_PAUSE);
 	const least = rewriting ? 0 : LEAST_PRICE_IN_READS * sizeOf(scene) * prices.rates.hit;
 	const newestFirst = pending
 		.map((proposal) => ({ proposal, place: placeOf(scene, proposal) }))
@@ -59,7 +62,7 @@ export function timing(scene: Scene, pending: readonly Proposal[], prices: Rewri
 	for (const [index, { proposal, place }] of newestFirst.entries()) {
 		saving += proposal.saving;
 		waste += proposal.saving * prices.scale * (history.step - proposal.since + 1) * prices.rates.hit;
-		const price = Math.max(least, prices.of(place, saving)) * (midTurn ? MID_TURN_REASONING : 1);
+		const price = Math.max(least, prices.of(place, saving)) * reluctance;
 		if (waste - price >= best.waste - best.price) best = { count: index + 1, waste, price };
 	}
 	if (best.waste < best.price) return best;
