@@ -39,7 +39,9 @@ export default function piDcp(pi: ExtensionAPI): void {
 	const refresh = hook(refreshStatus);
 
 	pi.on("session_start", refresh);
-	pi.on("session_start", (_event, ctx) => ctx.ui.addAutocompleteProvider(withTabForDcp));
+	pi.on("session_start", (_event, ctx) => {
+		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
+	});
 	pi.on("before_agent_start", hook(syncTools));
 	pi.on("context", hook(pruneRequest));
 	pi.on("before_provider_request", hook(markRequest));

@@ -149,7 +149,7 @@ test("subcommands and ids complete, and a complete line opens no menu", async (t
 
 test("Tab offers our choices after /dcp, and files where a path is wanted", async (t) => {
 	const wrappers = [];
-	const pi = await start(t, { ui: { addAutocompleteProvider: (wrap) => wrappers.push(wrap) } });
+	const pi = await start(t, { mode: "tui", ui: { addAutocompleteProvider: (wrap) => wrappers.push(wrap) } });
 	await pi.turn(OLD, compress("r1", "r2"));
 	const editor = wrappers[0](new CombinedAutocompleteProvider([pi.session.extensionRunner.getCommand("dcp")], pi.cwd));
 	const tab = async (line) => {

@@ -21,7 +21,7 @@ const SUMMARISER_SHARE = 0.85;
 /** The batch that gets the context clear of Pi's line, if the pending prunes would. */
 export function batchInsteadOfCompaction(scene: Scene): Batch | undefined {
 	const pending = pendingIn(scene);
-	const helps = clears(scene.compactsAbove, sizeOf(scene), pending.tokens);
+	const helps = clears(scene.tariff.compaction.above, sizeOf(scene), pending.tokens);
 	return helps ? batchOf(scene, pending, "window nearly full") : undefined;
 }
 
@@ -43,7 +43,7 @@ export function forSummariser(scene: Scene, messages: readonly Message[]): Messa
 		Boolean(
 			protection.keeps(call) || isAnswer(call.tool) || (branch.ledger.setup?.active && stubOf(branch.ledger, call.id)),
 		);
-	const room = (SUMMARISER_SHARE * scene.compactsAbove) / scaleOf(branch.gauge);
+	const room = (SUMMARISER_SHARE * scene.tariff.compaction.above) / scaleOf(branch.gauge);
 	let excess = view.reduce((sum, message) => sum + shown(message), 0) - room;
 	return view.map((message, index) => {
 		const call = transcript.slots[index]?.call;

@@ -117,7 +117,7 @@ export function contextReport(scene: Scene, off: string | undefined): ContextRep
 		tokens: sizeOf(scene),
 		unpruned: sizeOf(scene) + netRemoved(gauge, ledger),
 		categories: categoriesOf(scene),
-		limits: { ...scene.limits, compaction: finite(scene.compactsAbove) },
+		limits: { ...scene.limits, compaction: finite(scene.tariff.compaction.above) },
 		saved: { tokens, ...(dollars !== undefined && { dollars }), requests, rewrites },
 		cacheHitRate: finite(totals.cached / totals.sent),
 		reasoningDropped: totals.reasoningDropped,

@@ -23,8 +23,6 @@ export interface Host {
 	readonly tariff: Tariff;
 	readonly now: number;
 	readonly systemTokens: number;
-	/** Pi compacts a context larger than this. */
-	readonly compactsAbove: number;
 	/** Which of our tools the model can call. */
 	readonly tools: { compress: boolean; recall: boolean };
 	/** The previous request carried our cache mark. */

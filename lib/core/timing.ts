@@ -31,10 +31,10 @@ export function clears(line: number, size: number, saving: number): boolean {
 }
 
 function reasonForAll(scene: Scene, saving: number): string | undefined {
-	const { config, branch, tariff, now, compactsAbove } = scene;
+	const { config, branch, tariff, now } = scene;
 	const size = sizeOf(scene);
 	if (config.timing.mode === "immediate") return "immediate mode";
-	if (clears(compactsAbove, size, saving)) return "window nearly full";
+	if (clears(tariff.compaction.above, size, saving)) return "window nearly full";
 	if (tariff.tiers.some(({ above }) => clears(above, size, saving))) return "dearer price tier";
 	return coldness(branch.cache, tariff, now);
 }

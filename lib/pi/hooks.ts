@@ -86,17 +86,20 @@ export function beforeCompaction(
 	ctx: ExtensionContext,
 	{ reason, preparation }: SessionBeforeCompactEvent,
 ): { cancel: true } | undefined {
-	const scene = { ...sceneIn(session, ctx) };
+	const usual = sceneIn(session, ctx);
+	// Pi 0.87 tells its settings nowhere else.
+	const compaction = { ...usual.tariff.compaction, above: usual.tariff.window - preparation.settings.reserveTokens };
+	const scene = { ...usual, tariff: { ...usual.tariff, compaction } };
 	const { gauge, ledger } = scene.branch;
 	const isOn = ledger.setup?.active && !whyOff(session, scene);
 	// Even while we are off, the history may have outgrown the window because of us.
 	if (!isOn && !hasEverPruned(ledger)) return undefined;
-	scene.compactsAbove = scene.tariff.window - preparation.settings.reserveTokens;
+
 	if (isOn && reason === "threshold" && gauge.anchor) {
-		const batch = sizeOf(scene) > scene.compactsAbove && batchInsteadOfCompaction(scene);
+		const batch = sizeOf(scene) > compaction.above && batchInsteadOfCompaction(scene);
 		if (batch) recorderFor(session, ctx)(batch);
 		// After a failed request Pi estimates from the unpruned history.
-		if (netRemoved(gauge, ledger) > 0 && sizeOf(scene) < scene.compactsAbove) return { cancel: true };
+		if (netRemoved(gauge, ledger) > 0 && sizeOf(scene) < compaction.above) return { cancel: true };
 	}
 	const { messagesToSummarize: older, turnPrefixMessages: prefix } = preparation;
 	const pruned = forSummariser(scene, [...older, ...prefix]);

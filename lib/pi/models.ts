@@ -1,6 +1,5 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-
 import { type ModelFacts, type Tariff, tariffOf, unlistedModel } from "../core/tariff.ts";
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api">;

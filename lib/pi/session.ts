@@ -94,7 +94,6 @@ export function sceneIn(session: Session, ctx: ExtensionContext, messages?: read
 		tariff,
 		now: Date.now(),
 		systemTokens: textTokens(ctx.getSystemPrompt()),
-		compactsAbove: tariff.compaction.above,
 		tools: { compress: active.has("compress"), recall: active.has("recall") },
 		markHeld,
 		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),

@@ -105,7 +105,6 @@ export function* simulate(name: string, recording: Recording, options: Options):
 			tariff,
 			now: reply.timestamp,
 			systemTokens,
-			compactsAbove: tariff.compaction.above,
 			tools,
 			markHeld,
 			skillFiles: [],
