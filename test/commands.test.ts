@@ -14,6 +14,8 @@ test("help lists every command, and no answer reaches the model", async (t) => {
 	const names =
 		"context list stats config replay prune sweep compress decompress recompress restore pin unpin manual off on";
 	for (const name of names.split(" ")) assert.match(help, new RegExp(`^/dcp ${name} `, "m"));
+	const columns = help.match(/^\/dcp .*? {2,}/gm).map((usage) => usage.length);
+	assert.equal(new Set(columns).size, 1, "the summaries line up");
 	for (const line of ["context", "list", "stats", "config", "replay", "manual status"]) assert.ok(await pi.dcp(line));
 	assert.equal((await pi.turn()).text, `${before.text}\nDone.\nGo on.`);
 });

@@ -39,7 +39,8 @@ const usage = (name: string, { takes }: Command): string => `/dcp ${name} ${take
 
 function help(session: Session, ctx: ExtensionContext): string {
 	const off = whyOff(session, sceneIn(session, ctx));
-	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(22)}  ${command.summary}`);
+	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
+	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
 	return [off ? `pi-dcp is off, because ${off}.` : "pi-dcp prunes what is sent, never what is stored.", ...lines].join(
 		"\n",
 	);
