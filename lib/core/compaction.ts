@@ -4,9 +4,8 @@ import type { Batch } from "./decision.ts";
 import { scaleOf } from "./gauge.ts";
 import { stubOf } from "./ledger.ts";
 import { type Message, messageTokens } from "./messages.ts";
-import { nameMatcher } from "./patterns.ts";
 import { batchOf, pendingIn } from "./plan.ts";
-import { protectionOf } from "./protection.ts";
+import { answerMatcher, protectionOf } from "./protection.ts";
 import { type Scene, sizeOf } from "./scene.ts";
 import { pruneStub, shortTitleOf } from "./stubs.ts";
 import { clears } from "./timing.ts";
@@ -37,7 +36,7 @@ export function forSummariser(scene: Scene, messages: readonly Message[]): Messa
 	const shown = (message: Message): number =>
 		Math.min(messageTokens(message), message.role === "toolResult" ? RESULT_TOKENS_SHOWN : Infinity);
 	const protection = protectionOf(scene);
-	const isAnswer = nameMatcher(scene.config.strategies.agedOutput.protectedTools);
+	const isAnswer = answerMatcher(scene);
 	// What no strategy prunes has fitted the window all along, and a compression's stub may carry its summary.
 	const mustStay = (call: Call): boolean =>
 		Boolean(

@@ -44,6 +44,11 @@ export function protectionOf({ branch, config, skillFiles }: Scene): Protection 
 	};
 }
 
+/** Matches the tools whose output never ages: by default, the answers of a person or a sub-agent. */
+export function answerMatcher({ config }: Scene): (tool: string) => boolean {
+	return nameMatcher(config.strategies.agedOutput.protectedTools);
+}
+
 /** What one automatic strategy may touch. It leaves alone what the user brought back with `/dcp decompress`. */
 export function openTo(scene: Scene, protection: Protection, ownTools: readonly string[]): (call: Call) => boolean {
 	const { covers, undone } = scene.branch.ledger;

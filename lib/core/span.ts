@@ -2,8 +2,7 @@
 import type { Call } from "./call.ts";
 import { scaleOf } from "./gauge.ts";
 import { stubOf } from "./ledger.ts";
-import { nameMatcher } from "./patterns.ts";
-import type { Protection } from "./protection.ts";
+import { answerMatcher, type Protection } from "./protection.ts";
 import { rewritePrices } from "./rewrite.ts";
 import { type Scene, sizeOf } from "./scene.ts";
 import { short } from "./text.ts";
@@ -62,11 +61,11 @@ function repays(scene: Scene, { calls, tokens }: Span, requests: number): boolea
 }
 
 /** The part of a span that no strategy is about to prune, so that only a summary can take it out. */
-function lastingTokens({ config, branch }: Scene, { calls }: Span): number {
-	const { enabled, steps, protectedTools } = config.strategies.agedOutput;
-	const isSpared = nameMatcher(protectedTools);
+function lastingTokens(scene: Scene, { calls }: Span): number {
+	const { enabled, steps } = scene.config.strategies.agedOutput;
+	const isAnswer = answerMatcher(scene);
 	return calls
-		.filter(({ tool, step }) => !enabled || isSpared(tool) || step + steps > branch.history.step + REQUESTS_AHEAD)
+		.filter(({ tool, step }) => !enabled || isAnswer(tool) || step + steps > scene.branch.history.step + REQUESTS_AHEAD)
 		.reduce((sum, { tokens }) => sum + tokens, 0);
 }
 

@@ -1,6 +1,6 @@
 import type { Call } from "../call.ts";
 import { textOf } from "../messages.ts";
-import { nameMatcher } from "../patterns.ts";
+import { answerMatcher } from "../protection.ts";
 import { nameOf } from "../stubs.ts";
 import { arrivedWhole } from "../transcript.ts";
 import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
@@ -11,7 +11,7 @@ export const duplicates: Strategy = (scene, open) => {
 	const nextSuccess = new Map<string, Call>();
 	const proposals: Proposal[] = [];
 	// A person or a sub-agent who is asked the same thing twice has not taken the first answer back.
-	const isAnswer = nameMatcher(scene.config.strategies.agedOutput.protectedTools);
+	const isAnswer = answerMatcher(scene);
 	const replaces = (newer: Call, call: Call): boolean =>
 		arrivedWhole(scene.transcript, newer) && (!isAnswer(call.tool) || textOf(newer.output) === textOf(call.output));
 	for (const call of scene.transcript.calls.toReversed()) {
