@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dollarsOf, sizeOf } from "../scripts/stage/server.ts";
 import { clock, start } from "./support/pi.ts";
-import { bash, bulk, compress, idle, read, recall } from "./support/steps.ts";
+import { bash, bulk, cats, compress, idle, read, recall } from "./support/steps.ts";
 
-const cats = (from, count) => Array.from({ length: count }, (_, at) => bash(`cat big${from + at}.ts`));
 const ownCall = (step) => ["compress", "recall"].includes(step.name);
 
 /** The same work twice. Without pi-dcp the model has no cause to call its tools. */
@@ -23,15 +22,15 @@ async function twoRuns(t, turns, options = {}) {
 	return { pi, real: dollarsOf(alone.requests) - dollarsOf(pi.requests) };
 }
 
-const LONG = [[...cats(1, 4), ...idle(25)], [...cats(5, 4), ...idle(25)], idle(20)];
+const LONG = [[...cats(4), ...idle(25)], [...cats(4, 5), ...idle(25)], idle(20)];
 const CASES = {
 	"a marked cache": [LONG],
 	"a prefix cache": [LONG, { wire: "completions" }],
 	"a cache that expires between turns": [LONG, { pause: 6, model: { promptCache: { short: 300 } } }],
 	"a summary and a recall": [
-		[[...cats(1, 2), ...idle(), compress("r1", "r2"), recall({ id: "r1", limit: 200 }), ...idle(40)]],
+		[[...cats(2), ...idle(), compress("r1", "r2"), recall({ id: "r1", limit: 200 }), ...idle(40)]],
 	],
-	"a long summary": [[[...cats(1, 2), ...idle(), compress("r1", "r2", { summary: "word ".repeat(4000) }), ...idle(5)]]],
+	"a long summary": [[[...cats(2), ...idle(), compress("r1", "r2", { summary: "word ".repeat(4000) }), ...idle(5)]]],
 	"compactions that only Pi alone needs": [
 		Array.from({ length: 12 }, (_, turn) => [
 			...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../scripts/stage/scratch.ts";
 import { start } from "./support/pi.ts";
-import { bash, bulk, compress, FILES, idle } from "./support/steps.ts";
+import { bash, bulk, cats, compress, FILES, idle } from "./support/steps.ts";
 
 const prompt = (name) => readFileSync(join(ROOT, `prompts/${name}-nudge.md`), "utf8").trim();
 /** With old output left alone, there is something to compress. */
@@ -13,7 +13,6 @@ const nudgedAt = ({ requests }) =>
 	requests.flatMap((request, at) =>
 		at > 0 && request.count("[pi-dcp] ") > requests[at - 1].count("[pi-dcp] ") ? [at] : [],
 	);
-const cats = (count) => Array.from({ length: count }, (_, at) => bash(`cat big${at + 1}.ts`));
 
 test("on the default config a nudge comes mid-run, names a span that works, and stays where it was sent", async (t) => {
 	const pi = await start(t);

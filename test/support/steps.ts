@@ -1,5 +1,5 @@
 // Builders for what the scripted model does, and for the files it finds.
-import { call, read } from "../../scripts/stage/wire.ts";
+import { bash, call, read } from "../../scripts/stage/wire.ts";
 
 export { bash, call, read, say } from "../../scripts/stage/wire.ts";
 
@@ -22,6 +22,8 @@ export const FILES = {
 export const idle = (count = 10) => Array.from({ length: count }, () => read("tiny.txt"));
 /** Reads that take the context above the default floor. */
 export const bulk = (count = 3) => Array.from({ length: count }, (_, at) => read(`big${at + 1}.ts`));
+/** The big files as shell output, which the working set does not hold. */
+export const cats = (count, from = 1) => Array.from({ length: count }, (_, at) => bash(`cat big${from + at}.ts`));
 export const edit = (path, line, newText = "changed") =>
 	call("edit", { path, edits: [{ oldText: `line ${line} of`, newText }] });
 export const think = (text = "Let me see.") => ({ kind: "thinking", text });
