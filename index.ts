@@ -1,5 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { ENTRY_TYPE } from "./lib/core/decision.ts";
+import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
+import { whyNotLoad } from "./lib/pi/conflicts.ts";
 import {
 	beforeCompaction,
 	checkToolCall,
@@ -9,11 +10,11 @@ import {
 	refreshStatus,
 	settle,
 } from "./lib/pi/hooks.ts";
-import { whyNotLoad } from "./lib/pi/neighbours.ts";
-import { OFF_FLAG, openSession, type Session } from "./lib/pi/session.ts";
+import { createWarn } from "./lib/pi/notify.ts";
+import type { Session } from "./lib/pi/session.ts";
+import { OFF_FLAG, openSession } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { registerTools, rememberTools, syncTools } from "./lib/pi/tools.ts";
-import { createWarn } from "./lib/pi/voice.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
 
 export default function piDcp(pi: ExtensionAPI): void {

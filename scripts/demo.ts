@@ -1,5 +1,5 @@
 // `npm run demo`: the same scripted work through the real `pi` command, with and without pi-dcp.
-import { short } from "../lib/core/text.ts";
+import { short } from "../lib/core/base/text.ts";
 import { table } from "../lib/ui/page.ts";
 import { money } from "../lib/ui/status.ts";
 import { anthropic } from "./stage/anthropic.ts";

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InMemoryCredentialStore, InMemoryModelsStore } from "@earendil-works/pi-ai";
 import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
-import { printable } from "../lib/core/text.ts";
+import { printable } from "../lib/core/base/text.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
 import { readSettings } from "../lib/pi/home.ts";
 import { plainText } from "../lib/ui/page.ts";

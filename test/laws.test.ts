@@ -1,7 +1,11 @@
 // What holds for every session, checked on generated ones through real Pi.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
+import { isSent, messageTokens } from "../lib/core/base/messages.ts";
+import { profileOf } from "../lib/core/model/profile.ts";
+import { applyEntry, emptyBranch } from "../lib/core/state/branch.ts";
 import { clock, start } from "./support/pi.ts";
 import { bash, call, compress, edit, idle, read, recall, say, think, together } from "./support/steps.ts";
 
@@ -106,6 +110,17 @@ function assertSummariesOnce(pi, request) {
 	}
 }
 
+/** An extension after us, which holds each request against the size that the stored entries predict for it. */
+const sizeChecker = (memory, id) => (pi) =>
+	pi.on("context_with_system", ({ messages }, ctx) => {
+		const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
+		const place = { cwd: ctx.cwd, home: process.env.HOME };
+		const branch = emptyBranch({ place, messagesOf: sessionEntryToContextMessages, profileFor: () => profile });
+		for (const entry of ctx.sessionManager.getBranch()) applyEntry(branch, entry);
+		const sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
+		if (sent !== branch.counter.shown) memory.broken ??= new Error(`${sent} sent, ${branch.counter.shown} predicted`);
+	});
+
 /** Runs a turn, and checks the laws that hold for each request. */
 async function checkedTurn(pi, memory, replies) {
 	const checked = (reply) => (request) => {
@@ -170,8 +185,15 @@ test("the laws hold for generated sessions", async (t) => {
 	let recalled = 0;
 	const holds = async ({ config, id }, actions) => {
 		const settings = { compaction: { keepRecentTokens: 3000 } };
-		const pi = await start(t, { config, settings, model: { id, reasoning: true }, binds: () => id === FABLE });
 		const memory = { summaries: 0 };
+		const model = { id, reasoning: true };
+		const pi = await start(t, {
+			config,
+			settings,
+			model,
+			binds: () => id === FABLE,
+			extensions: [sizeChecker(memory, id)],
+		});
 		const stored = new Map();
 		for (const next of [{ steps: [], rest: 0 }, ...actions, { steps: [], rest: 1 }]) {
 			if (next.steps) await checkedTurn(pi, memory, repliesFor(next, memory));

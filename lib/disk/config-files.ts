@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { messageOf } from "../core/base/text.ts";
 import type { ConfigFile } from "../core/config/resolve.ts";
 import { starterConfig } from "../core/config/schema.ts";
-import { messageOf } from "../core/text.ts";
 
 const MOST_BYTES = 1024 * 1024;
 

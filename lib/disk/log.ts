@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Decision } from "../core/decision.ts";
+import type { Decision } from "../core/edits/decision.ts";
 
 /** The log and one predecessor are kept, so they never hold much more than twice this. */
 const MOST_BYTES = 500_000;

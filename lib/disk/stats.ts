@@ -2,7 +2,8 @@ import { constants, copyFileSync, existsSync, readFileSync, renameSync, writeFil
 import { join } from "node:path";
 import { Type } from "typebox";
 import { Value } from "typebox/value";
-import { added, emptyTally, type Lifetime, type Tally } from "../core/lifetime.ts";
+import type { Stats, Tally } from "../core/cost/stats.ts";
+import { added, emptyTally } from "../core/cost/stats.ts";
 import { withLock } from "./lock.ts";
 
 const VERSION = 1;
@@ -10,7 +11,7 @@ const Saving = Type.Object({ tokens: Type.Number(), dollars: Type.Optional(Type.
 const Savings = Type.Record(Type.String(), Saving);
 
 /** What can be trusted in the file. Keys that we do not know are kept as they are. */
-function salvage(text: string): { stats: Lifetime; damaged: boolean } {
+function salvage(text: string): { stats: Stats; damaged: boolean } {
 	let stored: Record<string, unknown>;
 	let damaged = false;
 	try {
@@ -29,10 +30,10 @@ function salvage(text: string): { stats: Lifetime; damaged: boolean } {
 		damaged ||= value !== undefined;
 		stored[key] = typeof empty === "number" && typeof value === "string" && /^\d+$/.test(value) ? Number(value) : empty;
 	}
-	return { stats: stored as unknown as Lifetime, damaged };
+	return { stats: stored as unknown as Stats, damaged };
 }
 
-export function readStats(dir: string): { stats: Lifetime; damaged: boolean } {
+export function readStats(dir: string): { stats: Stats; damaged: boolean } {
 	const path = join(dir, "stats.json");
 	return existsSync(path)
 		? salvage(new TextDecoder().decode(readFileSync(path)))
@@ -52,7 +53,7 @@ export function addStats(dir: string, amount: Tally, onSetAside: (path: string) 
 		}
 		const next = {
 			version: VERSION,
-			...added<Lifetime>(stats, amount),
+			...added<Stats>(stats, amount),
 			firstSeen: stats.firstSeen ?? now,
 			lastUpdated: now,
 		};

@@ -1,12 +1,14 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { type CompressArgs, type Compressed, compress, type Refusal, refusalText } from "../core/compress.ts";
+import type { CompressArgs, Compressed, Refusal } from "../core/actions/compress.ts";
+import { compress, refusalText } from "../core/actions/compress.ts";
+import { counted, printable, short } from "../core/base/text.ts";
+import type { Prompts } from "../core/config/prompts.ts";
 import type { Config } from "../core/config/schema.ts";
-import { scaleOf } from "../core/gauge.ts";
-import type { Prompts } from "../core/scene.ts";
-import { counted, printable, short } from "../core/text.ts";
+import { scaleOf } from "../core/cost/token-counter.ts";
 import { compressRenderers } from "../ui/renderers.ts";
-import { recorderFor, type Session, sceneIn } from "./session.ts";
+import type { Session } from "./session.ts";
+import { inputFor, recorderFor } from "./session.ts";
 
 const WORDS = { topic: Type.String({ description: "A few words" }), summary: Type.String() };
 const PARAMETERS = {
@@ -59,19 +61,19 @@ export function compressTool(session: Session): ToolDefinition {
 		executionMode: "sequential",
 		prepareArguments: (args) => repair(config.compress.mode, args),
 		async execute(_id, args, signal, _update, ctx) {
-			const scene = sceneIn(session, ctx);
+			const input = inputFor(session, ctx);
 			const refuse = (refusal: Refusal) => ({
-				content: [{ type: "text" as const, text: refusalText(scene, refusal) }],
+				content: [{ type: "text" as const, text: refusalText(input, refusal) }],
 				details: { refused: true, reason: refusal.reason },
 			});
-			const outcome = compress(scene, args as CompressArgs);
+			const outcome = compress(input, args as CompressArgs);
 			if ("reason" in outcome) return refuse(outcome);
 			const objection = config.compress.permission === "ask" && (await approval(ctx, outcome, signal));
 			if (objection) return refuse(objection);
 
 			const { decision, calls, saving } = outcome;
 			recorderFor(session, ctx)(decision);
-			const freed = short(saving * scaleOf(scene.branch.gauge));
+			const freed = short(saving * scaleOf(input.branch.counter));
 			const text = `Compression #${decision.number} replaced ${counted(calls.length, "result")} and freed about ${freed} tokens.`;
 			const resolvedToolCallIds = calls.map(({ toolCallId, label }) => toolCallId || label);
 			return {

@@ -1,7 +1,8 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Receipt } from "../core/accounts.ts";
-import { applyEntry, type Branch, emptyBranch, type Sources } from "../core/branch.ts";
-import type { Warn } from "./voice.ts";
+import type { Receipt } from "../core/cost/savings.ts";
+import type { Branch, Sources } from "../core/state/branch.ts";
+import { applyEntry, emptyBranch } from "../core/state/branch.ts";
+import type { Warn } from "./notify.ts";
 
 const UNREADABLE =
 	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
@@ -22,7 +23,7 @@ export function followBranch(
 		const entries = ctx.sessionManager.getBranch();
 		const grown = known && entries[known.length - 1] === known.last ? known : undefined;
 		const branch = grown?.branch ?? emptyBranch(sources);
-		const { receipts } = branch.accounts;
+		const { receipts } = branch.savings;
 		for (const entry of entries.slice(grown?.length ?? 0)) {
 			const counted = receipts.length;
 			try {

@@ -2,14 +2,17 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CONFIG_DIR_NAME, type ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Resolved, resolveConfig } from "../core/config/resolve.ts";
-import { added, emptyTally, type Lifetime, type Tally } from "../core/lifetime.ts";
-import type { Prompts } from "../core/scene.ts";
+import type { Prompts } from "../core/config/prompts.ts";
+import type { Resolved } from "../core/config/resolve.ts";
+import { resolveConfig } from "../core/config/resolve.ts";
+import type { Stats, Tally } from "../core/cost/stats.ts";
+import { added, emptyTally } from "../core/cost/stats.ts";
 import { codeOf, readUserFile, writeStarterConfig } from "../disk/config-files.ts";
-import { appendLog, type Facts } from "../disk/log.ts";
+import type { Facts } from "../disk/log.ts";
+import { appendLog } from "../disk/log.ts";
 import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
 import { addStats, readStats } from "../disk/stats.ts";
-import type { Warn } from "./voice.ts";
+import type { Warn } from "./notify.ts";
 
 export interface Settings extends Resolved {
 	readonly prompts: Prompts;
@@ -23,7 +26,7 @@ export interface Home extends Settings {
 	count(amount: Partial<Tally>): void;
 	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
 	flush(ctx: ExtensionContext, tries: number): Promise<void>;
-	lifetime(ctx: ExtensionContext): Lifetime;
+	stats(ctx: ExtensionContext): Stats;
 }
 
 const RETRY_MS = 20;
@@ -78,6 +81,6 @@ export function openHome(start: ExtensionContext, warn: Warn): Home {
 				else if (left > 1) await sleep(Math.random() * RETRY_MS);
 			}
 		},
-		lifetime: (ctx) => added<Lifetime>(onDisk(ctx, readStats)?.stats ?? emptyTally(), unwritten ?? {}),
+		stats: (ctx) => added<Stats>(onDisk(ctx, readStats)?.stats ?? emptyTally(), unwritten ?? {}),
 	};
 }

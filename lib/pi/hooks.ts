@@ -5,19 +5,20 @@ import type {
 	SessionBeforeCompactEvent,
 	ToolCallEvent,
 } from "@earendil-works/pi-coding-agent";
-import { batchInsteadOfCompaction, forSummariser } from "../core/compaction.ts";
-import { whyBlocked } from "../core/copied-markers.ts";
-import { netRemoved } from "../core/gauge.ts";
-import { hasEverPruned } from "../core/ledger.ts";
-import { addMark } from "../core/mark.ts";
-import { plan } from "../core/plan.ts";
-import { type Scene, sizeOf } from "../core/scene.ts";
-import { messageOf } from "../core/text.ts";
-import { unmatchedIn } from "../core/transcript.ts";
-import { viewOf } from "../core/view.ts";
+import { batchInsteadOfCompaction, forSummariser } from "../core/actions/compaction.ts";
+import { whyBlocked } from "../core/actions/guard.ts";
+import { messageOf } from "../core/base/text.ts";
+import { unmatchedIn } from "../core/conversation/transcript.ts";
+import { netRemoved } from "../core/cost/token-counter.ts";
+import { render } from "../core/edits/render.ts";
+import { plan } from "../core/policy/plan.ts";
+import type { PlanInput } from "../core/state/plan-input.ts";
+import { sizeOf } from "../core/state/plan-input.ts";
 import { statusLine } from "../ui/status.ts";
+import { addMark } from "./breakpoint.ts";
 import { takesOurMark } from "./models.ts";
-import { recorderFor, type Session, sceneIn, updateSetup, whyOff } from "./session.ts";
+import type { Session } from "./session.ts";
+import { inputFor, recorderFor, updateSetup, whyOff } from "./session.ts";
 
 /** With the lock's short waits, a few seconds in all. */
 const FINAL_TRIES = 300;
@@ -33,13 +34,13 @@ export function guarded<Result>(session: Session, ctx: ExtensionContext, action:
 	}
 }
 
-function showStatus(session: Session, ctx: ExtensionContext, scene: Scene): void {
-	if (!ctx.hasUI || session.unavailable || scene.config.pruneNotification === "off") return;
-	ctx.ui.setStatus("dcp", statusLine(scene, whyOff(session, scene) !== undefined));
+function showStatus(session: Session, ctx: ExtensionContext, input: PlanInput): void {
+	if (!ctx.hasUI || session.unavailable || input.config.pruneNotification === "off") return;
+	ctx.ui.setStatus("dcp", statusLine(input, whyOff(session, input) !== undefined));
 }
 
 export function refreshStatus(session: Session, ctx: ExtensionContext): void {
-	showStatus(session, ctx, sceneIn(session, ctx));
+	showStatus(session, ctx, inputFor(session, ctx));
 }
 
 function runWaiting(session: Session, ctx: ExtensionContext): void {
@@ -48,27 +49,28 @@ function runWaiting(session: Session, ctx: ExtensionContext): void {
 
 export function pruneRequest(session: Session, ctx: ExtensionContext, { messages }: ContextEvent): void {
 	runWaiting(session, ctx);
-	const scene = sceneIn(session, ctx, messages);
-	session.unmatched = unmatchedIn(scene.branch.history, scene.transcript);
+	const input = inputFor(session, ctx, messages);
+	session.unmatched = unmatchedIn(input.branch.conversation, input.transcript);
 	guarded(session, ctx, () => {
 		const record = recorderFor(session, ctx);
-		updateSetup(session, scene, record);
-		plan(scene, record);
+		updateSetup(session, input, record);
+		record(plan(input));
 	});
 	// Pi folds its system messages, and loses the cache, if it gets back other objects than it gave.
-	viewOf(scene.branch, scene.transcript).forEach((shown, index) => {
+	render(input.branch, input.transcript).forEach((shown, index) => {
 		const message = messages[index];
 		if (message && shown !== message) Object.assign(message, shown);
 	});
-	session.home.log(ctx, "request", { messages: messages.length, tokens: sizeOf(scene) });
-	showStatus(session, ctx, scene);
+	session.home.log(ctx, "request", { messages: messages.length, tokens: sizeOf(input) });
+	showStatus(session, ctx, input);
 	void session.home.flush(ctx, 1);
 }
 
 export function markRequest(session: Session, ctx: ExtensionContext, { payload }: BeforeProviderRequestEvent): void {
-	const { ledger, history, cache } = session.branchOf(ctx);
-	const call = ledger.setup?.active && !cache.marksRefused ? history.live.get(ledger.mark ?? "")?.call : undefined;
-	session.markHeld = Boolean(call && ctx.model && takesOurMark(ctx.model) && addMark(payload, call.toolCallId));
+	const { ledger, conversation, cache } = session.branchOf(ctx);
+	const call =
+		ledger.setup?.active && !cache.breakpointRefused ? conversation.live.get(ledger.breakpoint ?? "")?.call : undefined;
+	session.breakpointHeld = Boolean(call && ctx.model && takesOurMark(ctx.model) && addMark(payload, call.toolCallId));
 }
 
 export function checkToolCall(
@@ -86,23 +88,23 @@ export function beforeCompaction(
 	ctx: ExtensionContext,
 	{ reason, preparation }: SessionBeforeCompactEvent,
 ): { cancel: true } | undefined {
-	const usual = sceneIn(session, ctx);
+	const usual = inputFor(session, ctx);
 	// Pi 0.87 tells its settings nowhere else.
-	const compaction = { ...usual.tariff.compaction, above: usual.tariff.window - preparation.settings.reserveTokens };
-	const scene = { ...usual, tariff: { ...usual.tariff, compaction } };
-	const { gauge, ledger } = scene.branch;
-	const isOn = ledger.setup?.active && !whyOff(session, scene);
+	const compaction = { ...usual.profile.compaction, above: usual.profile.window - preparation.settings.reserveTokens };
+	const input = { ...usual, profile: { ...usual.profile, compaction } };
+	const { counter, ledger } = input.branch;
+	const isOn = ledger.setup?.active && !whyOff(session, input);
 	// Even while we are off, the history may have outgrown the window because of us.
-	if (!isOn && !hasEverPruned(ledger)) return undefined;
+	if (!isOn && !ledger.hasPruned) return undefined;
 
-	if (isOn && reason === "threshold" && gauge.anchor) {
-		const batch = sizeOf(scene) > compaction.above && batchInsteadOfCompaction(scene);
+	if (isOn && reason === "threshold" && counter.anchor) {
+		const batch = sizeOf(input) > compaction.above && batchInsteadOfCompaction(input);
 		if (batch) recorderFor(session, ctx)(batch);
 		// After a failed request Pi estimates from the unpruned history.
-		if (netRemoved(gauge, ledger) > 0 && sizeOf(scene) < compaction.above) return { cancel: true };
+		if (netRemoved(counter, ledger) > 0 && sizeOf(input) < compaction.above) return { cancel: true };
 	}
 	const { messagesToSummarize: older, turnPrefixMessages: prefix } = preparation;
-	const pruned = forSummariser(scene, [...older, ...prefix]);
+	const pruned = forSummariser(input, [...older, ...prefix]);
 	preparation.messagesToSummarize = pruned.slice(0, older.length);
 	preparation.turnPrefixMessages = pruned.slice(older.length);
 	return undefined;

@@ -1,6 +1,7 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type ModelFacts, type Tariff, tariffOf, unlistedModel } from "../core/tariff.ts";
+import type { ModelFacts, ModelProfile } from "../core/model/profile.ts";
+import { profileOf, unlistedModel } from "../core/model/profile.ts";
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api">;
 
@@ -8,8 +9,8 @@ type Named = Pick<AssistantMessage, "provider" | "model" | "api">;
 export interface Models {
 	/** The model that the next request will go to. */
 	current(ctx: ExtensionContext, lastReply: Named | undefined): ModelFacts;
-	tariff(model: ModelFacts): Tariff;
-	tariffFor(reply: Named): Tariff;
+	profile(model: ModelFacts): ModelProfile;
+	profileFor(reply: Named): ModelProfile;
 }
 
 /** The `api` of a model that routes each request to some other model. */
@@ -18,32 +19,32 @@ const VIRTUAL = "pi-virtual";
 export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: ExtensionContext): Models {
 	// A model handed to the SDK directly is in no registry, so each one that we meet is remembered.
 	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
-	const tariffs = new Map<string, Tariff>();
+	const profiles = new Map<string, ModelProfile>();
 	let thinking = pi.getThinkingLevel() !== "off";
 	// Pi 0.87 has no getSettings.
 	const { compaction } = pi.getSettings?.() ?? {};
 	const find = ({ provider, model, api }: Named): ModelFacts =>
 		met.get(`${provider}/${model}`) ?? modelRegistry.find(provider, model) ?? unlistedModel(provider, model, api);
-	const tariff = (model: ModelFacts): Tariff =>
-		tariffOf(model, {
+	const profile = (model: ModelFacts): ModelProfile =>
+		profileOf(model, {
 			thinking,
 			longRetention: process.env.PI_CACHE_RETENTION === "long",
 			compaction: { ...compaction, ...compaction?.modelOverrides?.[`${model.provider}/${model.id}`] },
 		});
 	return {
 		current({ model }, lastReply) {
-			tariffs.clear();
+			profiles.clear();
 			thinking = pi.getThinkingLevel() !== "off";
 			if (model) met.set(`${model.provider}/${model.id}`, model);
 			// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
 			if (lastReply && (!model || model.api === VIRTUAL)) return find(lastReply);
 			return model ?? unlistedModel("none", "none", "none");
 		},
-		tariff,
-		tariffFor(reply) {
+		profile,
+		profileFor(reply) {
 			const key = `${reply.provider}/${reply.model}`;
-			const known = tariffs.get(key) ?? tariff(find(reply));
-			tariffs.set(key, known);
+			const known = profiles.get(key) ?? profile(find(reply));
+			profiles.set(key, known);
 			return known;
 		},
 	};

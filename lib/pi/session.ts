@@ -5,23 +5,30 @@ import {
 	type ExtensionContext,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import type { Branch } from "../core/branch.ts";
+import type { Message } from "../core/base/messages.ts";
+import { textTokens } from "../core/base/messages.ts";
 import { isDisabled } from "../core/config/limits.ts";
-import { ENTRY_TYPE, type Setup, writeDecision } from "../core/decision.ts";
-import { scaleOf, totalOf } from "../core/gauge.ts";
-import { hasEverPruned } from "../core/ledger.ts";
-import { tallyOfDecision, tallyOfReceipt } from "../core/lifetime.ts";
-import { type Message, textTokens } from "../core/messages.ts";
-import { type Recorder, recordSetup } from "../core/plan.ts";
-import { type Scene, sceneOf } from "../core/scene.ts";
-import { storedMessages } from "../core/transcript.ts";
+import { BALANCED } from "../core/config/policy.ts";
+import { lastReply } from "../core/conversation/conversation.ts";
+import { storedMessages } from "../core/conversation/transcript.ts";
+import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
+import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
+import type { Decision, Setup } from "../core/edits/decision.ts";
+import { ENTRY_TYPE, writeDecision } from "../core/edits/decision.ts";
+import { setupChange } from "../core/policy/plan.ts";
+import type { Branch } from "../core/state/branch.ts";
+import type { PlanInput } from "../core/state/plan-input.ts";
+import { planInputOf } from "../core/state/plan-input.ts";
 import { factsOf } from "../disk/log.ts";
 import { batchLine } from "../ui/status.ts";
+import { hasRival, isChildPi } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
-import { type Home, openHome } from "./home.ts";
-import { createModels, type Models } from "./models.ts";
-import { hasRival, isChildPi } from "./neighbours.ts";
-import { createWarn, type Warn } from "./voice.ts";
+import type { Home } from "./home.ts";
+import { openHome } from "./home.ts";
+import type { Models } from "./models.ts";
+import { createModels } from "./models.ts";
+import type { Warn } from "./notify.ts";
+import { createWarn } from "./notify.ts";
 
 export const OFF_FLAG = "no-dcp";
 
@@ -41,7 +48,7 @@ export interface Session {
 	readonly waiting: ((ctx: ExtensionContext) => void)[];
 	/** Stored messages that did not reach us in the last request, because of another extension. */
 	unmatched: ReadonlySet<string>;
-	markHeld: boolean;
+	breakpointHeld: boolean;
 }
 
 function whyUnavailable(pi: ExtensionAPI, { config }: Home): string | undefined {
@@ -61,7 +68,7 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 	const sources = {
 		place: { cwd: ctx.cwd, home: homedir() },
 		messagesOf: sessionEntryToContextMessages,
-		tariffFor: models.tariffFor,
+		profileFor: models.profileFor,
 	};
 	const branchOf = followBranch(sources, warn, (receipt) => {
 		if (!unavailable) home.count(tallyOfReceipt(receipt));
@@ -71,7 +78,7 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 		toolsToRestore: new Set<string>(),
 		waiting: [],
 		unmatched: new Set<string>(),
-		markHeld: false,
+		breakpointHeld: false,
 	};
 	return { pi, home, models, warn, branchOf, unavailable, ...fresh };
 }
@@ -81,41 +88,46 @@ function activeTools({ pi, tools }: Session): [name: string, definition: string]
 	return [...tools].filter(([name]) => active.includes(name));
 }
 
-/** Without `messages`, the scene is that of the stored conversation. */
-export function sceneIn(session: Session, ctx: ExtensionContext, messages?: readonly Message[]): Scene {
-	const { pi, home, models, unmatched, markHeld } = session;
+/** Without `messages`, the input is that of the stored conversation. */
+export function inputFor(session: Session, ctx: ExtensionContext, messages?: readonly Message[]): PlanInput {
+	const { pi, home, models, unmatched, breakpointHeld } = session;
 	const branch = session.branchOf(ctx);
-	const reply = branch.history.live.get(branch.history.lastReply?.id ?? "")?.message;
-	const tariff = models.tariff(models.current(ctx, reply?.role === "assistant" ? reply : undefined));
+	const reply = lastReply(branch.conversation)?.message;
+	const profile = models.profile(models.current(ctx, reply?.role === "assistant" ? reply : undefined));
 	const active = new Map(activeTools(session));
 	const host = {
 		config: home.config,
+		policy: BALANCED,
 		prompts: home.prompts,
-		tariff,
+		profile,
 		now: Date.now(),
 		systemTokens: textTokens(ctx.getSystemPrompt()),
 		tools: { compress: active.has("compress"), recall: active.has("recall") },
-		markHeld,
+		breakpointHeld,
 		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
 	};
-	return sceneOf(branch, host, messages ?? storedMessages(branch.history, unmatched));
+	return planInputOf(branch, host, messages ?? storedMessages(branch.conversation, unmatched));
 }
 
-export function whyOff({ unavailable }: Session, { branch, config, tariff }: Scene): string | undefined {
+export function whyOff({ unavailable }: Session, { branch, config, profile }: PlanInput): string | undefined {
 	if (unavailable) return unavailable;
 	if (branch.ledger.power !== undefined) return branch.ledger.power ? undefined : "of /dcp off";
-	return isDisabled(config, tariff.model) ? `${tariff.model} is in disabledModels` : undefined;
+	return isDisabled(config, profile.model) ? `${profile.model} is in disabledModels` : undefined;
 }
+
+/** Stores a decision, if there is one, and takes it into the branch before it returns. */
+export type Recorder = (decision: Decision | undefined) => void;
 
 export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {
 	const { pi, home, branchOf } = session;
 	return (decision) => {
-		const { gauge, ledger } = branchOf(ctx);
-		const removed = totalOf(gauge.removed);
-		const first = !hasEverPruned(ledger);
+		if (!decision) return;
+		const { counter, ledger } = branchOf(ctx);
+		const removed = totalOf(counter.removed);
+		const first = !ledger.hasPruned;
 		pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
 		branchOf(ctx);
-		const tokens = Math.round(scaleOf(gauge) * (totalOf(gauge.removed) - removed));
+		const tokens = Math.round(scaleOf(counter) * (totalOf(counter.removed) - removed));
 		const tally = tallyOfDecision(decision, tokens, first);
 		if (tally) home.count(tally);
 		home.log(ctx, decision.kind, { ...factsOf(decision), tokens });
@@ -128,17 +140,17 @@ export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {
 }
 
 /** Makes the ledger say whether we are on and which tools the model sees, since both change the request. */
-export function updateSetup(session: Session, scene: Scene, record: Recorder): void {
+export function updateSetup(session: Session, input: PlanInput, record: Recorder): void {
 	const definitions = activeTools(session)
 		.map(([, definition]) => definition)
 		.join("");
-	const active = whyOff(session, scene) === undefined;
+	const active = whyOff(session, input) === undefined;
 	const setup: Setup = {
 		kind: "setup",
 		active,
-		labels: active && scene.tools.compress,
+		labels: active && input.tools.compress,
 		toolTokens: textTokens(definitions),
 		toolHash: createHash("sha256").update(definitions).digest("hex").slice(0, 8),
 	};
-	recordSetup(scene, setup, record);
+	record(setupChange(input, setup));
 }

@@ -1,7 +1,8 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
-import { type Session, sceneIn, whyOff } from "./session.ts";
+import type { Session } from "./session.ts";
+import { inputFor, whyOff } from "./session.ts";
 
 export function asSent({
 	name,
@@ -39,7 +40,7 @@ export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
 export function syncTools(session: Session, ctx: ExtensionContext): void {
 	const { pi, tools, toolsToRestore } = session;
 	const active = pi.getActiveTools();
-	if (whyOff(session, sceneIn(session, ctx))) {
+	if (whyOff(session, inputFor(session, ctx))) {
 		rememberTools(session);
 		if (active.some((name) => tools.has(name))) pi.setActiveTools(active.filter((name) => !tools.has(name)));
 	} else {

@@ -1,6 +1,5 @@
 import type { Usage } from "@earendil-works/pi-ai";
-import type { Bill } from "../core/comparison.ts";
-import { ratesAt, type Tariff } from "../core/tariff.ts";
+import type { ModelProfile } from "../core/model/profile.ts";
 
 /** A message in a request. Pruning a message changes its size, so the two together say whether it is the same text. */
 export interface Block {
@@ -9,7 +8,7 @@ export interface Block {
 }
 
 export interface Request {
-	readonly tariff: Tariff;
+	readonly profile: ModelProfile;
 	readonly time: number;
 	readonly systemTokens: number;
 	readonly blocks: readonly Block[];
@@ -18,7 +17,6 @@ export interface Request {
 }
 
 export interface Provider {
-	readonly bill: Bill;
 	send(request: Request): Usage;
 	keepWarm(time: number): void;
 }
@@ -27,39 +25,33 @@ export interface Provider {
 const LIFETIME_MS = 300_000;
 
 /** How many of the request's blocks the cache serves. */
-function servedBlocks(previous: Request, request: Request): { served: number; rewrite: boolean } {
-	const { blocks, tariff, mark } = request;
+function servedBlocks(previous: Request, request: Request): number {
+	const { blocks, profile, mark } = request;
 	const differs = previous.blocks.findIndex(
 		({ id, tokens }, at) => blocks[at]?.id !== id || blocks[at].tokens !== tokens,
 	);
-	if (differs < 0) return { served: previous.blocks.length, rewrite: false };
-	if (tariff.cache === "prefix") return { served: differs, rewrite: true };
+	if (differs < 0) return previous.blocks.length;
+	if (profile.cache === "prefix") return differs;
 	const marked = mark === previous.mark ? blocks.findIndex(({ id }) => id === mark) + 1 : 0;
-	return { served: marked <= differs ? marked : 0, rewrite: true };
+	return marked <= differs ? marked : 0;
 }
 
 /** Bills requests through a simulated prompt cache. */
 export function simulatedProvider(): Provider {
-	const bill = { tokens: 0, cost: 0, rewrites: 0 };
 	let previous: Request | undefined;
 	return {
-		bill,
 		send(request) {
-			const { tariff, time, systemTokens, blocks } = request;
+			const { profile, time, systemTokens, blocks } = request;
 			const upTo = (count: number): number =>
 				Math.round(blocks.slice(0, count).reduce((sum, { tokens }) => sum + tokens, systemTokens));
-			const { served, rewrite } = previous ? servedBlocks(previous, request) : { served: 0, rewrite: false };
+			const served = previous ? servedBlocks(previous, request) : 0;
 			const warm =
-				previous?.tariff.model === tariff.model && time - previous.time <= (tariff.lifetimeMs ?? LIFETIME_MS);
+				previous?.profile.model === profile.model && time - previous.time <= (profile.lifetimeMs ?? LIFETIME_MS);
 			const size = upTo(blocks.length);
 			const cacheRead = warm ? upTo(served) : 0;
-			const { hit, miss } = ratesAt(tariff, size);
-			bill.tokens += size;
-			bill.cost += cacheRead * hit + (size - cacheRead) * miss;
-			bill.rewrites += Number(rewrite);
 			previous = request;
 			const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
-			return { input: size - cacheRead, output: 0, cacheRead, cacheWrite: 0, totalTokens: size, cost };
+			return { input: 0, output: 0, cacheRead, cacheWrite: size - cacheRead, totalTokens: size, cost };
 		},
 		keepWarm(time) {
 			previous &&= { ...previous, time };

@@ -1,8 +1,8 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { Branch } from "../core/branch.ts";
-import type { Call } from "../core/call.ts";
-import { stubOf } from "../core/ledger.ts";
-import { stringsIn, textOf, toolCallsOf } from "../core/messages.ts";
+import { stringsIn, textOf, toolCallsOf } from "../core/base/messages.ts";
+import type { Call } from "../core/conversation/call.ts";
+import { stubOf } from "../core/edits/ledger.ts";
+import type { Branch } from "../core/state/branch.ts";
 
 /** A shorter line, such as a closing brace, says nothing about where the model saw it. */
 const TELLING_CHARS = 20;
@@ -17,10 +17,10 @@ function quotedBy(reply: AssistantMessage): string[] {
 }
 
 /** The recorded model saw everything. Where its edit quotes text that we pruned, a real one would fetch that first. */
-export function neededAgain({ history, ledger }: Branch, reply: AssistantMessage): Call[] {
+export function neededAgain({ conversation, ledger }: Branch, reply: AssistantMessage): Call[] {
 	const quoted = quotedBy(reply);
 	if (quoted.length === 0) return [];
-	const calls = [...history.live.values()].flatMap(({ call }) => call ?? []);
+	const calls = [...conversation.live.values()].flatMap(({ call }) => call ?? []);
 	const pruned = calls.filter(({ id }) => stubOf(ledger, id));
 	const shown = calls
 		.flatMap((call) => [...stringsIn(call.args), stubOf(ledger, call.id) ? "" : textOf(call.output)])

@@ -1,10 +1,12 @@
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type { Bill, Comparison, ReplayReport } from "../core/comparison.ts";
-import { added } from "../core/lifetime.ts";
-import { messageOf } from "../core/text.ts";
+import { messageOf } from "../core/base/text.ts";
+import type { Bill } from "../core/cost/savings.ts";
+import { added } from "../core/cost/stats.ts";
+import type { Comparison, ReplayReport } from "../core/reports/comparison.ts";
 import { filesAt, readRecording } from "./recording.ts";
-import { type Options, simulate } from "./simulate.ts";
+import type { Options } from "./simulate.ts";
+import { simulate } from "./simulate.ts";
 
 /** The event loop gets a turn this often, so that the progress bar is drawn and Pi stays alive. */
 const STEPS_PER_BREATH = 100;

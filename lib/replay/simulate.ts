@@ -1,20 +1,24 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { estimateTokens, type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
-import { applyDecision, applyEntry, type Branch, emptyBranch } from "../core/branch.ts";
-import type { Call } from "../core/call.ts";
-import type { Comparison } from "../core/comparison.ts";
+import type { Message } from "../core/base/messages.ts";
+import { isSent } from "../core/base/messages.ts";
 import { isDisabled } from "../core/config/limits.ts";
+import { BALANCED } from "../core/config/policy.ts";
+import type { Prompts } from "../core/config/prompts.ts";
 import type { Config } from "../core/config/schema.ts";
-import { ENTRY_TYPE, readDecision } from "../core/decision.ts";
-import { inputTokens, scaleOf, shownTokens } from "../core/gauge.ts";
-import { hasEverPruned } from "../core/ledger.ts";
-import { isSent, type Message } from "../core/messages.ts";
-import { plan, recordSetup } from "../core/plan.ts";
-import type { Point } from "../core/report.ts";
-import { type Prompts, sceneOf } from "../core/scene.ts";
-import { type ModelFacts, type Tariff, tariffOf, unlistedModel } from "../core/tariff.ts";
-import { piAlone } from "./alone.ts";
-import { type Block, simulatedProvider } from "./provider.ts";
+import type { Call } from "../core/conversation/call.ts";
+import { scaleOf, shownTokens } from "../core/cost/token-counter.ts";
+import type { Decision } from "../core/edits/decision.ts";
+import { ENTRY_TYPE, readDecision } from "../core/edits/decision.ts";
+import type { ModelFacts, ModelProfile } from "../core/model/profile.ts";
+import { profileOf, unlistedModel } from "../core/model/profile.ts";
+import { plan, setupChange } from "../core/policy/plan.ts";
+import type { Comparison } from "../core/reports/comparison.ts";
+import type { Branch } from "../core/state/branch.ts";
+import { applyDecision, applyEntry, emptyBranch } from "../core/state/branch.ts";
+import { planInputOf } from "../core/state/plan-input.ts";
+import type { Block } from "./provider.ts";
+import { simulatedProvider } from "./provider.ts";
 import type { Recording } from "./recording.ts";
 import { neededAgain } from "./refetch.ts";
 
@@ -71,69 +75,74 @@ export function* simulate(name: string, recording: Recording, options: Options):
 	const { config, prompts, toolTokens } = options;
 	const modelOf = (reply: AssistantMessage): ModelFacts =>
 		options.modelOf(reply) ?? unlistedModel(reply.provider, reply.model, reply.api);
-	const tariffFor = (reply: AssistantMessage): Tariff =>
-		tariffOf(modelOf(reply), { longRetention: false, thinking: true });
+	const profileFor = (reply: AssistantMessage): ModelProfile =>
+		profileOf(modelOf(reply), { longRetention: false, thinking: true });
 	const sources = {
 		place: { cwd: recording.cwd, home: options.home },
 		messagesOf: sessionEntryToContextMessages,
-		tariffFor,
+		profileFor,
 	};
 	const entries = recording.entries.filter(isPlayed);
 
 	const recorded = emptyBranch(sources);
 	for (const entry of recording.entries) applyEntry(recorded, entry);
-	if (recorded.history.step === 0) throw new Error("it has no reply from a model");
-	const scale = scaleOf(recorded.gauge);
+	if (recorded.conversation.step === 0) throw new Error("it has no reply from a model");
+	const scale = scaleOf(recorded.counter);
 	const system = entries.flatMap(sessionEntryToContextMessages).find(({ role }) => role === "system");
 	const systemTokens = system ? scale * estimateTokens(system) : DEFAULT_SYSTEM_TOKENS;
-	const blocksOf = ({ history, gauge }: Branch): Block[] =>
-		[...history.live.keys()].map((id) => ({ id, tokens: scale * shownTokens(gauge, id) }));
+	const blocksOf = ({ conversation, counter }: Branch): Block[] =>
+		[...conversation.live.keys()].map((id) => ({ id, tokens: scale * shownTokens(counter, id) }));
 
-	const without = piAlone(sources, { scale, systemTokens, compacts: hasEverPruned(recorded.ledger) });
 	const pruned = emptyBranch(sources);
+	applyDecision(pruned, { kind: "setup", active: false, labels: false, toolTokens: 0, toolHash: "" });
 	const withUs = simulatedProvider();
 	const tools = { compress: config.compress.permission !== "deny", recall: true };
 
 	/** Plans and bills the request that `reply` answers, and returns the reply with that request's usage. */
 	const request = (reply: AssistantMessage): AssistantMessage => {
-		const tariff = tariffFor(reply);
-		const markHeld = options.takesOurMark(modelOf(reply));
+		const profile = profileFor(reply);
+		const breakpointHeld = options.takesOurMark(modelOf(reply));
 
-		const scene = sceneOf(pruned, {
+		const input = planInputOf(pruned, {
 			config,
+			policy: BALANCED,
 			prompts,
-			tariff,
+			profile,
 			now: reply.timestamp,
 			systemTokens,
 			tools,
-			markHeld,
+			breakpointHeld,
 			skillFiles: [],
 		});
-		const active = config.enabled && !isDisabled(config, tariff.model);
-		const record = applyDecision.bind(undefined, pruned);
-		recordSetup(scene, { kind: "setup", active, labels: tools.compress, toolTokens, toolHash: "" }, record);
-		plan(scene, record);
+		const active = config.enabled && !isDisabled(config, profile.model);
+		const record = (decision: Decision | undefined): void => decision && applyDecision(pruned, decision);
+		record(
+			setupChange(input, {
+				kind: "setup",
+				active,
+				labels: active && tools.compress,
+				toolTokens: active ? toolTokens : 0,
+				toolHash: "",
+			}),
+		);
+		record(plan(input));
 		const usage = withUs.send({
-			tariff,
+			profile,
 			time: reply.timestamp,
 			systemTokens: systemTokens + (active ? scale * toolTokens : 0),
 			blocks: blocksOf(pruned),
-			mark: markHeld ? pruned.ledger.mark : undefined,
+			mark: breakpointHeld ? pruned.ledger.breakpoint : undefined,
 		});
 		return { ...reply, usage };
 	};
 
-	const history: Point[] = [];
-	const tariffs = new Map<string, Tariff>();
+	const profiles = new Map<string, ModelProfile>();
 	for (const entry of entries) {
 		const reply = replyIn(entry);
-		if (entry.type === "usage" && entry.kind === "cache_warm") {
-			for (const provider of [without, withUs]) provider.keepWarm(Date.parse(entry.timestamp));
-		}
+		if (entry.type === "usage" && entry.kind === "cache_warm") withUs.keepWarm(Date.parse(entry.timestamp));
 		if (reply) {
-			const tariff = tariffFor(reply);
-			tariffs.set(tariff.model, tariff);
-			const unpruned = without.request(reply);
+			const profile = profileFor(reply);
+			profiles.set(profile.model, profile);
 			let answered = request(reply);
 			const needed = neededAgain(pruned, reply);
 			if (needed.length > 0) {
@@ -141,19 +150,18 @@ export function* simulate(name: string, recording: Recording, options: Options):
 				answered = request(reply);
 			}
 			applyEntry(pruned, entryOf(entry.id, answered));
-			history.push({ sent: inputTokens(answered.usage), unpruned });
-			yield history.length / recorded.history.step;
+			yield pruned.conversation.step / recorded.conversation.step;
 		} else applyEntry(pruned, entry);
-		without.add(entry);
 	}
+	const { savings } = pruned;
 	return {
 		name,
-		model: [...tariffs.keys()].join(", "),
-		priced: [...tariffs.values()].every(({ priced }) => priced),
-		steps: history.length,
-		without: without.bill,
-		with: withUs.bill,
-		billRatio: withUs.bill.cost / without.bill.cost,
-		history,
+		model: [...profiles.keys()].join(", "),
+		priced: [...profiles.values()].every(({ priced }) => priced),
+		steps: recorded.conversation.step,
+		without: savings.without,
+		with: savings.with,
+		billRatio: savings.with.cost / savings.without.cost,
+		history: savings.receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
 	};
 }

@@ -1,5 +1,5 @@
-import type { Point } from "../core/report.ts";
-import { counted, short } from "../core/text.ts";
+import { counted, short } from "../core/base/text.ts";
+import type { Point } from "../core/reports/context.ts";
 import type { Paint } from "./page.ts";
 
 const ROWS = 6;

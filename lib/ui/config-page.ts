@@ -1,5 +1,5 @@
+import { oneLine } from "../core/base/text.ts";
 import type { Resolved } from "../core/config/resolve.ts";
-import { oneLine } from "../core/text.ts";
 import type { Page } from "./page.ts";
 
 /** Settings are grouped by where they came from, the file that wins first. */

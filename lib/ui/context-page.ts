@@ -1,8 +1,10 @@
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
-import { CATEGORIES, type Category, type ContextReport } from "../core/report.ts";
-import { counted, oneLine, short } from "../core/text.ts";
+import { counted, oneLine, short } from "../core/base/text.ts";
+import type { Category, ContextReport } from "../core/reports/context.ts";
+import { CATEGORIES } from "../core/reports/context.ts";
 import { chart } from "./chart.ts";
-import { fact, type Page, type Paint } from "./page.ts";
+import type { Page, Paint } from "./page.ts";
+import { fact } from "./page.ts";
 import { countsByCause, money } from "./status.ts";
 
 /** Neighbours differ in glyph too, so the bar can be read without colour. */

@@ -1,14 +1,16 @@
 import { getSelectListTheme } from "@earendil-works/pi-coding-agent";
 import { type Component, matchesKey, SelectList } from "@earendil-works/pi-tui";
-import type { Call } from "../core/call.ts";
-import type { Item } from "../core/report.ts";
-import { extentOf } from "../core/stubs.ts";
-import { head, printable, short } from "../core/text.ts";
-import { clip, type Page } from "./page.ts";
-import { bodyRows, frame, isClose, panel, type Screen } from "./panel.ts";
+import { head, printable, short } from "../core/base/text.ts";
+import type { Call } from "../core/conversation/call.ts";
+import { extentOf } from "../core/edits/stubs.ts";
+import type { Row } from "../core/reports/context.ts";
+import type { Page } from "./page.ts";
+import { clip } from "./page.ts";
+import type { Screen } from "./panel.ts";
+import { bodyRows, frame, isClose, panel } from "./panel.ts";
 
 export interface ListSource {
-	readonly items: () => Item[];
+	readonly items: () => Row[];
 	readonly original: (call: Call) => string;
 	readonly act: (verb: "restore" | "pin" | "unpin", call: Call) => Promise<void>;
 }
@@ -17,17 +19,17 @@ const TITLE = "pi-dcp list · pruned, pending, largest";
 /** Twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;
 
-function rowOf({ call, state, cause, tokens, title }: Item, wide: boolean): string {
+function lineOf({ call, state, cause, tokens, title }: Row, wide: boolean): string {
 	const why = wide ? ` ${(cause ?? "").padEnd(11)}` : "";
 	return `${call.label.padEnd(4)} ${state.padEnd(7)}${why} ${short(tokens).padStart(4)} ${title}`;
 }
 
-export function listPage(items: readonly Item[]): Page {
-	const lines = (width: number): string[] => items.map((item) => clip(rowOf(item, true), width));
+export function listPage(items: readonly Row[]): Page {
+	const lines = (width: number): string[] => items.map((item) => clip(lineOf(item, true), width));
 	return { title: TITLE, lines: items.length > 0 ? lines : () => ["There is no tool output yet."] };
 }
 
-function previewOf({ call, title }: Item, original: string): Page {
+function previewOf({ call, title }: Row, original: string): Page {
 	const rest =
 		original.length > PREVIEW_CHARS ? [`… and ${short(original.length - PREVIEW_CHARS)} more characters`] : [];
 	return {
@@ -41,12 +43,12 @@ export function listBrowser(source: ListSource, screen: Screen): Component {
 	let selected = 0;
 	let preview: Component | undefined;
 	const listFor = (wide: boolean): SelectList => {
-		const rows = items.map((item, index) => ({ value: String(index), label: rowOf(item, wide) }));
+		const rows = items.map((item, index) => ({ value: String(index), label: lineOf(item, wide) }));
 		const list = new SelectList(rows, Math.min(20, bodyRows(screen) - 1), getSelectListTheme());
 		list.setSelectedIndex(selected);
 		return list;
 	};
-	const act = async (verb: "restore" | "pin" | "unpin", { call }: Item): Promise<void> => {
+	const act = async (verb: "restore" | "pin" | "unpin", { call }: Row): Promise<void> => {
 		await source.act(verb, call);
 		items = source.items();
 		selected = Math.max(

@@ -1,7 +1,7 @@
 // A page is written once, and shown both as a panel and as plain text.
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { printable } from "../core/text.ts";
+import { printable } from "../core/base/text.ts";
 
 export type Paint = (color: ThemeColor, text: string) => string;
 

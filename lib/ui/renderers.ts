@@ -1,11 +1,11 @@
 // How our tools and entries look in the transcript: one line each, and more when expanded.
 import type { Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Component, Text } from "@earendil-works/pi-tui";
+import { stringsIn, textOf } from "../core/base/messages.ts";
+import { counted, oneLine, printable } from "../core/base/text.ts";
 import type { Config } from "../core/config/schema.ts";
-import { readDecision } from "../core/decision.ts";
-import { stringsIn, textOf } from "../core/messages.ts";
-import { markersIn } from "../core/stubs.ts";
-import { counted, oneLine, printable } from "../core/text.ts";
+import { readDecision } from "../core/edits/decision.ts";
+import { markersIn } from "../core/edits/stubs.ts";
 import { batchLine } from "./status.ts";
 
 type Renderers = Pick<ToolDefinition, "renderCall" | "renderResult">;

@@ -1,7 +1,8 @@
-import type { Comparison, ReplayReport } from "../core/comparison.ts";
-import { counted, oneLine, short } from "../core/text.ts";
+import { counted, oneLine, short } from "../core/base/text.ts";
+import type { Comparison, ReplayReport } from "../core/reports/comparison.ts";
 import { chart } from "./chart.ts";
-import { type Page, type Paint, table } from "./page.ts";
+import type { Page, Paint } from "./page.ts";
+import { table } from "./page.ts";
 import { money } from "./status.ts";
 
 const BAR_CELLS = 20;

@@ -1,7 +1,9 @@
-import type { Cause } from "../core/decision.ts";
-import { added, countOf, dayOf, type Lifetime, type Saving } from "../core/lifetime.ts";
-import { counted, oneLine, short } from "../core/text.ts";
-import { fact, type Page, table } from "./page.ts";
+import { counted, oneLine, short } from "../core/base/text.ts";
+import type { Saving, Stats } from "../core/cost/stats.ts";
+import { added, countOf, dayOf } from "../core/cost/stats.ts";
+import type { Cause } from "../core/edits/decision.ts";
+import type { Page } from "./page.ts";
+import { fact, table } from "./page.ts";
 import { money } from "./status.ts";
 
 const DAYS = 30;
@@ -14,7 +16,7 @@ const STRATEGIES: [Cause, string][] = [
 	["compression", "compressions"],
 ];
 
-export function statsPage(stats: Lifetime, now: number): Page {
+export function statsPage(stats: Stats, now: number): Page {
 	const priced = stats.net.dollars !== undefined;
 	const cells = ({ tokens, dollars }: Saving = { tokens: 0 }): string[] => [
 		short(tokens),

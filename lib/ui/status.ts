@@ -1,8 +1,10 @@
 // One-line texts: the footer, and the line for a batch.
-import type { Batch, Cause } from "../core/decision.ts";
-import { netRemoved } from "../core/gauge.ts";
-import { isManual, type Scene, sizeOf } from "../core/scene.ts";
-import { counted, oneLine, short } from "../core/text.ts";
+
+import { counted, oneLine, short } from "../core/base/text.ts";
+import { netRemoved } from "../core/cost/token-counter.ts";
+import type { Batch, Cause } from "../core/edits/decision.ts";
+import type { PlanInput } from "../core/state/plan-input.ts";
+import { isManual, sizeOf } from "../core/state/plan-input.ts";
 
 const NOUNS: Record<Cause, string> = {
 	duplicate: "duplicate",
@@ -25,15 +27,15 @@ export function countsByCause(counts: Partial<Record<Cause, number>>): string {
 		.join(", ");
 }
 
-export function statusLine(scene: Scene, off: boolean): string {
+export function statusLine(input: PlanInput, off: boolean): string {
 	if (off) return "dcp off";
-	const { gauge, ledger, accounts } = scene.branch;
-	const { dollars } = accounts.totals;
-	const size = sizeOf(scene);
-	const removed = netRemoved(gauge, ledger);
+	const { counter, ledger, savings } = input.branch;
+	const { dollars } = savings;
+	const size = sizeOf(input);
+	const removed = netRemoved(counter, ledger);
 	const sizes = removed > 0 ? `${short(size)} of ${short(size + removed)}` : short(size);
 	const net = dollars === undefined ? "" : ` · ${dollars < 0 ? "lost" : "saved"} ~${money(Math.abs(dollars))}`;
-	return `dcp ${isManual(scene) ? "manual " : ""}${sizes}${net}`;
+	return `dcp ${isManual(input) ? "manual " : ""}${sizes}${net}`;
 }
 
 export function batchLine({ prunes, why }: Batch): string {

@@ -1,6 +1,6 @@
-import type { Comparison } from "../core/comparison.ts";
-import type { Point } from "../core/report.ts";
-import { counted, oneLine, short } from "../core/text.ts";
+import { counted, oneLine, short } from "../core/base/text.ts";
+import type { Comparison } from "../core/reports/comparison.ts";
+import type { Point } from "../core/reports/context.ts";
 import { peakOf } from "./chart.ts";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [760, 320, 60, 740, 70, 280];

@@ -12,8 +12,8 @@ export const TOUR_PROMPTS = [
 ];
 
 const SUMMARY =
-	"lib/core/branch.ts folds session entries into a Branch. accounts.ts books each request, cache.ts infers whether " +
-	"the cache is warm, and compress.ts judges a compress call. No faults found. Left to do: lib/pi, lib/ui, lib/disk.";
+	"branch.ts takes session entries into a Branch. savings.ts books each request, cache.ts infers whether " +
+	"the cache is warm, and render.ts applies the edits. No faults found. Left to do: lib/pi, lib/ui, lib/disk.";
 
 function readAll(folder: string): Part[] {
 	const names = readdirSync(join(ROOT, folder)).filter((name) => name.endsWith(".ts"));
@@ -23,7 +23,7 @@ function readAll(folder: string): Part[] {
 /** Puts the files in place, and returns the model. It skips `compress` where it has no such tool. */
 export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 	cpSync(join(ROOT, "lib"), join(cwd, "lib"), { recursive: true });
-	const core = readAll("lib/core");
+	const core = ["state", "cost", "edits", "policy", "actions"].flatMap((folder) => readAll(`lib/core/${folder}`));
 	const steps = [
 		...core,
 		call("compress", { startToolCallId: "r1", endToolCallId: "r12", topic: "the planner's state", summary: SUMMARY }),
@@ -33,13 +33,13 @@ export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 				.map((name) => `src/${name}`)
 				.join(" ")}`,
 		),
-		read("lib/core/plan.ts"),
+		read("lib/core/policy/plan.ts"),
 		...readAll("lib/pi"),
-		read("lib/core/plan.ts"),
+		read("lib/core/policy/plan.ts"),
 		call("write", { path: "NOTES.md", content: "The context hook plans, and then renders the view.\n" }),
 		call("edit", { path: "NOTES.md", edits: [{ oldText: "the view.", newText: "the view from the ledger." }] }),
 		say("My notes are in NOTES.md."),
-		...["lib/pi/commands", "lib/ui", "lib/disk", "lib/replay", "lib/core/strategies"].flatMap(readAll),
+		...["lib/pi/commands", "lib/ui", "lib/disk", "lib/replay", "lib/core/policy/strategies"].flatMap(readAll),
 		read("NOTES.md"),
 	];
 	return ({ blocks }) => {

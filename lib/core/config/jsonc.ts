@@ -1,4 +1,4 @@
-import { oneLine } from "../text.ts";
+import { oneLine } from "../base/text.ts";
 
 const MOST_DEPTH = 32;
 const SKIPPED = /(?:\s+|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/y;

@@ -1,6 +1,8 @@
-import { nameMatcher } from "../patterns.ts";
-import { PI_COMPACTION, type Tariff } from "../tariff.ts";
-import { type Config, defaultConfig, type Limit } from "./schema.ts";
+import { nameMatcher } from "../base/patterns.ts";
+import type { ModelProfile } from "../model/profile.ts";
+import { PI_COMPACTION } from "../model/profile.ts";
+import type { Config, Limit } from "./schema.ts";
+import { defaultConfig } from "./schema.ts";
 
 /** `minContextLimit` and `maxContextLimit` for one model, in tokens. */
 export interface Limits {
@@ -25,7 +27,7 @@ export function chosenLimit({ compress }: Config, bound: "Min" | "Max", model: s
 	return forModel(changed, model) ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
 }
 
-export function limitsFor(config: Config, { model, window }: Pick<Tariff, "model" | "window">): Limits {
+export function limitsFor(config: Config, { model, window }: Pick<ModelProfile, "model" | "window">): Limits {
 	const chosen = (bound: "Min" | "Max"): number | undefined => {
 		const limit = chosenLimit(config, bound, model);
 		return typeof limit === "string" ? (Number.parseFloat(limit) / 100) * window : limit;

@@ -1,8 +1,9 @@
-import { messageOf, oneLine } from "../text.ts";
+import { messageOf, oneLine } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { chosenLimit } from "./limits.ts";
 import { nearestKey } from "./nearest.ts";
-import { type Config, defaultConfig, type Limit, type Node, ROOT } from "./schema.ts";
+import type { Config, Limit, Node } from "./schema.ts";
+import { defaultConfig, ROOT } from "./schema.ts";
 import { allowedBy, readValue } from "./values.ts";
 
 /** A config file's text, or why it could not be read. */

@@ -1,11 +1,11 @@
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Recorder } from "../../core/plan.ts";
-import type { Scene } from "../../core/scene.ts";
-import { messageOf } from "../../core/text.ts";
+import { messageOf } from "../../core/base/text.ts";
+import type { PlanInput } from "../../core/state/plan-input.ts";
 import { refreshStatus } from "../hooks.ts";
-import { recorderFor, type Session, sceneIn, updateSetup, whyOff } from "../session.ts";
+import { say } from "../notify.ts";
+import type { Recorder, Session } from "../session.ts";
+import { inputFor, recorderFor, updateSetup, whyOff } from "../session.ts";
 import { syncTools } from "../tools.ts";
-import { say } from "../voice.ts";
 
 export interface Choice {
 	readonly value: string;
@@ -18,16 +18,16 @@ export interface Command {
 	readonly summary: string;
 	/** An argument that does not match gets the usage line. By default there must be none. */
 	readonly accepts?: RegExp;
-	readonly choices?: (scene: Scene) => Choice[];
+	readonly choices?: (input: PlanInput) => Choice[];
 	/** May throw an error whose message is for the user. */
 	readonly run: (session: Session, ctx: ExtensionCommandContext, argument: string) => Promise<void>;
 }
 
 /** Records decisions and returns what to tell the user. */
-export type Change = (scene: Scene, record: Recorder) => string;
+export type Change = (input: PlanInput, record: Recorder) => string;
 
-export function requireOn(session: Session, scene: Scene): void {
-	const off = whyOff(session, scene);
+export function requireOn(session: Session, input: PlanInput): void {
+	const off = whyOff(session, input);
 	if (off) throw new Error(`pi-dcp is off, because ${off}.`);
 }
 
@@ -39,10 +39,10 @@ export function change(session: Session, given: ExtensionContext, apply: Change)
 	const run = async (ctx: ExtensionContext): Promise<void> => {
 		try {
 			if (ctx.isIdle()) syncTools(session, ctx);
-			const scene = sceneIn(session, ctx);
+			const input = inputFor(session, ctx);
 			const record = recorderFor(session, ctx);
-			const text = apply(scene, (decision) => {
-				if (decision.kind !== "power") updateSetup(session, scene, record);
+			const text = apply(input, (decision) => {
+				if (decision?.kind !== "power") updateSetup(session, input, record);
 				record(decision);
 			});
 			refreshStatus(session, ctx);

@@ -1,8 +1,9 @@
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { oneLine } from "../../core/text.ts";
-import { type Session, sceneIn, whyOff } from "../session.ts";
-import { say } from "../voice.ts";
+import { oneLine } from "../../core/base/text.ts";
+import { say } from "../notify.ts";
+import type { Session } from "../session.ts";
+import { inputFor, whyOff } from "../session.ts";
 import type { Command } from "./command.ts";
 import { replayCommand } from "./replay.ts";
 import { configCommand, contextCommand, listCommand, statsCommand } from "./see.ts";
@@ -38,7 +39,7 @@ const COMMANDS = new Map<string, Command>([
 const usage = (name: string, { takes }: Command): string => `/dcp ${name} ${takes}`.trim();
 
 function help(session: Session, ctx: ExtensionContext): string {
-	const off = whyOff(session, sceneIn(session, ctx));
+	const off = whyOff(session, inputFor(session, ctx));
 	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
 	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
 	return [off ? `pi-dcp is off, because ${off}.` : "pi-dcp prunes what is sent, never what is stored.", ...lines].join(
@@ -67,7 +68,7 @@ export function completeDcp(session: Session, ctx: ExtensionContext, typed: stri
 	const items =
 		name === undefined
 			? [...COMMANDS].map(([value, { summary }]) => ({ value, label: value, description: summary }))
-			: (COMMANDS.get(name)?.choices?.(sceneIn(session, ctx)) ?? []).map((choice) => ({
+			: (COMMANDS.get(name)?.choices?.(inputFor(session, ctx)) ?? []).map((choice) => ({
 					...choice,
 					value: `${name} ${choice.value}`,
 					label: choice.value,

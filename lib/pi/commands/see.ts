@@ -1,16 +1,18 @@
 // Commands that only show.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { originalOf } from "../../core/recall.ts";
-import { contextReport, itemsOf } from "../../core/report.ts";
+import { originalOf } from "../../core/actions/recall.ts";
+import { contextReport, rowsOf } from "../../core/reports/context.ts";
 import { configPage } from "../../ui/config-page.ts";
 import { contextPage } from "../../ui/context-page.ts";
 import { listBrowser, listPage } from "../../ui/list.ts";
-import { type Page, plainText } from "../../ui/page.ts";
+import type { Page } from "../../ui/page.ts";
+import { plainText } from "../../ui/page.ts";
 import { panel } from "../../ui/panel.ts";
 import { statsPage } from "../../ui/stats-page.ts";
-import { sceneIn, whyOff } from "../session.ts";
-import { say } from "../voice.ts";
-import { type Command, change, requireOn } from "./command.ts";
+import { say } from "../notify.ts";
+import { inputFor, whyOff } from "../session.ts";
+import type { Command } from "./command.ts";
+import { change, requireOn } from "./command.ts";
 import { keep } from "./steer.ts";
 
 const JSON_OPTION = { takes: "[--json]", accepts: /^(?:--json)?$/, choices: () => [{ value: "--json" }] };
@@ -24,8 +26,8 @@ export const contextCommand: Command = {
 	...JSON_OPTION,
 	summary: "What is in the context, what was saved and what waits",
 	run(session, ctx, json) {
-		const scene = sceneIn(session, ctx);
-		const report = contextReport(scene, whyOff(session, scene));
+		const input = inputFor(session, ctx);
+		const report = contextReport(input, whyOff(session, input));
 		return json ? say(ctx, JSON.stringify(report)) : show(ctx, contextPage(report));
 	},
 };
@@ -35,7 +37,7 @@ export const statsCommand: Command = {
 	summary: "Savings over all sessions",
 	run(session, ctx, json) {
 		session.branchOf(ctx);
-		const lifetime = session.home.lifetime(ctx);
+		const lifetime = session.home.stats(ctx);
 		return json ? say(ctx, JSON.stringify(lifetime)) : show(ctx, statsPage(lifetime, Date.now()));
 	},
 };
@@ -50,8 +52,8 @@ export const listCommand: Command = {
 	takes: "",
 	summary: "Browse what is pruned, pending and largest",
 	run(session, ctx) {
-		requireOn(session, sceneIn(session, ctx));
-		const items = () => itemsOf(sceneIn(session, ctx));
+		requireOn(session, inputFor(session, ctx));
+		const items = () => rowsOf(inputFor(session, ctx));
 		if (ctx.mode !== "tui" || items().length === 0) return show(ctx, listPage(items()));
 		return ctx.ui.custom((tui, theme, _keys, done) =>
 			listBrowser(

@@ -1,34 +1,37 @@
 // Commands that change what is sent.
-import { sweep } from "../../core/compress.ts";
-import type { Compression } from "../../core/decision.ts";
-import { scaleOf } from "../../core/gauge.ts";
-import { INVITATION } from "../../core/history.ts";
-import { isPruned } from "../../core/ledger.ts";
-import { batchOf, pendingIn } from "../../core/plan.ts";
-import { callNamed } from "../../core/recall.ts";
-import { type Item, itemsOf } from "../../core/report.ts";
-import { isManual, type Scene } from "../../core/scene.ts";
-import { titleOf } from "../../core/stubs.ts";
-import { counted, oneLine, short } from "../../core/text.ts";
+import { sweep } from "../../core/actions/compress.ts";
+import { callNamed } from "../../core/actions/recall.ts";
+import { counted, oneLine, short } from "../../core/base/text.ts";
+import { INVITATION } from "../../core/conversation/conversation.ts";
+import { scaleOf } from "../../core/cost/token-counter.ts";
+import type { Compression } from "../../core/edits/decision.ts";
+import { isPruned } from "../../core/edits/ledger.ts";
+import { titleOf } from "../../core/edits/stubs.ts";
+import { batchOf, pendingIn } from "../../core/policy/plan.ts";
+import type { Row } from "../../core/reports/context.ts";
+import { rowsOf } from "../../core/reports/context.ts";
+import type { PlanInput } from "../../core/state/plan-input.ts";
+import { isManual } from "../../core/state/plan-input.ts";
 import { money } from "../../ui/status.ts";
-import { sceneIn } from "../session.ts";
+import { say } from "../notify.ts";
+import { inputFor } from "../session.ts";
 import { syncTools } from "../tools.ts";
-import { say } from "../voice.ts";
-import { type Change, type Choice, type Command, change, requireOn } from "./command.ts";
+import type { Change, Choice, Command } from "./command.ts";
+import { change, requireOn } from "./command.ts";
 
 export const sweepCommand: Command = {
 	takes: "[n]",
 	summary: "Compress the last n results, or those since your last message",
 	accepts: /^(?:[1-9]\d*)?$/,
 	run: (session, ctx, count) =>
-		change(session, ctx, (scene, record) => {
-			requireOn(session, scene);
-			const swept = sweep(scene, count ? Number(count) : undefined);
+		change(session, ctx, (input, record) => {
+			requireOn(session, input);
+			const swept = sweep(input, count ? Number(count) : undefined);
 			if (!swept)
 				return `Nothing to sweep${count ? "" : " since your last message. /dcp sweep <n> reaches further back"}.`;
 			record(swept.decision);
 			const { number } = swept.decision;
-			const tokens = short(Math.max(0, swept.saving) * scaleOf(scene.branch.gauge));
+			const tokens = short(Math.max(0, swept.saving) * scaleOf(input.branch.counter));
 			return `Swept ${counted(swept.calls.length, "result")}, about ${tokens} tokens, as compression #${number}. Undo with /dcp decompress ${number}.`;
 		}),
 };
@@ -37,14 +40,14 @@ export const pruneCommand: Command = {
 	takes: "",
 	summary: "Commit what is pending now",
 	run: (session, ctx) =>
-		change(session, ctx, (scene, record) => {
-			requireOn(session, scene);
-			const pending = pendingIn(scene);
+		change(session, ctx, (input, record) => {
+			requireOn(session, input);
+			const pending = pendingIn(input);
 			const { proposals, tokens, price, prices } = pending;
 			if (proposals.length === 0) return "Nothing is pending.";
-			record(batchOf(scene, pending, "/dcp prune"));
+			record(batchOf(input, pending, "/dcp prune"));
 			const perRequest = tokens * prices.rates.hit;
-			const amount = scene.tariff.priced
+			const amount = input.profile.priced
 				? money(price)
 				: `${short(price / (prices.rates.miss - prices.rates.hit))} uncached tokens`;
 			const cost =
@@ -61,9 +64,9 @@ export const compressCommand: Command = {
 	accepts: /^/,
 	async run(session, ctx, focus) {
 		if (ctx.isIdle()) syncTools(session, ctx);
-		const scene = sceneIn(session, ctx);
-		requireOn(session, scene);
-		if (!scene.tools.compress) {
+		const input = inputFor(session, ctx);
+		requireOn(session, input);
+		if (!input.tools.compress) {
 			throw new Error("The model has no compress tool. Check compress.permission and --tools.");
 		}
 		const content = `Call compress now on the tool results that you no longer need in full, recent ones included.${focus && ` Focus: ${focus}`}`;
@@ -76,9 +79,9 @@ export const compressCommand: Command = {
 	},
 };
 
-const manualStatus = (scene: Scene): string => {
-	const strategies = scene.config.manualMode.automaticStrategies ? "still run" : "are paused";
-	return isManual(scene)
+const manualStatus = (input: PlanInput): string => {
+	const strategies = input.config.manualMode.automaticStrategies ? "still run" : "are paused";
+	return isManual(input)
 		? `Manual mode is on: no nudges, and compress only on request. Strategies ${strategies}.`
 		: "Manual mode is off.";
 };
@@ -90,10 +93,10 @@ export const manualCommand: Command = {
 	choices: () => ["on", "off", "toggle", "status"].map((value) => ({ value })),
 	run(session, ctx, argument) {
 		const word = argument.toLowerCase() || "status";
-		if (word === "status") return say(ctx, manualStatus(sceneIn(session, ctx)));
-		return change(session, ctx, (scene, record) => {
-			record({ kind: "manual", on: word === "toggle" ? !isManual(scene) : word === "on" });
-			return manualStatus(scene);
+		if (word === "status") return say(ctx, manualStatus(inputFor(session, ctx)));
+		return change(session, ctx, (input, record) => {
+			record({ kind: "manual", on: word === "toggle" ? !isManual(input) : word === "on" });
+			return manualStatus(input);
 		});
 	},
 };
@@ -103,8 +106,8 @@ export function powerCommand(on: boolean): Command {
 		takes: "",
 		summary: on ? "Prune this session again" : "Send this session unpruned",
 		run: (session, ctx) =>
-			change(session, ctx, (scene, record) => {
-				if (session.unavailable) requireOn(session, scene);
+			change(session, ctx, (input, record) => {
+				if (session.unavailable) requireOn(session, input);
 				record({ kind: "power", on });
 				return on
 					? "pi-dcp is on for this session."
@@ -114,15 +117,15 @@ export function powerCommand(on: boolean): Command {
 }
 
 export function undoCommand(kind: "decompress" | "recompress"): Command {
-	const open = ({ branch: { ledger } }: Scene): Compression[] =>
+	const open = ({ branch: { ledger } }: PlanInput): Compression[] =>
 		[...ledger.compressions.values()].filter(({ number }) => ledger.undone.has(number) === (kind === "recompress"));
-	const choices = (scene: Scene): Choice[] =>
-		open(scene).map(({ number, topic, stubs }) => ({
+	const choices = (input: PlanInput): Choice[] =>
+		open(input).map(({ number, topic, stubs }) => ({
 			value: String(number),
 			description: `${oneLine(topic)} (${counted(stubs.length, "result")})`,
 		}));
-	const listing = (scene: Scene): string => {
-		const lines = choices(scene).map(({ value, description }) => `  #${value} ${description}`);
+	const listing = (input: PlanInput): string => {
+		const lines = choices(input).map(({ value, description }) => `  #${value} ${description}`);
 		return [`Usage: /dcp ${kind} <id>`, ...(lines.length > 0 ? lines : [`There is nothing to ${kind}.`])].join("\n");
 	};
 	return {
@@ -131,12 +134,12 @@ export function undoCommand(kind: "decompress" | "recompress"): Command {
 		accepts: /^(?:#?\d+)?$/,
 		choices,
 		run(session, ctx, id) {
-			if (!id) return say(ctx, listing(sceneIn(session, ctx)));
+			if (!id) return say(ctx, listing(inputFor(session, ctx)));
 			const number = Number(id.replace("#", ""));
-			return change(session, ctx, (scene, record) => {
-				const compression = open(scene).find((one) => one.number === number);
-				if (!compression) throw new Error(`There is no compression #${number} to ${kind}.\n${listing(scene)}`);
-				if (!compression.stubs.some(({ id }) => scene.branch.history.live.has(id))) {
+			return change(session, ctx, (input, record) => {
+				const compression = open(input).find((one) => one.number === number);
+				if (!compression) throw new Error(`There is no compression #${number} to ${kind}.\n${listing(input)}`);
+				if (!compression.stubs.some(({ id }) => input.branch.conversation.live.has(id))) {
 					throw new Error(`Pi has compacted the results of #${number} away. The model can still recall them.`);
 				}
 				record({ kind, number });
@@ -152,7 +155,7 @@ export function keep(verb: "restore" | "pin" | "unpin", reference: string): Chan
 		const call = callNamed(branch, reference);
 		const name = `${call.label} (${titleOf(call)})`;
 		const pruned = isPruned(branch.ledger, call.id);
-		if (!branch.history.live.has(call.id))
+		if (!branch.conversation.live.has(call.id))
 			throw new Error(`Pi has compacted ${name} away. The model can still recall it.`);
 		if (verb === "restore" && !pruned) return `${name} is not pruned.`;
 		if (branch.ledger.pinned.has(call.id) !== (verb === "unpin"))
@@ -162,13 +165,13 @@ export function keep(verb: "restore" | "pin" | "unpin", reference: string): Chan
 	};
 }
 
-export function keepCommand(verb: "restore" | "pin" | "unpin", summary: string, states: Item["state"][]): Command {
+export function keepCommand(verb: "restore" | "pin" | "unpin", summary: string, states: Row["state"][]): Command {
 	return {
 		takes: "<label>",
 		summary,
 		accepts: /^\S+$/,
-		choices: (scene) =>
-			itemsOf(scene)
+		choices: (input) =>
+			rowsOf(input)
 				.filter(({ state }) => states.includes(state))
 				.map(({ call, title }) => ({ value: call.label, description: title })),
 		async run(session, ctx, reference) {

@@ -1,0 +1,183 @@
+import type { Content } from "../base/messages.ts";
+import { textOf, textPart } from "../base/messages.ts";
+import { counted, head, oneLine } from "../base/text.ts";
+import type { Call } from "../conversation/call.ts";
+import { changesFile } from "../conversation/call.ts";
+import { findCalls } from "../conversation/conversation.ts";
+import { editOn, isPruned, stubOf } from "../edits/ledger.ts";
+import { titleOf } from "../edits/stubs.ts";
+import type { Branch } from "../state/branch.ts";
+
+export interface RecallArgs {
+	readonly id?: string;
+	readonly query?: string;
+	readonly pattern?: string;
+	readonly offset?: number;
+	readonly limit?: number;
+}
+
+export interface Recalled {
+	readonly content: Content;
+	readonly headline: string;
+}
+
+export interface RecallHost {
+	/** Which lines match. Throws where that takes too long. */
+	readonly grep: (pattern: string, lines: readonly string[]) => boolean[];
+	/** Whether the file that a read returned has changed by means that the session does not show. */
+	readonly changedOnDisk: (call: Call) => boolean;
+}
+
+/** Pi's limits for a tool's output are 2,000 lines and 50 KB. Some of each is left for our notices. */
+const MOST_LINES = 1990;
+const MOST_BYTES = 49_000;
+/** Fits a page however it is encoded. */
+const LONGEST_LINE = 16_000;
+const MOST_MATCHES = 30;
+
+/** Lines with their endings, so that pages join to the exact original. A very long line counts as several. */
+function linesOf(text: string): string[] {
+	const lines: string[] = [];
+	for (let at = 0; at < text.length; at += lines.at(-1)?.length ?? 1) {
+		const piece = text.length - at > LONGEST_LINE ? head(text.slice(at), LONGEST_LINE) : text.slice(at);
+		lines.push(piece.slice(0, piece.indexOf("\n") + 1 || undefined));
+	}
+	return lines;
+}
+
+/** What the request no longer shows of a call: its output, its cut input, both, or the summary that it gave. */
+export function originalOf({ ledger, conversation }: Branch, call: Call): string {
+	const output = textOf(call.output);
+	if (call.tool === "compress") return `${output}\n\n${call.args.summary ?? ""}`.trim();
+	if (!editOn(ledger, call.id, "input")) return output;
+	const input = Object.entries(call.args)
+		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
+		.join("\n\n");
+	const isOutputShown = conversation.live.has(call.id) && !stubOf(ledger, call.id);
+	return isOutputShown ? input : `${input}\n\nIt failed with:\n${output}`;
+}
+
+/** As many of `rows` as the limits allow. */
+function page<Row extends { text: string }>(rows: readonly Row[], limit: number): Row[] {
+	let bytes = 0;
+	return rows.slice(0, Math.min(limit, MOST_LINES)).filter(({ text }) => {
+		bytes += Buffer.byteLength(text);
+		return bytes <= MOST_BYTES;
+	});
+}
+
+function fetchCall(
+	branch: Branch,
+	host: RecallHost,
+	call: Call,
+	{ pattern, offset = 1, limit = Infinity }: RecallArgs,
+): Recalled {
+	const lines = linesOf(originalOf(branch, call));
+	if (offset > Math.max(1, lines.length)) throw new Error(`${call.label} has only ${counted(lines.length, "line")}.`);
+	const matches = pattern
+		? host.grep(
+				pattern,
+				lines.map((line) => line.replace(/\r?\n$/, "")),
+			)
+		: undefined;
+	const rows = lines
+		.map((line, index) => ({ number: index + 1, text: matches ? `${index + 1}: ${line.replace(/\n?$/, "\n")}` : line }))
+		.filter(({ number }) => number >= offset && (matches?.[number - 1] ?? true));
+	const shown = page(rows, limit);
+	const next = rows[shown.length]?.number;
+
+	const { calls } = branch.conversation;
+	const isRead = call.tool === "read" && call.path !== undefined && !call.failed;
+	const edited =
+		isRead && calls.slice(calls.indexOf(call)).some((later) => later.path === call.path && changesFile(later));
+	const text = shown.map((row) => row.text).join("");
+	const images = offset === 1 && !pattern ? call.output.filter(({ type }) => type === "image") : [];
+	const notices = [
+		pattern && rows.length === 0 && `[No line of ${call.label} matches. It has ${counted(lines.length, "line")}.]`,
+		!pattern && !text.trim() && images.length === 0 && `[That part of ${call.label} is blank.]`,
+		next && `[${call.label} has ${lines.length} lines. Use offset=${next} to continue.]`,
+		(edited || (isRead && host.changedOnDisk(call))) &&
+			"[Warning: the file has been edited since this read. Read it again before you change it.]",
+	].filter((notice) => typeof notice === "string" && notice !== "");
+	return {
+		content: [
+			...(text.trim() ? [textPart(text)] : []),
+			...images,
+			...notices.map((notice) => textPart(String(notice))),
+		],
+		headline: `${call.label} ${titleOf(call)}, ${counted(shown.length, "line")}`,
+	};
+}
+
+/** Where all the words of a query stand in a text, or else -1. */
+function findWords(query: string, text: string): number {
+	const [words, lower] = [query.toLowerCase().split(/\s+/), text.toLowerCase()];
+	if (!words.every((word) => lower.includes(word))) return -1;
+	const phrase = lower.indexOf(words.join(" "));
+	return phrase < 0 ? lower.indexOf(words[0] ?? "") : phrase;
+}
+
+/** Where the first line that matches a pattern begins in each text, or else -1. */
+function findPattern(host: RecallHost, pattern: string, texts: readonly string[]): number[] {
+	const lines = texts.map((text) => text.split("\n"));
+	const matches = host.grep(pattern, lines.flat());
+	let done = 0;
+	return lines.map((own) => {
+		const first = own.findIndex((_, at) => matches[done + at]);
+		done += own.length;
+		return first < 0 ? -1 : own.slice(0, first).reduce((length, line) => length + line.length + 1, 0);
+	});
+}
+
+function search(
+	branch: Branch,
+	host: RecallHost,
+	{ query: words, pattern = "", offset = 1, limit = MOST_MATCHES }: RecallArgs,
+): Recalled {
+	const query = words || pattern;
+	const calls = branch.conversation.calls
+		.filter(({ id }) => isPruned(branch.ledger, id) || !branch.conversation.live.has(id))
+		.reverse();
+	const texts = calls.map((call) => `${originalOf(branch, call)}\n${JSON.stringify(call.args)}`);
+	const places = words ? texts.map((text) => findWords(words, text)) : findPattern(host, pattern, texts);
+	const rows = calls.flatMap((call, index) => {
+		const [text = "", at = -1] = [texts[index], places[index]];
+		if (at < 0) return [];
+		const [line = ""] = text.slice(Math.max(text.lastIndexOf("\n", at) + 1, at - 60), at + 200).split("\n");
+		return { text: `${call.label} ${titleOf(call)}: ${oneLine(line, 160)}` };
+	});
+	const shown = page(rows.slice(offset - 1), limit);
+	const next = offset + shown.length;
+	const headline = `${counted(rows.length, "pruned result")} with ${JSON.stringify(oneLine(query, 80))}`;
+	const ending = next <= rows.length ? `[Use offset=${next} for more.]` : "[Give a label as id to fetch it.]";
+	const lines =
+		rows.length > 0 ? [`${headline}, newest first:`, ...shown.map(({ text }) => text), ending] : [`${headline}.`];
+	return { content: [textPart(lines.join("\n"))], headline };
+}
+
+/** The one call that a label or id means. Throws a message that says what to give instead. */
+export function callNamed({ conversation }: Branch, reference: string): Call {
+	const calls = findCalls(conversation, reference);
+	const [call, other] = calls;
+	const quoted = JSON.stringify(oneLine(reference, 80));
+	if (call && !other) return call;
+	const choices = calls.slice(-20).map((one) => `${one.label} (${titleOf(one)})`);
+	if (other) throw new Error(`${quoted} names several results. Use a label: ${choices.join(", ")}.`);
+	const range =
+		conversation.calls.length > 0
+			? `Labels run from r1 to r${conversation.calls.length}.`
+			: "There are no results yet.";
+	throw new Error(`No result has the label or id ${quoted}. ${range}`);
+}
+
+/** Answers a `recall` call from the stored session. Throws a message for the model where it cannot. */
+export function recall(branch: Branch, host: RecallHost, args: RecallArgs): Recalled {
+	const whole = (value: number | undefined): number | undefined =>
+		value && value >= 1 ? Math.floor(value) : undefined;
+	const paging = { offset: whole(args.offset), limit: whole(args.limit) };
+	if (args.id?.trim())
+		return fetchCall(branch, host, callNamed(branch, args.id), { ...paging, pattern: args.pattern || args.query });
+	const [query, pattern] = [args.query?.trim(), args.pattern?.trim()];
+	if (query || pattern) return search(branch, host, { ...paging, query, pattern });
+	throw new Error('Give id to fetch one result, as in {"id":"r12"}, or query to search all that was pruned.');
+}

@@ -1,0 +1,39 @@
+/** The tuning that has no config key. Each field has its reason beside its value in `BALANCED`. */
+export type Policy = typeof BALANCED;
+
+export const BALANCED = {
+	/** A line is near within this share of it. A batch must win that much room, or another would be due at once. */
+	lineMargin: 0.1,
+	/** A rewrite also costs time, and on some models reasoning. It is never priced below this many reads of the context. */
+	leastPriceInReads: 0.5,
+	/** Pi does not keep a cache of unknown lifetime warm, so waiting keeps the chance that a pause makes a batch free. */
+	chanceOfPause: 1.1,
+	/** In the middle of a turn, the reasoning that a rewrite loses is still in use. */
+	midTurnReasoning: 2,
+	/** Smaller output can wait for the next full rewrite, so it does not hold our cache breakpoint back. */
+	unsettledTokens: 200,
+
+	/** Edits of one file come in runs; this many steps without one end the run. */
+	editRunSteps: 4,
+	/** Output that is likely to be needed again is kept this many times longer than other output. */
+	likelyNeeded: 2,
+	/** A refetch now and then is the price of pruning. So many within `refetchSteps` say that we prune too soon. */
+	tooManyRefetches: 3,
+	refetchSteps: 20,
+	/** A small edit changes a few lines of a file. Where fewer than this share recur, a read shows other code. */
+	sameLines: 0.8,
+	/** Enough of a failed argument to recognise the attempt, and the length from which a cut outweighs its mark. */
+	keptChars: 80,
+	longChars: 200,
+
+	/** After so many ignored nudges or refused calls in one turn, we stop asking until the user speaks. */
+	mostNudges: 4,
+	mostRefusals: 3,
+	/** Less than this is not worth the model's attention. */
+	leastSpanTokens: 2000,
+	/** Output that will be pruned anyway is cheaper gone than summarised, unless this share of the request is at stake. */
+	leastShareIfPruned: 0.4,
+	/** What obeying a nudge is assumed to mean: a summary of this share of its source, which serves this many requests. */
+	summaryShare: 0.1,
+	requestsAhead: 20,
+};

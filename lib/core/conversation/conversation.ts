@@ -1,0 +1,193 @@
+import type { ToolCall } from "@earendil-works/pi-ai";
+import type { Content, Message } from "../base/messages.ts";
+import { contentTokens, messageTokens, textPart, toolCallsOf } from "../base/messages.ts";
+import type { Call, Place } from "./call.ts";
+import { labelNumber, pathOf, signatureOf, USER_SHELL } from "./call.ts";
+
+/** The type of the message with which `/dcp compress` asks the model. */
+export const INVITATION = "pi-dcp-request";
+
+/** A message that Pi sends, or sent before a compaction, with the id of its session entry. */
+export interface StoredMessage {
+	readonly id: string;
+	readonly message: Message;
+	readonly tokens: number;
+	readonly step: number;
+	readonly call: Call | undefined;
+}
+
+/** One reply with its tool results. Providers take a step whole or not at all. */
+export interface Step {
+	readonly reply: StoredMessage;
+	readonly results: StoredMessage[];
+	/** The reply's calls that have no result, by their place in it. */
+	readonly unanswered: Map<number, ToolCall>;
+}
+
+/** A step, or a message that stands alone, such as the user's. A cut is legal between any two items, and nowhere else. */
+export type Item = Step | StoredMessage;
+
+export function messagesIn(item: Item): StoredMessage[] {
+	return "reply" in item ? [item.reply, ...item.results] : [item];
+}
+
+export function callsIn(item: Item): Call[] {
+	return messagesIn(item).flatMap(({ call }) => call ?? []);
+}
+
+/** A point on the branch: how many replies and how many user messages came before it. */
+export interface Moment {
+	readonly step: number;
+	readonly turn: number;
+}
+
+/** The conversation on one branch, as stored. */
+export interface Conversation {
+	readonly place: Place;
+	readonly items: Item[];
+	/** Step N is at index N - 1. */
+	readonly steps: Step[];
+	/** Every call, also those compacted away. Label `rN` is at index N - 1. */
+	readonly calls: Call[];
+	/** What is still in Pi's context, by entry id. */
+	readonly live: Map<string, StoredMessage>;
+	/** The step at which each turn began. */
+	readonly turnStarts: number[];
+	step: number;
+	turn: number;
+	messagesSinceUser: number;
+	/** The user asked for a compression in this turn. */
+	invited: boolean;
+	newest: StoredMessage | undefined;
+}
+
+export function emptyConversation(place: Place): Conversation {
+	return {
+		place,
+		items: [],
+		steps: [],
+		calls: [],
+		live: new Map(),
+		turnStarts: [0],
+		step: 0,
+		turn: 0,
+		messagesSinceUser: 0,
+		invited: false,
+		newest: undefined,
+	};
+}
+
+type CallSource = Pick<Call, "toolCallId" | "replyId" | "position" | "tool" | "args" | "output" | "failed">;
+
+function sourceOf(conversation: Conversation, message: Message): CallSource | undefined {
+	if (message.role === "bashExecution") {
+		const { command, output, exitCode, cancelled } = message;
+		const shell = { toolCallId: "", replyId: undefined, position: 0, tool: USER_SHELL };
+		return { ...shell, args: { command }, output: [textPart(output)], failed: Boolean(exitCode) || cancelled };
+	}
+	const step = conversation.steps.at(-1);
+	if (message.role !== "toolResult" || !step) return undefined;
+	const { reply, unanswered } = step;
+	for (const [position, { id, name, arguments: args }] of unanswered) {
+		if (id !== message.toolCallId) continue;
+		unanswered.delete(position);
+		const { content: output, isError: failed } = message;
+		return { toolCallId: id, replyId: reply.id, position, tool: name, args: args ?? {}, output, failed };
+	}
+	return undefined;
+}
+
+function place({ items, steps }: Conversation, stored: StoredMessage): void {
+	const { message } = stored;
+	if (message.role === "assistant") {
+		const step = { reply: stored, results: [], unanswered: new Map(toolCallsOf(message).entries()) };
+		steps.push(step);
+		items.push(step);
+	} else if (message.role === "toolResult") steps.at(-1)?.results.push(stored);
+	else items.push(stored);
+}
+
+export function addMessage(conversation: Conversation, id: string, message: Message): StoredMessage {
+	conversation.messagesSinceUser++;
+	if (message.role === "assistant") {
+		conversation.step++;
+	} else if (message.role === "user") {
+		conversation.turn++;
+		conversation.turnStarts.push(conversation.step);
+		conversation.messagesSinceUser = 0;
+		conversation.invited = false;
+	} else if (message.role === "custom" && message.customType === INVITATION) {
+		conversation.invited = true;
+	}
+	const { step, turn } = conversation;
+	const source = sourceOf(conversation, message);
+	const call = source && {
+		id,
+		label: `r${conversation.calls.length + 1}`,
+		signature: signatureOf(source.tool, source.args),
+		path: pathOf(source.args, conversation.place),
+		tokens: contentTokens(source.output),
+		step,
+		turn,
+		...source,
+	};
+	if (call) conversation.calls.push(call);
+	conversation.newest = { id, message, tokens: messageTokens(message), step, call };
+	conversation.live.set(id, conversation.newest);
+	place(conversation, conversation.newest);
+	return conversation.newest;
+}
+
+/** Another extension has replaced a result for good, perhaps to redact it, so that is now its original. */
+export function editResult(conversation: Conversation, id: string, output: Content): void {
+	const one = conversation.live.get(id);
+	if (!one?.call || one.message.role !== "toolResult") return;
+	const call = { ...one.call, output, tokens: contentTokens(output) };
+	const message = { ...one.message, content: output };
+	conversation.calls[conversation.calls.lastIndexOf(one.call)] = call;
+	Object.assign(one, { call, message, tokens: messageTokens(message) });
+}
+
+/** Takes messages out of the context. Their calls can still be recalled. */
+export function retire({ live }: Conversation, isGone: (stored: StoredMessage) => boolean): StoredMessage[] {
+	const gone = [...live.values()].filter(isGone);
+	for (const { id } of gone) live.delete(id);
+	return gone;
+}
+
+export function lastReply({ steps }: Conversation): StoredMessage | undefined {
+	return steps.at(-1)?.reply;
+}
+
+/** The calls that a provider's id or a label may mean. There are several where the provider reused the id. */
+export function findCalls(conversation: Conversation, reference: string): Call[] {
+	const id = reference.trim();
+	if (!id) return [];
+	// OpenAI's Responses ids are stored as "call|item", and the model sees only the first half.
+	const byId = conversation.calls.filter((call) => call.toolCallId === id || call.toolCallId.startsWith(`${id}|`));
+	const labelled = conversation.calls[(labelNumber(id) ?? 0) - 1];
+	return labelled && (byId.length === 0 || labelled.label === id) ? [labelled] : byId;
+}
+
+/**
+ * The step at which `turns` turns have passed since `from`, or infinity if they have not yet.
+ * `maxSteps` steps with no user message count as a turn.
+ */
+export function stepAfterTurns(conversation: Conversation, from: Moment, turns: number, maxSteps: number): number {
+	let { step, turn } = from;
+	for (let passed = 0; passed < turns && step <= conversation.step; passed++) {
+		const byUser = conversation.turnStarts[turn + 1] ?? Infinity;
+		step = Math.min(byUser, step + (maxSteps || Infinity));
+		if (step === byUser) turn++;
+	}
+	return step <= conversation.step ? step : Infinity;
+}
+
+/** Where Pi cuts a list of messages so as to keep about the last `tokens`: never between a call and its result. */
+export function cutKeeping(messages: readonly StoredMessage[], tokens: number): number {
+	let at = messages.length;
+	for (let kept = 0; at > 0 && kept < tokens; ) kept += messages[--at]?.tokens ?? 0;
+	const startsItem = ({ message }: StoredMessage): boolean => message.role !== "toolResult";
+	const next = messages.findIndex((stored, index) => index >= at && startsItem(stored));
+	return next < 0 ? messages.findLastIndex(startsItem) : next;
+}

@@ -1,0 +1,58 @@
+import { summariserTokens, sumOf } from "../base/messages.ts";
+import type { StoredMessage } from "../conversation/conversation.ts";
+import { cutKeeping } from "../conversation/conversation.ts";
+import type { ModelProfile } from "../model/profile.ts";
+import { ratesAt } from "../model/profile.ts";
+
+/** The session as it would stand without pi-dcp. Sizes are in the provider's tokens. */
+export interface PiAlone {
+	context: { stored: StoredMessage; tokens: number }[];
+	/** The system prompt and Pi's own tools. */
+	fixed: number;
+	summary: number;
+	size: number;
+	/** How much of the next request a warm cache would serve. */
+	cached: number;
+	/** Compactions that it needed at times when the real session had none. */
+	compactions: number;
+}
+
+/** Pi's summaries are taken to be this share of what they summarise, up to this size. */
+const SUMMARY_SHARE = 0.1;
+const SUMMARY_TOKENS = 3000;
+
+export function emptyPiAlone(): PiAlone {
+	return { context: [], fixed: 0, summary: 0, size: 0, cached: 0, compactions: 0 };
+}
+
+export function carry(alone: PiAlone, stored: StoredMessage, tokens: number): void {
+	alone.context.push({ stored, tokens });
+	alone.size += tokens;
+}
+
+/** Keeps the messages that pass `stays`, behind a summary of this size. */
+export function cutContext(alone: PiAlone, stays: (stored: StoredMessage) => boolean, summary: number): void {
+	alone.context = alone.context.filter(({ stored }) => stays(stored));
+	alone.summary = summary;
+	alone.size = alone.fixed + summary + sumOf(alone.context, ({ tokens }) => tokens);
+	alone.cached = alone.fixed;
+}
+
+/** The size and the price of a summary by Pi. Its request is never cached. */
+export function summaryOf(profile: ModelProfile, read: number): { tokens: number; dollars: number } {
+	const tokens = Math.min(SUMMARY_SHARE * read, SUMMARY_TOKENS);
+	const { input, output } = ratesAt(profile, read);
+	return { tokens, dollars: read * input + tokens * output };
+}
+
+/** Compacts as Pi would, and returns what its summariser costs. */
+export function compactAlone(alone: PiAlone, profile: ModelProfile, scale: number): number {
+	const messages = alone.context.map(({ stored }) => stored);
+	const gone = new Set(messages.slice(0, Math.max(0, cutKeeping(messages, profile.compaction.kept))));
+	if (gone.size === 0) return 0;
+	const read = scale * sumOf([...gone], ({ message, tokens }) => summariserTokens(message, tokens));
+	const { tokens, dollars } = summaryOf(profile, read + alone.summary);
+	cutContext(alone, (stored) => !gone.has(stored), tokens);
+	alone.compactions++;
+	return dollars;
+}

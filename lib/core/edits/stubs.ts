@@ -1,0 +1,75 @@
+// The exact text that stands in a request for what we took out, or beside what we left in.
+import { basename } from "node:path";
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { toolCallsOf } from "../base/messages.ts";
+import { counted, oneLine, short } from "../base/text.ts";
+import type { Call } from "../conversation/call.ts";
+import { subjectOf, USER_SHELL } from "../conversation/call.ts";
+
+export const NEVER_PRUNED: readonly string[] = ["compress", "write", "edit", "todo", "task", "skill"];
+
+/** Labels are derived on every request, not stored, so this and their wording belong to the entry format. */
+const LABEL_FROM_TOKENS = 50;
+
+export function isOwnTool(name: string): boolean {
+	return name === "compress" || name === "recall";
+}
+
+export function labelFor(call: Call): string | undefined {
+	return call.tokens >= LABEL_FROM_TOKENS && !NEVER_PRUNED.includes(call.tool) ? `[${call.label}]` : undefined;
+}
+
+/** Text that can stand inside a marker without ending it. */
+export function inMarker(text: string, length: number): string {
+	return oneLine(text, length).replaceAll("[", "(").replaceAll("]", ")");
+}
+
+export function nameOf(call: Call): string {
+	return call.tool === USER_SHELL ? "shell" : inMarker(call.tool, 80);
+}
+
+/** "read src/a.ts" */
+export function titleOf(call: Call): string {
+	return `${nameOf(call)} ${inMarker(subjectOf(call, 48), 48)}`.trim();
+}
+
+/** "read a.ts". A stub follows its call, so more would repeat the arguments on every request. */
+export function shortTitleOf(call: Call): string {
+	return `${nameOf(call)} ${call.path ? inMarker(basename(call.path), 48) : "output"}`;
+}
+
+export function extentOf({ output, tokens }: Call): string {
+	const images = output.filter(({ type }) => type === "image").length;
+	return images ? counted(images, "image") : `${short(tokens)} tokens`;
+}
+
+export function wayBack({ label }: Call, canRecall: boolean): string {
+	return canRecall ? `recall ${label}` : `${label}; run it again if needed`;
+}
+
+export function pruneStub(what: string, call: Call, canRecall: boolean): string {
+	return `[pruned by pi-dcp: ${what}, ${extentOf(call)}; ${wayBack(call, canRecall)}]`;
+}
+
+export function cutMark(characters: number, call: Call, canRecall: boolean): string {
+	return `[cut by pi-dcp: ${characters} more characters of a failed call; ${canRecall ? "recall " : ""}${call.label}]`;
+}
+
+export function beforeCutMark(text: string): string {
+	return text.replace(/\[cut by pi-dcp:[^[\]]*\]$/, "");
+}
+
+export function compressionMarker(number: number, topic: string): string {
+	return `[pi-dcp compression #${number}: ${topic}]`;
+}
+
+/** The markers that a text holds, whoever wrote them. */
+export function markersIn(text: string): string[] {
+	return text.match(/\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #)[^[\]\n]{1,400}\]/g) ?? [];
+}
+
+/** Without us there would have been no request for such a reply. */
+export function callsOnlyOurTools(reply: AssistantMessage): boolean {
+	const calls = toolCallsOf(reply);
+	return calls.length > 0 && calls.every(({ name }) => isOwnTool(name));
+}

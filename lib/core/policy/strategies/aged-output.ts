@@ -1,0 +1,30 @@
+import { netRemoved } from "../../cost/token-counter.ts";
+import { shortTitleOf } from "../../edits/stubs.ts";
+import type { PlanInput } from "../../state/plan-input.ts";
+import { sizeOf } from "../../state/plan-input.ts";
+import { patience, workingSet } from "../working-set.ts";
+import type { Strategy } from "./strategy.ts";
+import { proposeStub } from "./strategy.ts";
+
+/**
+ * Judged by the largest unpruned size so far. Otherwise each batch would switch the strategy off until the context had
+ * grown back, and so would a compaction, when pruning is free.
+ */
+export function isAboveFloor(input: PlanInput): boolean {
+	const { counter, ledger, savings } = input.branch;
+	return Math.max(savings.peak, sizeOf(input) + Math.max(0, netRemoved(counter, ledger))) > input.limits.floor;
+}
+
+/** Large old output goes, unless the work in hand still needs it. */
+export const agedOutput: Strategy = (input, open) => {
+	if (!isAboveFloor(input)) return [];
+	const { minTokens } = input.config.strategies.agedOutput;
+	const steps = patience(input);
+	const neededUntil = workingSet(input);
+	return input.transcript.calls
+		.filter((call) => call.tokens >= minTokens && open(call))
+		.flatMap((call) => {
+			const since = Math.max(call.step + steps, neededUntil(call));
+			return since > input.branch.conversation.step ? [] : proposeStub(input, call, "aged", since, shortTitleOf);
+		});
+};

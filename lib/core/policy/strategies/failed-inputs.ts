@@ -1,0 +1,38 @@
+import type { Args } from "../../base/messages.ts";
+import { stringsIn } from "../../base/messages.ts";
+import { head } from "../../base/text.ts";
+import type { Call } from "../../conversation/call.ts";
+import { stepAfterTurns } from "../../conversation/conversation.ts";
+import { asReceived } from "../../conversation/transcript.ts";
+import { cutMark } from "../../edits/stubs.ts";
+import type { PlanInput } from "../../state/plan-input.ts";
+import type { Strategy } from "./strategy.ts";
+import { propose } from "./strategy.ts";
+
+/** Keys and types stay, since some adapters refuse to send a call whose arguments have changed shape. */
+function cut(input: PlanInput, call: Call, value: unknown): unknown {
+	if (typeof value === "string" && value.length > input.policy.longChars) {
+		const kept = head(value, input.policy.keptChars);
+		return kept + cutMark(value.length - kept.length, call, input.tools.recall);
+	}
+	if (Array.isArray(value)) return value.map((item) => cut(input, call, item));
+	if (!value || typeof value !== "object") return value;
+	return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, cut(input, call, item)]));
+}
+
+/** Some turns after a call failed, its long arguments are cut. The error text stays. */
+export const failedInputs: Strategy = (input, open) =>
+	input.transcript.calls
+		.filter((call) => call.failed && call.replyId && open(call))
+		.flatMap((call) => {
+			const { strategies, turnProtection } = input.config;
+			const since = stepAfterTurns(
+				input.branch.conversation,
+				call,
+				strategies.purgeErrors.turns,
+				turnProtection.maxSteps,
+			);
+			const { args } = asReceived(input.transcript, call);
+			if (since === Infinity || !stringsIn(args).some((text) => text.length > input.policy.longChars)) return [];
+			return propose(input, call, since, { by: "failed", id: call.id, args: cut(input, call, args) as Args });
+		});

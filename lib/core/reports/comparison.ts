@@ -1,0 +1,20 @@
+import type { Bill } from "../cost/savings.ts";
+import type { Point } from "./context.ts";
+
+/** The same work with and without pi-dcp. */
+export interface Comparison {
+	readonly name: string;
+	readonly model: string;
+	readonly priced: boolean;
+	readonly steps: number;
+	readonly without: Bill;
+	readonly with: Bill;
+	readonly billRatio: number;
+	readonly history: Point[];
+}
+
+export interface ReplayReport {
+	readonly sessions: Comparison[];
+	readonly total: Omit<Comparison, "history"> | null;
+	readonly skipped: { file: string; reason: string }[];
+}

@@ -1,0 +1,51 @@
+import type { Message } from "../base/messages.ts";
+import type { Limits } from "../config/limits.ts";
+import { limitsFor } from "../config/limits.ts";
+import type { Policy } from "../config/policy.ts";
+import type { Prompts } from "../config/prompts.ts";
+import type { Config } from "../config/schema.ts";
+import type { Transcript } from "../conversation/transcript.ts";
+import { readTranscript, storedMessages } from "../conversation/transcript.ts";
+import { contextTokens } from "../cost/token-counter.ts";
+import type { ModelProfile } from "../model/profile.ts";
+import type { Branch } from "./branch.ts";
+
+/** What Pi and the user's files say at the moment of a request. */
+export interface Host {
+	readonly config: Config;
+	readonly policy: Policy;
+	readonly prompts: Prompts;
+	readonly profile: ModelProfile;
+	readonly now: number;
+	readonly systemTokens: number;
+	/** Which of our tools the model can call. */
+	readonly tools: { compress: boolean; recall: boolean };
+	/** The previous request carried our cache breakpoint. */
+	readonly breakpointHeld: boolean;
+	readonly skillFiles: readonly string[];
+}
+
+/** Everything a decision may depend on. */
+export interface PlanInput extends Host {
+	readonly branch: Branch;
+	readonly transcript: Transcript;
+	readonly limits: Limits;
+}
+
+export function planInputOf(
+	branch: Branch,
+	host: Host,
+	messages: readonly Message[] = storedMessages(branch.conversation),
+): PlanInput {
+	const transcript = readTranscript(branch.conversation, messages);
+	return { ...host, branch, transcript, limits: limitsFor(host.config, host.profile) };
+}
+
+/** The size of the next request, with the decisions recorded so far. */
+export function sizeOf({ branch, systemTokens }: PlanInput): number {
+	return contextTokens(branch.counter, systemTokens);
+}
+
+export function isManual({ branch, config }: PlanInput): boolean {
+	return branch.ledger.manual ?? config.manualMode.enabled;
+}

@@ -1,0 +1,29 @@
+// Reaching the user in every mode. Nothing said here reaches the model.
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { printable } from "../core/base/text.ts";
+
+/** Without a UI, Pi points `process.stdout.write` at stderr. The stream's own method still reaches descriptor 1. */
+function print(text: string): Promise<void> {
+	const { write } = Object.getPrototypeOf(process.stdout) as NodeJS.WriteStream;
+	return new Promise((done) => write.call(process.stdout, `${text}\n`, "utf8", () => done()));
+}
+
+/** The answer to a command. */
+export async function say(ctx: ExtensionContext, text: string, level: "info" | "warning" = "info"): Promise<void> {
+	if (ctx.hasUI) ctx.ui.notify(printable(text), level);
+	else await print(ctx.mode === "json" ? JSON.stringify({ type: "pi-dcp", text }) : printable(text));
+}
+
+export type Warn = (ctx: ExtensionContext, text: string, kind?: string) => void;
+
+/** Each kind of warning is given once. Without a UI it goes to stderr, so that it cannot mix with the model's answer. */
+export function createWarn(): Warn {
+	const given = new Set<string>();
+	return (ctx, text, kind = text) => {
+		if (given.has(kind)) return;
+		given.add(kind);
+		const line = printable(`pi-dcp: ${text}`);
+		if (ctx.hasUI) ctx.ui.notify(line, "warning");
+		else process.stderr.write(`${line}\n`);
+	};
+}

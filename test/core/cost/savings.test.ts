@@ -1,0 +1,118 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { dollarsOf, sizeOf } from "../../../scripts/stage/server.ts";
+import { clock, start } from "../../support/pi.ts";
+import { bash, bulk, cats, compress, idle, read, recall } from "../../support/steps.ts";
+
+const ownCall = (step) => ["compress", "recall"].includes(step.name);
+
+/** The same work twice. Without pi-dcp the model has no cause to call its tools. */
+async function twoRuns(t, turns, options = {}) {
+	const wait = clock(t);
+	const run = async (more, keep) => {
+		const pi = await start(t, { ...options, ...more });
+		for (const steps of turns) {
+			await pi.turn(steps.filter(keep));
+			wait(options.pause ?? 0);
+		}
+		return pi;
+	};
+	const alone = await run({ load: [] }, (step) => !ownCall(step));
+	const pi = await run({}, () => true);
+	return { pi, real: dollarsOf(alone.requests) - dollarsOf(pi.requests) };
+}
+
+const LONG = [[...cats(4), ...idle(25)], [...cats(4, 5), ...idle(25)], idle(20)];
+const CASES = {
+	"a marked cache": [LONG],
+	"a prefix cache": [LONG, { wire: "completions" }],
+	"a cache that expires between turns": [LONG, { pause: 6, model: { promptCache: { short: 300 } } }],
+	"a summary and a recall": [
+		[[...cats(2), ...idle(), compress("r1", "r2"), recall({ id: "r1", limit: 200 }), ...idle(40)]],
+	],
+	"a long summary": [[[...cats(2), ...idle(), compress("r1", "r2", { summary: "word ".repeat(4000) }), ...idle(5)]]],
+	"compactions that only Pi alone needs": [
+		Array.from({ length: 12 }, (_, turn) => [
+			...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),
+			...idle(),
+		]),
+	],
+	"a loss": [[[read("a.ts"), read("big1.ts"), ...idle(), compress("r1", "r1")]]],
+};
+for (const [name, [turns, options]] of Object.entries(CASES)) {
+	test(`the session's figure is within 10% of two real runs, with ${name}`, async (t) => {
+		const { pi, real } = await twoRuns(t, turns, options);
+		const { dollars } = (await pi.report()).saved;
+		assert.ok(Math.abs(dollars / real - 1) < 0.1, `${dollars} against ${real}`);
+		assert.match(pi.status.dcp, real < 0 ? / · lost ~\$\d/ : /^dcp [\d.]+k of [\d.]+k · saved ~\$\d/);
+		assert.ok(Math.abs(JSON.parse(pi.homeFile("stats.json")).net.dollars - dollars) < 1e-9);
+	});
+}
+
+test("a model with no prices shows tokens and no money", async (t) => {
+	const pi = await start(t, { model: { cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } } });
+	await pi.turn(bulk(), idle(25));
+	const shown = [pi.status.dcp, await pi.dcp("context"), await pi.dcp("stats")].join("\n");
+	assert.match(shown, /fewer tokens/);
+	assert.doesNotMatch(shown, /\$/);
+});
+
+test("a retried request counts once", async (t) => {
+	const pi = await start(t, { config: { timing: { mode: "immediate" } }, settings: { retry: { baseDelayMs: 1 } } });
+	await pi.turn(read("a.ts"), read("a.ts"), idle(9), { status: 529, message: "overloaded" });
+	assert.equal((await pi.report()).saved.requests, pi.requests.length);
+	assert.equal(JSON.parse(pi.homeFile("stats.json")).dedupPruned, 1);
+});
+
+test("stats show the saving by strategy, by model and by day", async (t) => {
+	const wait = clock(t);
+	const pi = await start(t);
+	await pi.pruned(read("a.ts"), read("a.ts"), idle());
+	const today = new Date().toISOString().slice(0, 10);
+	assert.match(await pi.dcp("stats"), new RegExp(`duplicates +1 +[\\d.]+k[\\s\\S]*stage/scripted[\\s\\S]*${today}`));
+	wait(31 * 24 * 60);
+	assert.ok(!(await pi.dcp("stats")).includes(today));
+});
+
+test("the context report adds up, and says why nothing was pruned", async (t) => {
+	const pi = await start(t);
+	assert.match(await pi.dcp("context"), /no tool output yet/);
+	await pi.turn(read("a.ts"));
+	assert.match(await pi.dcp("context"), /recent or protected/);
+	await pi.turn(idle());
+	assert.match((await pi.report()).whyNothingPruned, /until the context passes 30k/);
+	const { tokens, categories, cacheHitRate } = await pi.report();
+	assert.ok(Math.abs(Object.values(categories).reduce((a, b) => a + b) - tokens) < 5);
+	const sum = (pick) => pi.requests.reduce((total, request) => total + pick(request), 0);
+	assert.equal(cacheHitRate, sum(({ usage }) => usage.cacheRead) / sum(sizeOf));
+	assert.ok(Math.abs(tokens / sizeOf(await pi.turn()) - 1) < 0.02);
+});
+
+test("reasoning that the provider dropped is shown", async (t) => {
+	const diagnostics = [
+		{ type: "anthropic_input_transformations", timestamp: 0, details: { transformations: [{}, {}] } },
+	];
+	const report = (pi) =>
+		pi.on("message_end", ({ message }) =>
+			message.role === "assistant" ? { message: { ...message, diagnostics } } : undefined,
+		);
+	const pi = await start(t, { extensions: [report] });
+	await pi.turn(idle(2));
+	assert.match(await pi.dcp("context"), /2 blocks reported dropped/);
+});
+
+for (const [pruneNotification, footer, notices] of [
+	["off", false, 0],
+	["minimal", true, 0],
+	["detailed", true, 1],
+]) {
+	test(`pruneNotification ${pruneNotification}`, async (t) => {
+		const pi = await start(t, { config: { pruneNotification, timing: { mode: "immediate" } } });
+		await pi.turn(read("a.ts"), read("a.ts"), idle());
+		assert.equal("dcp" in pi.status, footer);
+		assert.deepEqual(
+			pi.notices.map(({ text }) => text),
+			["pi-dcp pruned 1 duplicate (immediate mode)"].slice(0, notices),
+		);
+	});
+}

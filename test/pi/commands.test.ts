@@ -1,0 +1,185 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
+import { assertWhole, stage, start } from "../support/pi.ts";
+import { bulk, call, compress, FILES, idle, read, say } from "../support/steps.ts";
+
+const OLD = [read("a.ts"), read("b.ts"), ...idle()];
+const DUPLICATES = [read("a.ts"), read("a.ts"), read("big1.ts"), ...idle()];
+
+test("help lists every command, and no answer reaches the model", async (t) => {
+	const pi = await start(t);
+	const before = await pi.turn(read("a.ts"));
+	const help = await pi.dcp("");
+	const names =
+		"context list stats config replay prune sweep compress decompress recompress restore pin unpin manual off on";
+	for (const name of names.split(" ")) assert.match(help, new RegExp(`^/dcp ${name} `, "m"));
+	const columns = help.match(/^\/dcp .*? {2,}/gm).map((usage) => usage.length);
+	assert.equal(new Set(columns).size, 1, "the summaries line up");
+	for (const line of ["context", "list", "stats", "config", "replay", "manual status"]) assert.ok(await pi.dcp(line));
+	assert.equal((await pi.turn()).text, `${before.text}\nDone.\nGo on.`);
+});
+
+test("a bad argument gets a usage line and changes nothing", async (t) => {
+	const pi = await start(t);
+	await pi.turn(OLD, compress("r1", "r1"));
+	const before = pi.entries().length;
+	const bad = [
+		"nonsense",
+		"sweep 0",
+		"sweep -1",
+		"sweep 2x",
+		"sweep 1.5",
+		"manual maybe",
+		"decompress x",
+		"decompress 9",
+		"recompress 1",
+		"restore",
+		"pin r99",
+		"prune now",
+		"stats --xml",
+		"off now",
+		"replay --fast",
+	];
+	for (const line of bad) assert.match(await pi.dcp(line), /Usage: \/dcp/, line);
+	assert.equal(pi.entries().length, before);
+});
+
+test("sweep takes the results since the user spoke, or the last n, window or not", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"), read("b.ts"));
+	await pi.turn(read("c.ts"), call("write", { path: "new.ts", content: "text" }), read("d.ts"));
+	assert.match(await pi.dcp("sweep"), /^Swept 2 results/);
+	const swept = (sent) => sent.results.map((text) => /^\[pi-dcp compression #(\d)/.exec(text)?.[1]);
+	assert.deepEqual(swept(await pi.turn()), [undefined, undefined, "1", undefined, "1"]);
+	assert.match(await pi.dcp("sweep"), /^Nothing to sweep/);
+	await pi.dcp("sweep 1");
+	assert.deepEqual(swept(await pi.turn()), [undefined, "2", "1", undefined, "1"]);
+});
+
+test("decompress and recompress list their choices, undo and redo", async (t) => {
+	const pi = await start(t);
+	const stub = (await pi.turn(OLD, compress("r1", "r2"))).result(1);
+	assert.match(await pi.dcp("decompress"), /#1 survey \(2 results\)/);
+	await pi.dcp("decompress 1");
+	assertWhole((await pi.pruned(bulk(), idle(20))).result(1), "a.ts");
+	assert.match(await pi.dcp("recompress"), /#1 survey/);
+	await pi.dcp("recompress #1");
+	assert.equal((await pi.turn()).result(1), stub);
+});
+
+test("manual mode is set, toggled and shown", async (t) => {
+	const pi = await start(t);
+	for (const [word, state] of [
+		["status", "off"],
+		["on", "on"],
+		["status", "on"],
+		["toggle", "off"],
+		["toggle", "on"],
+		["off", "off"],
+	]) {
+		assert.ok((await pi.dcp(`manual ${word}`)).startsWith(`Manual mode is ${state}`));
+	}
+});
+
+for (const automaticStrategies of [true, false]) {
+	test(`in manual mode, automaticStrategies ${automaticStrategies} decides whether strategies run`, async (t) => {
+		const pi = await start(t, { config: { manualMode: { automaticStrategies } } });
+		await pi.dcp("manual on");
+		assert.equal((await pi.turn(bulk(), idle(25))).text.includes("[pruned by"), automaticStrategies);
+	});
+}
+
+test("prune commits what is pending, and the cost that it names is the real one", async (t) => {
+	const pi = await start(t);
+	assert.equal(await pi.dcp("prune"), "Nothing is pending.");
+	await pi.turn(DUPLICATES);
+	const [, named] = /^Pruned 1 item.*costs an estimated \$([\d.]+)/.exec(await pi.dcp("prune"));
+	const { usage } = await pi.turn();
+	const real = (usage.cacheWrite * (3.75 - 0.3)) / 1e6;
+	assert.ok(Math.abs(named / real - 1) < 0.1, `${named} against ${real}`);
+});
+
+test("restore brings a result back for good, pin keeps one, and unpin lets it go", async (t) => {
+	const pi = await start(t);
+	await pi.turn(bulk());
+	await pi.dcp("pin r2");
+	assertWhole((await pi.pruned(idle())).result(2), "big2.ts");
+	assert.match(await pi.dcp("list"), /r1 +pruned +aged .*read big1\.ts[\s\S]*r2 +pinned/);
+	await pi.dcp("restore r1");
+	await pi.dcp("unpin r2");
+	const sent = await pi.pruned();
+	assertWhole(sent.result(1), "big1.ts");
+	assert.match(sent.result(2), /^\[pruned/);
+});
+
+test("off sends what Pi alone would, and on brings the decisions back", async (t) => {
+	const pi = await start(t);
+	const stub = (await pi.pruned(DUPLICATES)).result(1);
+	await pi.dcp("off");
+	const sent = await pi.turn();
+	assert.equal(sent.result(1), FILES["a.ts"]);
+	assert.deepEqual(sent.tools.toSorted(), ["bash", "edit", "read", "write"]);
+	assert.equal(pi.status.dcp, "dcp off");
+	await pi.restart();
+	assert.equal((await pi.turn()).result(1), FILES["a.ts"]);
+	await pi.dcp("on");
+	assert.equal((await pi.turn()).result(1), stub);
+	assert.ok(pi.last.tools.includes("recall"));
+});
+
+test("a change given during a request waits for the next one", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"), async () => {
+		assert.match(await pi.dcp("sweep"), /before the next request/);
+		return read("b.ts");
+	});
+	assert.match(pi.last.result(1), /^\[pi-dcp compression #1/);
+	assertWhole(pi.last.result(2), "b.ts");
+});
+
+test("subcommands and ids complete, and a complete line opens no menu", async (t) => {
+	const pi = await start(t);
+	await pi.turn(OLD, compress("r1", "r2"));
+	const complete = async (typed) =>
+		(await pi.session.extensionRunner.getCommand("dcp").getArgumentCompletions(typed))?.map(({ value }) => value);
+	assert.deepEqual(await complete("con"), ["context", "config"]);
+	assert.deepEqual(await complete("decompress "), ["decompress 1"]);
+	assert.deepEqual(await complete("restore r"), ["restore r1", "restore r2"]);
+	for (const line of ["context", "manual on", "decompress 1"]) assert.equal(await complete(line), undefined);
+});
+
+test("Tab offers our choices after /dcp, and files where a path is wanted", async (t) => {
+	const wrappers = [];
+	const pi = await start(t, { mode: "tui", ui: { addAutocompleteProvider: (wrap) => wrappers.push(wrap) } });
+	await pi.turn(OLD, compress("r1", "r2"));
+	const editor = wrappers[0](new CombinedAutocompleteProvider([pi.session.extensionRunner.getCommand("dcp")], pi.cwd));
+	const tab = async (line) => {
+		assert.ok(editor.shouldTriggerFileCompletion([line], 0, line.length));
+		const { items } = await editor.getSuggestions([line], 0, line.length, { force: true, signal: t.signal });
+		return items[0].value;
+	};
+	assert.equal(await tab("/dcp "), "context");
+	assert.equal(await tab("/dcp decompress "), "decompress 1");
+	assert.equal(await tab("/dcp replay tin"), "tiny.txt");
+	assert.equal(await tab("Look at tin"), "tiny.txt");
+});
+
+test("commands answer on stdout in print mode and JSON mode", async (t) => {
+	const pi = await stage(t);
+	assert.match((await pi.print("/dcp")).stdout, /\/dcp sweep \[n\]/);
+	assert.equal(JSON.parse((await pi.print("/dcp context --json")).stdout).limits.ceiling, 70_000);
+	const events = (await pi.print("/dcp manual status", "--mode", "json")).stdout
+		.trim()
+		.split("\n")
+		.map((line) => JSON.parse(line));
+	assert.deepEqual(events.at(-1), { type: "pi-dcp", text: "Manual mode is off." });
+	assert.equal(pi.requests.length, 0);
+});
+
+test("/dcp compress runs to its end in print mode", async (t) => {
+	const pi = await stage(t);
+	pi.steps.push(read("a.ts"), say("Read."), compress("r1", "r1"), say("Compressed."));
+	assert.equal((await pi.print("Go on.", "/dcp compress")).stdout, "Compressed.\n");
+	assert.match(pi.last.result(1), /^\[pi-dcp compression #1/);
+});

@@ -1,0 +1,138 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { promisify } from "node:util";
+import { EXTENSION, ROOT, writeFiles } from "../../scripts/stage/scratch.ts";
+import { dollarsOf } from "../../scripts/stage/server.ts";
+import { start } from "../support/pi.ts";
+import { bash, bulk, compress, idle, read, recall } from "../support/steps.ts";
+
+const piece = (at) => read(`big${(at % 9) + 1}.ts`, { offset: 100 * Math.floor(at / 9) + 1, limit: 100 });
+const WORK = Array.from({ length: 70 }, (_, at) => piece(at));
+const inputCost = (requests) => dollarsOf(requests.map(({ usage }) => ({ usage: { ...usage, output: 0 } })));
+const replay = async (pi, line = "") => JSON.parse(await pi.dcp(`replay ${line} --json`));
+
+/** A session recorded without pi-dcp, and a Pi with pi-dcp in the same project. */
+async function recorded(t, options) {
+	const pi = await start(t, { ...options, load: [] });
+	await pi.turn(WORK);
+	const file = pi.session.sessionFile;
+	await pi.restart({ load: [EXTENSION], sessionFile: undefined });
+	return Object.assign(pi, { file, lines: readFileSync(file, "utf8").trimEnd().split("\n") });
+}
+
+for (const wire of ["anthropic", "completions"]) {
+	test(`replay takes this project's sessions, writes nothing, and is within 0.05 of a real run on the ${wire} wire`, async (t) => {
+		const pi = await recorded(t, { wire });
+		const { total } = await replay(pi);
+		assert.equal(readFileSync(pi.file, "utf8").trimEnd(), pi.lines.join("\n"));
+		assert.ok(!existsSync(join(pi.home, ".pi-dcp/stats.json")));
+		await pi.turn(WORK);
+		const real = inputCost(pi.requests.slice(71)) / inputCost(pi.requests.slice(0, 71));
+		assert.ok(real < 0.9 && Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
+	});
+}
+
+test("a session made with pi-dcp is compared with what Pi alone would have done", async (t) => {
+	const turns = Array.from({ length: 12 }, (_, turn) => [
+		...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),
+		...idle(),
+	]);
+	const alone = await start(t, { load: [] });
+	for (const steps of turns) await alone.turn(steps);
+	const ours = await start(t);
+	for (const [turn, steps] of turns.entries()) {
+		await ours.turn(steps, turn === 0 ? [compress("r1", "r2"), recall({ id: "r1" })] : []);
+	}
+	const { total } = await replay(ours);
+	assert.ok(
+		Math.abs(total.without.cost / inputCost(alone.requests) - 1) < 0.1,
+		`${total.without.cost} ${inputCost(alone.requests)}`,
+	);
+	const real = inputCost(ours.requests) / inputCost(alone.requests);
+	assert.ok(Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
+});
+
+test("a damaged line in the middle costs only that line, and --svg needs its folder", async (t) => {
+	const pi = await recorded(t);
+	writeFiles(pi.cwd, { "damaged.jsonl": pi.lines.with(-9, "{damaged").join("\n") });
+	assert.equal((await replay(pi, "damaged.jsonl")).total.steps, 70);
+	assert.match(await pi.dcp("replay --svg no/such.svg"), /There is no folder/);
+});
+
+test("it shows progress, a table and a chart, and takes other prices and another config", async (t) => {
+	const bars = [];
+	const models = [{}, { id: "dear", cost: { input: 30, output: 150, cacheRead: 3, cacheWrite: 37.5 } }];
+	const pi = await recorded(t, { models, ui: { setStatus: (_key, text) => bars.push(text) } });
+	assert.match(await pi.dcp("replay"), /tokens.*\n~input cost +\$.*\nrewrites +0 +[1-9][\s\S]*█ sent/);
+	assert.ok(bars.some((bar) => /█.*100%/.test(bar)));
+	const [usual, dear] = [await replay(pi), await replay(pi, "--model stage/dear")];
+	assert.ok(Math.abs(dear.total.without.cost / usual.total.without.cost - 10) < 1e-6);
+	writeFiles(pi.cwd, { "my config.json": '{"enabled": false}', "bad.json": '{"enabld": false}' });
+	assert.equal((await replay(pi, '--config "my config.json"')).total.billRatio, 1);
+	assert.match(await pi.dcp("replay --config bad.json"), /unknown key "enabld"/);
+	assert.match(await pi.dcp("replay --model no/such"), /knows no model/);
+});
+
+test("old versions and torn files play, and what is no session is named and skipped", async (t) => {
+	const pi = await recorded(t);
+	const old = pi.lines.map((line) =>
+		JSON.stringify({
+			...JSON.parse(line),
+			parentId: undefined,
+			version: undefined,
+			...(!line.includes('"type":"session"') && { id: undefined }),
+		}),
+	);
+	writeFiles(join(pi.cwd, "logs"), {
+		"old.jsonl": old.join("\n"),
+		"torn.jsonl": `${pi.lines.join("\n")}\n{"type":"mess`,
+		"windows.jsonl": `\ufeff${pi.lines.join("\r\n")}\r\n`,
+		"notes.jsonl": '{"hello": 1}\n',
+	});
+	const { billRatio } = (await replay(pi)).total;
+	const { sessions, skipped } = await replay(pi, "logs missing.jsonl");
+	assert.deepEqual(
+		sessions.map((one) => [one.name, one.billRatio]),
+		["old", "torn", "windows"].map((name) => [name, billRatio]),
+	);
+	assert.deepEqual(
+		skipped.map(({ file }) => file),
+		[join(pi.cwd, "logs/notes.jsonl"), join(pi.cwd, "missing.jsonl")],
+	);
+});
+
+test("it follows the last branch, through a compaction", async (t) => {
+	const pi = await start(t, { settings: { compaction: { keepRecentTokens: 1 } } });
+	await pi.turn(bulk());
+	const fork = pi.entries().at(-1).id;
+	await pi.turn(idle(7));
+	await pi.session.navigateTree(fork);
+	await pi.session.compact();
+	await pi.turn(idle(1));
+	const [{ steps, history }] = (await replay(pi)).sessions;
+	assert.equal(steps, 6);
+	assert.ok(history[4].unpruned < history[3].unpruned / 5);
+});
+
+test("--svg draws a name as text, and replaces no file but a picture", async (t) => {
+	const pi = await recorded(t);
+	writeFiles(pi.cwd, { "<script>&.jsonl": pi.lines.join("\n") });
+	await pi.dcp("replay <script>&.jsonl --svg chart.svg");
+	const svg = readFileSync(join(pi.cwd, "chart.svg"), "utf8");
+	assert.match(svg, /^<svg.*&#60;script&#62;&#38;.*<polygon/s);
+	assert.doesNotMatch(svg, /<script/);
+	assert.match(await pi.dcp(`replay --svg ${pi.file}`), /must end in \.svg/);
+	assert.equal(readFileSync(pi.file, "utf8").trimEnd(), pi.lines.join("\n"));
+});
+
+test("npm run replay gives the same figures as the command", async (t) => {
+	const pi = await recorded(t);
+	const { stdout } = await promisify(execFile)("npm", ["--prefix", ROOT, "run", "--silent", "replay", "--", "--json"], {
+		cwd: pi.cwd,
+		env: { ...pi.env, npm_config_update_notifier: "false" },
+	});
+	assert.deepEqual(JSON.parse(stdout), await replay(pi));
+});
