@@ -7,6 +7,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { batchInsteadOfCompaction, forSummariser } from "../core/actions/compaction.ts";
 import { whyBlocked } from "../core/actions/guard.ts";
+import type { Args } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { unmatchedIn } from "../core/conversation/transcript.ts";
 import { netRemoved } from "../core/cost/token-counter.ts";
@@ -78,7 +79,7 @@ export function checkToolCall(
 	ctx: ExtensionContext,
 	{ toolName, input }: ToolCallEvent,
 ): { block: true; reason: string } | undefined {
-	const reason = whyBlocked(session.branchOf(ctx), toolName, input);
+	const reason = whyBlocked(session.branchOf(ctx), toolName, input as Args);
 	return reason ? { block: true, reason } : undefined;
 }
 

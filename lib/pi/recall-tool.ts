@@ -4,8 +4,9 @@ import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import type { RecallArgs } from "../core/actions/recall.ts";
 import { recall } from "../core/actions/recall.ts";
+import { textOf } from "../core/base/messages.ts";
 import type { Call } from "../core/conversation/call.ts";
-import { returnedBy } from "../core/conversation/file-lines.ts";
+import { bodyOf } from "../core/conversation/overlap.ts";
 import { codeOf } from "../disk/config-files.ts";
 import { recallRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
@@ -42,14 +43,13 @@ function grep(pattern: string, lines: readonly string[]): boolean[] {
 }
 
 function changedOnDisk(call: Call): boolean {
-	const returned = returnedBy(call);
-	if (!returned || !call.path) return false;
+	if (call.tool !== "read" || !call.path || call.failed || call.output.some(({ type }) => type !== "text"))
+		return false;
 	try {
 		if (!statSync(call.path).isFile()) return true;
-		const lines = readFileSync(call.path, "utf8")
-			.split("\n")
-			.slice(returned.from - 1, returned.to);
-		return lines.join("\n").trim() !== returned.text.trim();
+		const [now, then] = [readFileSync(call.path, "utf8").trim(), bodyOf(call).trim()];
+		const reachedEnd = !call.args.limit && then === textOf(call.output).trim();
+		return !(reachedEnd ? now.endsWith(then) : now.includes(then));
 	} catch (error) {
 		return codeOf(error) === "ENOENT";
 	}

@@ -2,7 +2,6 @@ import type { Content } from "../base/messages.ts";
 import { textOf, textPart } from "../base/messages.ts";
 import { counted, head, oneLine } from "../base/text.ts";
 import type { Call } from "../conversation/call.ts";
-import { changesFile } from "../conversation/call.ts";
 import { findCalls } from "../conversation/conversation.ts";
 import { editOn, isPruned, stubOf } from "../edits/ledger.ts";
 import { titleOf } from "../edits/stubs.ts";
@@ -87,17 +86,15 @@ function fetchCall(
 	const next = rows[shown.length]?.number;
 
 	const { calls } = branch.conversation;
-	const isRead = call.tool === "read" && call.path !== undefined && !call.failed;
-	const edited =
-		isRead && calls.slice(calls.indexOf(call)).some((later) => later.path === call.path && changesFile(later));
+	const isChanged = (later: Call): boolean => later.changes.some((path) => call.shows.includes(path));
+	const edited = calls.slice(calls.indexOf(call) + 1).some(isChanged) || host.changedOnDisk(call);
 	const text = shown.map((row) => row.text).join("");
 	const images = offset === 1 && !pattern ? call.output.filter(({ type }) => type === "image") : [];
 	const notices = [
 		pattern && rows.length === 0 && `[No line of ${call.label} matches. It has ${counted(lines.length, "line")}.]`,
 		!pattern && !text.trim() && images.length === 0 && `[That part of ${call.label} is blank.]`,
 		next && `[${call.label} has ${lines.length} lines. Use offset=${next} to continue.]`,
-		(edited || (isRead && host.changedOnDisk(call))) &&
-			"[Warning: the file has been edited since this read. Read it again before you change it.]",
+		edited && "[Warning: the file has been edited since this read. Read it again before you change it.]",
 	].filter((notice) => typeof notice === "string" && notice !== "");
 	return {
 		content: [

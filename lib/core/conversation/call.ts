@@ -1,13 +1,15 @@
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
 import type { Args, Content } from "../base/messages.ts";
 import { oneLine } from "../base/text.ts";
+import type { Files } from "./files.ts";
+import { commandIn } from "./files.ts";
+import { pathIn } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
 export const USER_SHELL = "!";
 
 /** A tool call with its result, or a `!` command with its output. */
-export interface Call {
+export interface Call extends Files {
 	/** The id of the session entry that holds the result. Providers reuse their own ids; Pi never does. */
 	readonly id: string;
 	/** `r` and the call's place on the branch, so it survives compaction and forks. */
@@ -29,11 +31,6 @@ export interface Call {
 	readonly turn: number;
 }
 
-export interface Place {
-	readonly cwd: string;
-	readonly home: string;
-}
-
 export function signatureOf(tool: string, args: Args): string {
 	const sorted = JSON.stringify([tool, args], (_key, value: unknown) =>
 		value && typeof value === "object" && !Array.isArray(value)
@@ -43,32 +40,10 @@ export function signatureOf(tool: string, args: Args): string {
 	return createHash("sha256").update(sorted).digest("base64");
 }
 
-/** The path that the arguments name, as it was written. */
-export function pathIn(args: Args): string | undefined {
-	const path = args.path ?? args.file_path;
-	return typeof path === "string" ? path : undefined;
-}
-
-/** Resolves a path as Pi's file tools do. */
-export function pathOf(args: Args, { cwd, home }: Place): string | undefined {
-	const path = pathIn(args);
-	return (
-		path &&
-		resolve(
-			cwd,
-			path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => home),
-		)
-	);
-}
-
 /** What the call was about, in a few words: its command, its path or its first text argument. */
 export function subjectOf({ args }: Call, length: number): string {
-	const subject = [args.command, args.path, ...Object.values(args)].find((value) => typeof value === "string");
+	const subject = [pathIn(args), commandIn(args), ...Object.values(args)].find((value) => typeof value === "string");
 	return oneLine(subject ?? "", length);
-}
-
-export function changesFile(call: Call): boolean {
-	return !call.failed && (call.tool === "edit" || call.tool === "write");
 }
 
 /** Accepts `r12`, and what models and people write for it: `R12`, `[r12]`, `#12`, `12`. */

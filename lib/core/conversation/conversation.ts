@@ -1,8 +1,11 @@
 import type { ToolCall } from "@earendil-works/pi-ai";
 import type { Content, Message } from "../base/messages.ts";
 import { contentTokens, messageTokens, textPart, toolCallsOf } from "../base/messages.ts";
-import type { Call, Place } from "./call.ts";
-import { labelNumber, pathOf, signatureOf, USER_SHELL } from "./call.ts";
+import type { Call } from "./call.ts";
+import { labelNumber, signatureOf, USER_SHELL } from "./call.ts";
+import { filesOf } from "./files.ts";
+import type { Place } from "./paths.ts";
+import { pathIn, resolvePath } from "./paths.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
 export const INVITATION = "pi-dcp-request";
@@ -13,6 +16,8 @@ export interface StoredMessage {
 	readonly message: Message;
 	readonly tokens: number;
 	readonly step: number;
+	/** The index of its item. */
+	readonly place: number;
 	readonly call: Call | undefined;
 }
 
@@ -49,7 +54,8 @@ export interface Conversation {
 	readonly steps: Step[];
 	/** Every call, also those compacted away. Label `rN` is at index N - 1. */
 	readonly calls: Call[];
-	/** What is still in Pi's context, by entry id. */
+	/** Every message by its entry's id, and those that are still in Pi's context. */
+	readonly all: Map<string, StoredMessage>;
 	readonly live: Map<string, StoredMessage>;
 	/** The step at which each turn began. */
 	readonly turnStarts: number[];
@@ -67,6 +73,7 @@ export function emptyConversation(place: Place): Conversation {
 		items: [],
 		steps: [],
 		calls: [],
+		all: new Map(),
 		live: new Map(),
 		turnStarts: [0],
 		step: 0,
@@ -97,7 +104,19 @@ function sourceOf(conversation: Conversation, message: Message): CallSource | un
 	return undefined;
 }
 
-function place({ items, steps }: Conversation, stored: StoredMessage): void {
+function callOf({ place }: Conversation, call: CallSource & Pick<Call, "id" | "label" | "step" | "turn">): Call {
+	const { tool, args, output, failed } = call;
+	const path = pathIn(args);
+	return {
+		...call,
+		...filesOf(tool, args, failed, place),
+		signature: signatureOf(tool, args),
+		path: path && resolvePath(path, place),
+		tokens: contentTokens(output),
+	};
+}
+
+function addToItems({ items, steps }: Conversation, stored: StoredMessage): void {
 	const { message } = stored;
 	if (message.role === "assistant") {
 		const step = { reply: stored, results: [], unanswered: new Map(toolCallsOf(message).entries()) };
@@ -121,38 +140,50 @@ export function addMessage(conversation: Conversation, id: string, message: Mess
 	}
 	const { step, turn } = conversation;
 	const source = sourceOf(conversation, message);
-	const call = source && {
-		id,
-		label: `r${conversation.calls.length + 1}`,
-		signature: signatureOf(source.tool, source.args),
-		path: pathOf(source.args, conversation.place),
-		tokens: contentTokens(source.output),
-		step,
-		turn,
-		...source,
-	};
+	const call =
+		source && callOf(conversation, { id, label: `r${conversation.calls.length + 1}`, step, turn, ...source });
 	if (call) conversation.calls.push(call);
-	conversation.newest = { id, message, tokens: messageTokens(message), step, call };
-	conversation.live.set(id, conversation.newest);
-	place(conversation, conversation.newest);
-	return conversation.newest;
+	const place = message.role === "toolResult" ? (lastReply(conversation)?.place ?? 0) : conversation.items.length;
+	const stored = { id, message, tokens: messageTokens(message), step, place, call };
+	conversation.newest = stored;
+	conversation.all.set(id, stored);
+	conversation.live.set(id, stored);
+	addToItems(conversation, stored);
+	return stored;
 }
 
-/** Another extension has replaced a result for good, perhaps to redact it, so that is now its original. */
-export function editResult(conversation: Conversation, id: string, output: Content): void {
-	const one = conversation.live.get(id);
-	if (!one?.call || one.message.role !== "toolResult") return;
-	const call = { ...one.call, output, tokens: contentTokens(output) };
-	const message = { ...one.message, content: output };
-	conversation.calls[conversation.calls.lastIndexOf(one.call)] = call;
-	Object.assign(one, { call, message, tokens: messageTokens(message) });
+function changeCall(conversation: Conversation, stored: StoredMessage, change: Partial<CallSource>): void {
+	if (!stored.call) return;
+	const call = callOf(conversation, { ...stored.call, ...change });
+	conversation.calls[conversation.calls.lastIndexOf(stored.call)] = call;
+	Object.assign(stored, { call });
+}
+
+/** Another extension has replaced or removed a message for good, perhaps to redact it. We forget what it said. */
+export function replaceMessage(conversation: Conversation, stored: StoredMessage, content: Content | undefined): void {
+	const was = stored.message;
+	const message = (
+		was.role === "bashExecution" ? { ...was, command: "", output: "" } : { ...was, summary: "", content: content ?? [] }
+	) as Message;
+	if (content && !("content" in was)) return;
+	if (!content) conversation.live.delete(stored.id);
+	Object.assign(stored, { message, tokens: messageTokens(message) });
+	changeCall(conversation, stored, { output: content ?? [], ...(!content && { args: {} }) });
+	if (message.role !== "assistant") return;
+	for (const result of stepOf(conversation, stored)?.results ?? []) {
+		const part = toolCallsOf(message).find(({ id }) => id === result.call?.toolCallId);
+		changeCall(conversation, result, { args: part?.arguments ?? {} });
+	}
+}
+
+/** The step that a reply or a result belongs to. */
+export function stepOf({ steps }: Conversation, { message, step }: StoredMessage): Step | undefined {
+	return message.role === "assistant" || message.role === "toolResult" ? steps[step - 1] : undefined;
 }
 
 /** Takes messages out of the context. Their calls can still be recalled. */
-export function retire({ live }: Conversation, isGone: (stored: StoredMessage) => boolean): StoredMessage[] {
-	const gone = [...live.values()].filter(isGone);
-	for (const { id } of gone) live.delete(id);
-	return gone;
+export function retire({ live }: Conversation, isGone: (stored: StoredMessage) => boolean): void {
+	for (const stored of live.values()) if (isGone(stored)) live.delete(stored.id);
 }
 
 export function lastReply({ steps }: Conversation): StoredMessage | undefined {

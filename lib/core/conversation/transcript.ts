@@ -1,8 +1,8 @@
 import type { Message } from "../base/messages.ts";
 import { contentTokens, identityOf, isSameMessage, isSent } from "../base/messages.ts";
 import type { Call } from "./call.ts";
-import { pathIn } from "./call.ts";
 import type { Conversation, StoredMessage } from "./conversation.ts";
+import { pathIn } from "./paths.ts";
 
 /** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
 export interface Transcript {
@@ -86,5 +86,5 @@ export function asReceived({ messages, indexOf }: Transcript, call: Call): Call 
 
 /** A result that a neighbour has cut down cannot stand in for an older one. */
 export function arrivedWhole(transcript: Transcript, call: Call): boolean {
-	return contentTokens(asReceived(transcript, call).output) >= call.tokens / 2;
+	return contentTokens(asReceived(transcript, call).output) >= 0.9 * call.tokens;
 }

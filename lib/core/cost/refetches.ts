@@ -1,8 +1,7 @@
-import { textOf } from "../base/messages.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { findCalls } from "../conversation/conversation.ts";
-import { returnedBy } from "../conversation/file-lines.ts";
+import { shareHeld } from "../conversation/overlap.ts";
 import type { Ledger } from "../edits/ledger.ts";
 import { stubOf } from "../edits/ledger.ts";
 
@@ -28,6 +27,6 @@ export function noteCall({ steps, newest }: Refetches, conversation: Conversatio
 		call.tool === "recall" && !call.failed && findCalls(conversation, String(call.args.id ?? "")).length > 0;
 	const repeated = prunedBefore(call.signature)?.tokens === call.tokens;
 	const earlierRead = call.tool === "read" && call.path && prunedBefore(call.path);
-	const readAgain = earlierRead && textOf(earlierRead.output).includes(returnedBy(call)?.text || "\0");
+	const readAgain = earlierRead && shareHeld(earlierRead, call) === 1;
 	if ((recalled || repeated || readAgain) && steps.at(-1) !== call.step) steps.push(call.step);
 }

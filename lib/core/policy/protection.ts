@@ -35,8 +35,9 @@ export function protectionOf({ branch, config, skillFiles }: PlanInput): Protect
 	};
 	return {
 		keeps(call) {
-			if (isProtectedTool(call.tool)) return "protected tool";
-			if (call.path && (isInstruction(call.path) || isProtectedFile(call.path))) return "protected file";
+			if (call.isEdit || isProtectedTool(call.tool)) return "protected tool";
+			if ((call.path ? [call.path] : call.shows).some((path) => isInstruction(path) || isProtectedFile(path)))
+				return "protected file";
 			return ledger.pinned.has(call.id) ? "pinned" : undefined;
 		},
 		releasedAt,

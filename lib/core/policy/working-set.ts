@@ -1,6 +1,6 @@
 import type { Call } from "../conversation/call.ts";
-import { changesFile, USER_SHELL } from "../conversation/call.ts";
-import { shareRepeated } from "../conversation/file-lines.ts";
+import { USER_SHELL } from "../conversation/call.ts";
+import { shareHeld } from "../conversation/overlap.ts";
 import { isOwnTool } from "../edits/stubs.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 
@@ -23,24 +23,28 @@ export function workingSet(input: PlanInput): (call: Call) => number {
 	const isWorthFixing = (call: Call): boolean =>
 		call.failed && !call.path && !isOwnTool(call.tool) && call.tokens >= minTokens;
 	let failure: Call | undefined;
+	let latestEdit: number | undefined;
 	for (const call of input.transcript.calls) {
-		if (call.path && changesFile(call)) lastEdit.set(call.path, call.step);
-		else if (call.path && call.tool === "read" && !call.failed) lastRead.set(call.path, call);
-		else if (isWorthFixing(call)) failure = call;
+		for (const path of call.changes) lastEdit.set(path, call.step);
+		if (call.changes.length > 0) latestEdit = call.step;
+		if (!call.failed) for (const path of call.shows) lastRead.set(path, call);
+		if (isWorthFixing(call)) failure = call;
 		else if (call.signature === failure?.signature) failure = undefined;
 	}
 	const fetchedAgain = new Set(refetches.steps);
-	const latestEdit = input.transcript.calls.findLast(changesFile)?.step;
 
-	return (call) => {
-		const again = fetchedAgain.has(call.step) && call.tool !== USER_SHELL ? call.step + longer : 0;
-		if (call === failure) return Math.max(call.step + longer, conversation.turnStarts[call.turn + 1] ?? Infinity);
-		const newest = call.tool === "read" && call.path ? lastRead.get(call.path) : undefined;
-		if (!newest || (newest !== call && shareRepeated(newest, call) > 0.5)) return again;
-		const edited = lastEdit.get(newest.path ?? "") ?? -Infinity;
+	const forFile = (call: Call, path: string): number => {
+		const newest = lastRead.get(path) ?? call;
+		if (newest !== call && shareHeld(newest, call) > 0.5) return 0;
+		const edited = lastEdit.get(path) ?? -Infinity;
 		const run = input.policy.editRunSteps * (edited === latestEdit ? input.policy.likelyNeeded : 1);
-		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return Math.max(again, edited + run);
+		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + run;
 		// Models read what a task needs first and edit it later, so a file not yet edited is likely still to be.
-		return Math.max(again, Math.min(call.step + longer, conversation.turnStarts[call.turn + 1] ?? Infinity));
+		return call.path ? Math.min(call.step + longer, conversation.turnStarts[call.turn + 1] ?? Infinity) : 0;
+	};
+	return (call) => {
+		if (call === failure) return Math.max(call.step + longer, conversation.turnStarts[call.turn + 1] ?? Infinity);
+		const again = fetchedAgain.has(call.step) && call.tool !== USER_SHELL ? call.step + longer : 0;
+		return Math.max(again, ...call.shows.map((path) => forFile(call, path)));
 	};
 }

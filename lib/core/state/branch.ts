@@ -2,9 +2,9 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Content, Message } from "../base/messages.ts";
 import { hasThinking, isSent, partsOf } from "../base/messages.ts";
-import type { Place } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
-import { addMessage, editResult, emptyConversation, retire } from "../conversation/conversation.ts";
+import { addMessage, emptyConversation, replaceMessage, retire } from "../conversation/conversation.ts";
+import type { Place } from "../conversation/paths.ts";
 import type { Cache } from "../cost/cache.ts";
 import { emptyCache, isRewritten, noteRequest } from "../cost/cache.ts";
 import { cutContext } from "../cost/pi-alone.ts";
@@ -105,10 +105,10 @@ export function applyEntry(branch: Branch, entry: SessionEntry): void {
 		else branch.skipped++;
 	} else if (entry.type === "usage" && entry.kind === "cache_warm" && cache.last) {
 		cache.last.time = Date.parse(entry.timestamp);
-	} else if (entry.type === "context_edit" && conversation.live.has(entry.targetId)) {
-		if (entry.replacement)
-			editResult(conversation, entry.targetId, partsOf(entry.replacement.content as string | Content));
-		else retire(conversation, ({ id }) => id === entry.targetId);
+	} else if (entry.type === "context_edit") {
+		const stored = conversation.all.get(entry.targetId);
+		const content = entry.replacement?.content as string | Content | undefined;
+		if (stored) replaceMessage(conversation, stored, content === undefined ? undefined : partsOf(content));
 		measure(counter, branch, [entry.targetId]);
 	} else if (entry.type === "thinking_level_change" && entry.thinkingLevel === "off" && ledger.lastRewrite > 0) {
 		// Pi no longer asks the provider to drop broken reasoning, so we start to leave it out, which is a rewrite.

@@ -7,7 +7,7 @@ import { messageOf } from "../../core/base/text.ts";
 import type { Prompts } from "../../core/config/prompts.ts";
 import { resolveConfig } from "../../core/config/resolve.ts";
 import type { Config } from "../../core/config/schema.ts";
-import { pathOf } from "../../core/conversation/call.ts";
+import { resolvePath } from "../../core/conversation/paths.ts";
 import type { ModelFacts } from "../../core/model/profile.ts";
 import type { ReplayReport } from "../../core/reports/comparison.ts";
 import { readUserFile } from "../../disk/config-files.ts";
@@ -60,7 +60,7 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 		throw new Error("The file after --svg must end in .svg, since it will be replaced.");
 	}
 	const place = { cwd: host.cwd, home: homedir() };
-	const absolute = (path: string): string => pathOf({ path }, place) ?? path;
+	const absolute = (path: string): string => resolvePath(path, place);
 	if (values.svg && !existsSync(dirname(absolute(values.svg))))
 		throw new Error(`There is no folder for ${values.svg}.`);
 	const config = values.config ? configToTry(absolute(values.config)) : host.config;

@@ -1,6 +1,5 @@
-import type { Policy } from "../../config/policy.ts";
 import type { Call } from "../../conversation/call.ts";
-import { returnedBy, shareRepeated } from "../../conversation/file-lines.ts";
+import { asksForAllOf, shareHeld } from "../../conversation/overlap.ts";
 import { arrivedWhole } from "../../conversation/transcript.ts";
 import { stubOf } from "../../edits/ledger.ts";
 import { shortTitleOf } from "../../edits/stubs.ts";
@@ -10,31 +9,38 @@ import { proposeStub, STUB_TOKENS } from "./strategy.ts";
 /** Each read is compared with this many later reads of its file, which keeps the work linear. */
 const LATER_READS = 16;
 
-function repeats({ sameLines }: Policy, later: Call, earlier: Call): boolean {
-	const [newer, older] = [returnedBy(later), returnedBy(earlier)];
-	if (!newer || !older || newer.from > older.from || newer.to < older.to) return false;
-	return shareRepeated(later, earlier) >= sameLines;
-}
-
-/** A read is stale once a later read returned its lines again, or the file was written anew. */
+/** A read is stale once a later result holds its lines, less those that were changed, or the file was written anew. */
 export const staleReads: Strategy = (input, open) => {
 	const laterReads = new Map<string, Call[]>();
+	const nextChange = new Map<string, Call>();
 	const nextWrite = new Map<string, Call>();
 	const proposals: Proposal[] = [];
 	for (const call of input.transcript.calls.toReversed()) {
-		if (call.failed || !call.path) continue;
-		if (call.tool === "write") nextWrite.set(call.path, call);
-		if (call.tool !== "read" || stubOf(input.branch.ledger, call.id)) continue;
-		const later = laterReads.get(call.path) ?? [];
+		for (const path of call.changes) nextChange.set(path, call);
+		if (
+			call.path &&
+			call.changes.length > 0 &&
+			/write|create/i.test(call.tool) &&
+			typeof call.args.content === "string"
+		)
+			nextWrite.set(call.path, call);
+		const [path, another] = call.shows;
+		if (!path || another || call.failed || stubOf(input.branch.ledger, call.id)) continue;
+		const repeats = (read: Call): boolean => {
+			const isEdited = read.step > (nextChange.get(path)?.step ?? Infinity) && asksForAllOf(read, call);
+			return shareHeld(read, call) >= (isEdited ? input.policy.sameLines : 1);
+		};
+		const later = laterReads.get(path) ?? [];
 		const isOpen = call.tokens > STUB_TOKENS && open(call);
-		const reread = isOpen && later.slice(-LATER_READS).findLast((read) => repeats(input.policy, read, call));
-		const newer = reread || nextWrite.get(call.path);
+		const reread = isOpen && later.slice(-LATER_READS).findLast(repeats);
+		// A shell line may have shown more than the file.
+		const newer = reread || (call.path && nextWrite.get(path));
 		if (isOpen && newer) {
 			const why = reread ? "read again later" : "rewritten since";
 			proposals.push(proposeStub(input, call, "stale", newer.step, (seen) => `stale ${shortTitleOf(seen)}, ${why}`));
 		} else if (arrivedWhole(input.transcript, call)) {
 			later.push(call);
-			laterReads.set(call.path, later);
+			laterReads.set(path, later);
 		}
 	}
 	return proposals;

@@ -1,0 +1,61 @@
+// The one answer to "which files did this call show or change?". Set-ups replace and wrap Pi's tools, so it goes by
+// the words in a tool's name and the shape of its arguments.
+import type { Args } from "../base/messages.ts";
+import { stringsIn } from "../base/messages.ts";
+import type { Place } from "./paths.ts";
+import { pathIn, resolvePath } from "./paths.ts";
+import { filesOfShell } from "./shell.ts";
+
+export interface Files {
+	/** Absolute paths. */
+	readonly shows: readonly string[];
+	readonly changes: readonly string[];
+	/** It is a tool for changing files, such as `edit`, whether or not this call succeeded. */
+	readonly isEdit: boolean;
+}
+
+const READING = /\b(?:read|view|open|cat|show|get file)\b/;
+const CHANGING = /\b(?:(?:multi)?edit|write|patch|replace|insert|create|append|update|delete)\b/;
+const NEW_TEXT_KEYS = ["newText", "new_string", "new_str", "file_text", "edits"];
+const PATCHED_FILE = /^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.+)$/gm;
+const DIFFED_FILE = /^\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
+
+/** `mcp__fs__readFile` gives "mcp fs read file". */
+function wordsOf(tool: string): string {
+	return tool
+		.replace(/([a-z])([A-Z])/g, "$1 $2")
+		.replace(/[\W_]+/g, " ")
+		.toLowerCase();
+}
+
+export function commandIn(args: Args): string | undefined {
+	const command = args.command ?? args.cmd;
+	if (pathIn(args)) return undefined;
+	return typeof command === "string" ? command : Array.isArray(command) ? String(command.at(-1)) : undefined;
+}
+
+/** The files that a patch among the arguments names. */
+export function patchedBy(tool: string, args: Args): string[] {
+	if (pathIn(args)) return [];
+	const header = /patch/i.test(tool) ? [PATCHED_FILE, DIFFED_FILE] : [PATCHED_FILE];
+	const matches = stringsIn(args).flatMap((text) => header.flatMap((pattern) => [...text.matchAll(pattern)]));
+	return matches.map(([, path = ""]) => path.trim()).filter((path) => path !== "/dev/null");
+}
+
+export function filesOf(tool: string, args: Args, failed: boolean, place: Place): Files {
+	const absolute = (paths: string[]): string[] => (failed ? [] : paths.map((path) => resolvePath(path, place)));
+	const [path, command] = [pathIn(args), commandIn(args)];
+	if (path) {
+		const words = `${wordsOf(tool)} ${args.command ?? ""}`;
+		const isEdit = NEW_TEXT_KEYS.some((key) => key in args) || (CHANGING.test(words) && args.command !== "view");
+		return {
+			shows: !isEdit && READING.test(words) ? absolute([path]) : [],
+			changes: isEdit ? absolute([path]) : [],
+			isEdit,
+		};
+	}
+	const patched = patchedBy(tool, args);
+	if (patched.length > 0) return { shows: [], changes: absolute(patched), isEdit: true };
+	// A line that ends in failure may well have done its first part.
+	return { shows: [], changes: [], ...(command && filesOfShell(command, place)), isEdit: false };
+}

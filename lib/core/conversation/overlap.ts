@@ -1,0 +1,55 @@
+// The one answer to "does this result hold what that one showed?". It goes by content, never by a tool's notice.
+
+import { createHash } from "node:crypto";
+import { stringsIn, textOf } from "../base/messages.ts";
+import type { Call } from "./call.ts";
+
+const PI_NOTICE = /\n\n\[(?:Showing lines |\d+ more lines in file)[^\n]{0,200}Use offset=\d+ to continue\.?\]$/;
+const fingerprints = new WeakMap<Call, string>();
+const shares = new WeakMap<Call, Map<Call, number>>();
+
+/** The output, less the notice with which Pi's `read` ends when there is more. */
+export function bodyOf({ output }: Call): string {
+	return textOf(output.slice(0, 1)).replace(PI_NOTICE, "");
+}
+
+/** Equal for calls with the same tool, arguments and output. */
+export function fingerprintOf(call: Call): string {
+	const known = fingerprints.get(call);
+	if (known) return known;
+	const hash = createHash("sha256").update(call.signature);
+	for (const text of stringsIn(call.output)) hash.update(text);
+	const fingerprint = hash.digest("base64");
+	fingerprints.set(call, fingerprint);
+	return fingerprint;
+}
+
+function linesOf(text: string): string[] {
+	return text
+		.split("\n")
+		.map((line) => line.trim())
+		.filter(Boolean);
+}
+
+function measureShare(holder: Call, call: Call): number {
+	if (call.output.some(({ type }) => type === "image")) return Number(fingerprintOf(holder) === fingerprintOf(call));
+	const held = Map.groupBy(linesOf(textOf(holder.output)), (line) => line);
+	const lines = linesOf(bodyOf(call));
+	return lines.filter((line) => held.get(line)?.pop()).length / (lines.length || 1);
+}
+
+/** The share of the lines in `call`'s output that `holder`'s has too. */
+export function shareHeld(holder: Call, call: Call): number {
+	const known = shares.get(call) ?? new Map<Call, number>();
+	const share = known.get(holder) ?? measureShare(holder, call);
+	shares.set(call, known.set(holder, share));
+	return share;
+}
+
+/** Whether the arguments of one read ask for all the lines that another's did. */
+export function asksForAllOf(later: Call, earlier: Call): boolean {
+	const from = ({ args }: Call): number => Number(args.offset) || 1;
+	const to = (call: Call): number => from(call) + (Number(call.args.limit) || Infinity);
+	if (!later.path || !earlier.path) return later.signature === earlier.signature;
+	return from(later) <= from(earlier) && to(later) >= to(earlier);
+}
