@@ -1,18 +1,11 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
+import { beforeCompaction, compactIfTooLarge, yieldToOtherCompactions } from "./lib/pi/compaction.ts";
 import { whyNotLoad } from "./lib/pi/conflicts.ts";
-import {
-	beforeCompaction,
-	checkToolCall,
-	guarded,
-	markRequest,
-	pruneRequest,
-	refreshStatus,
-	settle,
-} from "./lib/pi/hooks.ts";
+import { checkToolCall, markRequest, pruneRequest, refreshStatus, removeFolded, settle } from "./lib/pi/hooks.ts";
 import { createWarn } from "./lib/pi/notify.ts";
 import type { Session } from "./lib/pi/session.ts";
-import { OFF_FLAG, openSession } from "./lib/pi/session.ts";
+import { guarded, OFF_FLAG, openSession } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { registerTools, rememberTools, syncTools } from "./lib/pi/tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -39,12 +32,14 @@ export default function piDcp(pi: ExtensionAPI): void {
 			guarded(open(ctx), ctx, () => handler(open(ctx), ctx, event));
 	const refresh = hook(refreshStatus);
 
+	yieldToOtherCompactions();
 	pi.on("session_start", refresh);
 	pi.on("session_start", (_event, ctx) => {
 		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
 	});
 	pi.on("before_agent_start", hook(syncTools));
 	pi.on("context", hook(pruneRequest));
+	pi.on("context_with_system", removeFolded);
 	pi.on("before_provider_request", hook(markRequest));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
@@ -52,6 +47,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("session_before_tree", hook(rememberTools));
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);
+	pi.on("agent_settled", hook(compactIfTooLarge));
 	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(settle));
 

@@ -54,7 +54,7 @@ async function check(name: string, install: (scratch: Scratch) => Promise<() => 
 	useServer(scratch, server);
 	const remove = await install(scratch);
 	await pi(scratch, "-p", ...TOUR_PROMPTS);
-	assert.match(lastSent(), /\[pruned by pi-dcp: duplicate read call/);
+	assert.match(lastSent(), /\[pi-dcp digest of your steps/);
 	assert.match(lastSent(), /\[pi-dcp compression #1: the planner's state\]/);
 	assert.ok(JSON.parse(await pi(scratch, "-p", "/dcp replay --json")).total.billRatio < 1);
 

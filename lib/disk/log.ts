@@ -10,7 +10,8 @@ export type Facts = Record<string, number | boolean | string | undefined>;
 /** Only kinds, counts and our own words: a stub, a topic or a summary would carry message content. */
 export function factsOf(decision: Decision): Facts {
 	const { kind } = decision;
-	if (kind === "batch") return { why: decision.why, prunes: decision.prunes.length };
+	if (kind === "batch")
+		return { why: decision.why, prunes: decision.prunes.length, folded: decision.fold?.steps.length };
 	if (kind === "compression") return { number: decision.number, results: decision.stubs.length };
 	if (kind === "nudge") return { level: decision.level };
 	if (kind === "setup") return { active: decision.active, labels: decision.labels };

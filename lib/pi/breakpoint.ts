@@ -1,40 +1,92 @@
-const MOST_MARKS = 4;
+// Our cache breakpoints in a provider's payload. Pi sets its own on the tools, the system prompt and the last message.
 
+const MOST = 4;
+
+/** The parts of the Anthropic Messages, Chat Completions and Bedrock Converse formats that matter here. */
 interface Block {
 	type?: string;
+	text?: string;
 	tool_use_id?: string;
-	cache_control?: object;
+	toolResult?: { toolUseId?: string };
+	cache_control?: object | undefined;
+	cachePoint?: object;
+}
+
+interface WireMessage {
+	role?: string;
+	tool_call_id?: string;
+	content?: string | Block[] | null;
 }
 
 interface Payload {
 	cache_control?: object;
 	tools?: Block[];
 	system?: string | Block[];
-	messages?: { content?: string | Block[] }[];
+	messages?: WireMessage[];
 }
+
+/** What the breakpoint is to follow: a tool result, or the text of a digest. */
+export type Spot = { readonly toolCallId: string } | { readonly text: string };
+
+const listed = (blocks: string | Block[] | null | undefined): Block[] => (Array.isArray(blocks) ? blocks : []);
 
 function blocksOf({ tools, system, messages = [] }: Payload): Block[] {
-	return [tools, system, ...messages.map(({ content }) => content)].flatMap((list) =>
-		Array.isArray(list) ? list : [],
-	);
+	return [tools, system, ...messages.map(({ content }) => content)].flatMap(listed);
 }
 
-/** Adds our mark to an Anthropic Messages payload, if Pi is caching and has left one free. Returns whether it did. */
-export function addMark(given: unknown, toolCallId: string): boolean {
-	const payload = (given ?? {}) as Payload;
-	const [target, twin] = blocksOf(payload).filter(
-		({ type, tool_use_id }) => type === "tool_result" && tool_use_id === toolCallId,
-	);
-	if (!target || twin) return false;
-	if (target.cache_control) return true;
-	const ours = (): object | undefined => {
-		const marks = [payload, ...blocksOf(payload)].flatMap((block) => (block !== target && block.cache_control) || []);
-		// Marks with a longer life must come first, which copying the last one keeps true.
-		return marks.length < MOST_MARKS ? marks.at(-1) : undefined;
-	};
-	if (!ours()) return false;
-	// An extension that runs after us may add a mark of its own, so the count is taken again as the payload is sent.
+/** Undefined where the spot is missing, or cannot be told from another. */
+function find({ messages = [] }: Payload, spot: Spot): { message: WireMessage; block: Block | undefined } | undefined {
+	const isSpot = ({ text, tool_use_id, toolResult }: Block): boolean =>
+		"text" in spot ? text === spot.text : (tool_use_id ?? toolResult?.toolUseId) === spot.toolCallId;
+	const [found, twin] = messages.flatMap((message) => {
+		const block = listed(message.content).find(isSpot);
+		return block || ("toolCallId" in spot && message.tool_call_id === spot.toolCallId) ? { message, block } : [];
+	});
+	return twin ? undefined : found;
+}
+
+function addCachePoint(payload: Payload, spot: Spot): boolean {
+	const points = blocksOf(payload).filter(({ cachePoint }) => cachePoint);
+	const content = listed(find(payload, spot)?.message.content);
+	if (content.length === 0 || content.at(-1)?.cachePoint) return content.length > 0;
+	return points.length < MOST && content.push({ ...points.at(-1) }) > 0;
+}
+
+/** One of Pi's breakpoints that a later one in the system prompt makes all but needless: OAuth's, then the tools'. */
+function spareIn(payload: Payload): Block | undefined {
+	const prompt = [
+		payload.system,
+		payload.messages?.find(({ role }) => role === "system" || role === "developer")?.content,
+	];
+	const system = prompt.flatMap(listed).filter(({ cache_control }) => cache_control);
+	return system.length > 1 ? system[0] : system[0] && payload.tools?.find(({ cache_control }) => cache_control);
+}
+
+function addCacheControl(payload: Payload, spot: Spot, ours: Block[]): boolean {
+	const others = (): object[] =>
+		[payload, ...blocksOf(payload)].flatMap((block) => (!ours.includes(block) && block.cache_control) || []);
+	const found = others().length > 0 && find(payload, spot);
+	if (!found) return false;
+	const { message } = found;
+	if (typeof message.content === "string") message.content = [{ type: "text", text: message.content }];
+	const target = found.block ?? listed(message.content).at(-1);
+	if (!target || ours.includes(target) || target.cache_control) return target !== undefined;
+	const before = ours.length;
+	if (others().length + before >= MOST) delete spareIn(payload)?.cache_control;
+	if (others().length + before >= MOST) return false;
+	ours.push(target);
+	// An extension that runs after us may add one of its own, so the count is taken again as the payload is sent.
+	// Those with a longer life must come first, which copying the last one keeps true.
+	const get = (): object | undefined => (others().length + before < MOST ? others().at(-1) : undefined);
 	const set = (value: unknown): unknown => Object.defineProperty(target, "cache_control", { value, writable: true });
-	Object.defineProperty(target, "cache_control", { get: ours, set, enumerable: true, configurable: true });
+	Object.defineProperty(target, "cache_control", { get, set, enumerable: true, configurable: true });
 	return true;
+}
+
+/** Adds a breakpoint at each spot in turn, where Pi is caching and there is room. Says which it added. */
+export function addBreakpoints(given: unknown, spots: readonly Spot[]): boolean[] {
+	const payload = (given ?? {}) as Payload;
+	const isBedrock = blocksOf(payload).some(({ cachePoint }) => cachePoint);
+	const ours: Block[] = [];
+	return spots.map((spot) => (isBedrock ? addCachePoint(payload, spot) : addCacheControl(payload, spot, ours)));
 }

@@ -9,12 +9,12 @@ const UNREADABLE =
 
 /**
  * Returns a function that gives the session's current branch, folded. It folds only what is new while the branch
- * just grows, and starts over after `/tree`. `onReceipt` hears once of each request made from now on.
+ * just grows, and starts over after `/tree`. `onNew` hears once of each entry added from now on.
  */
 export function followBranch(
 	sources: Sources,
 	warn: Warn,
-	onReceipt: (receipt: Receipt) => void,
+	onNew: (entry: SessionEntry, receipts: Receipt[]) => void,
 ): (ctx: ExtensionContext) => Branch {
 	let known: { branch: Branch; length: number; last: SessionEntry | undefined } | undefined;
 	let stored: Set<string> | undefined;
@@ -31,7 +31,7 @@ export function followBranch(
 			} catch {
 				branch.skipped++;
 			}
-			if (!stored.has(entry.id)) receipts.slice(counted).forEach(onReceipt);
+			if (!stored.has(entry.id)) onNew(entry, receipts.slice(counted));
 			stored.add(entry.id);
 		}
 		known = { branch, length: entries.length, last: entries.at(-1) };

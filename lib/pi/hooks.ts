@@ -2,38 +2,26 @@ import type {
 	BeforeProviderRequestEvent,
 	ContextEvent,
 	ExtensionContext,
-	SessionBeforeCompactEvent,
 	ToolCallEvent,
 } from "@earendil-works/pi-coding-agent";
-import { batchInsteadOfCompaction, forSummariser } from "../core/actions/compaction.ts";
 import { whyBlocked } from "../core/actions/guard.ts";
-import type { Args } from "../core/base/messages.ts";
-import { messageOf } from "../core/base/text.ts";
-import { unmatchedIn } from "../core/conversation/transcript.ts";
-import { netRemoved } from "../core/cost/token-counter.ts";
-import { render } from "../core/edits/render.ts";
+import type { Args, Message } from "../core/base/messages.ts";
+import { wordsIn } from "../core/edits/digest.ts";
+import { stubOf } from "../core/edits/ledger.ts";
+import { render, renderMessage } from "../core/edits/render.ts";
 import { plan } from "../core/policy/plan.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
 import { sizeOf } from "../core/state/plan-input.ts";
 import { statusLine } from "../ui/status.ts";
-import { addMark } from "./breakpoint.ts";
-import { takesOurMark } from "./models.ts";
+import type { Spot } from "./breakpoint.ts";
+import { addBreakpoints } from "./breakpoint.ts";
+import { keepLeavingSafe } from "./compaction.ts";
 import type { Session } from "./session.ts";
-import { inputFor, recorderFor, updateSetup, whyOff } from "./session.ts";
+import { guarded, inputFor, recorderFor, updateSetup, whyOff, whyStillPruned } from "./session.ts";
 
 /** With the lock's short waits, a few seconds in all. */
 const FINAL_TRIES = 300;
-
-/** A fault of ours must not stop Pi, nor block a tool, which is what a throwing `tool_call` handler does. */
-export function guarded<Result>(session: Session, ctx: ExtensionContext, action: () => Result): Result | undefined {
-	try {
-		return action();
-	} catch (error) {
-		session.warn(ctx, `internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
-		session.home.log(ctx, "error", { type: error instanceof Error ? error.name : typeof error });
-		return undefined;
-	}
-}
+const FOLDED = "pi-dcp-folded";
 
 function showStatus(session: Session, ctx: ExtensionContext, input: PlanInput): void {
 	if (!ctx.hasUI || session.unavailable || input.config.pruneNotification === "off") return;
@@ -48,30 +36,66 @@ function runWaiting(session: Session, ctx: ExtensionContext): void {
 	for (const command of session.waiting.splice(0)) guarded(session, ctx, () => command(ctx));
 }
 
+function receivedIn({ branch, transcript }: PlanInput, request: readonly (Message | undefined)[]): Session["received"] {
+	const { live } = branch.conversation;
+	const received = new Map<string, Message | null>();
+	if (transcript.indexOf.size < live.size)
+		for (const id of live.keys()) if (!transcript.indexOf.has(id)) received.set(id, null);
+	transcript.messages.forEach((message, index) => {
+		const id = transcript.stored[index]?.id;
+		if (id && request[index]?.role === message.role && !stubOf(branch.ledger, id)) received.set(id, { ...message });
+	});
+	return received;
+}
+
+/**
+ * Pi folds its system messages, and loses the cache, if this hook gives back other objects than it got. So each one
+ * is changed in place, and one that is to go is left as a blank for `removeFolded`.
+ */
+function assign(messages: Message[], request: readonly (Message | undefined)[]): void {
+	messages.forEach((message, index) => {
+		const shown = request[index] ?? { role: "custom", customType: FOLDED, content: [], display: false };
+		if (shown !== message) Object.assign(message, shown);
+	});
+}
+
 export function pruneRequest(session: Session, ctx: ExtensionContext, { messages }: ContextEvent): void {
+	session.branchOf(ctx);
 	runWaiting(session, ctx);
 	const input = inputFor(session, ctx, messages);
-	session.unmatched = unmatchedIn(input.branch.conversation, input.transcript);
 	guarded(session, ctx, () => {
 		const record = recorderFor(session, ctx);
 		updateSetup(session, input, record);
-		record(plan(input));
+		const off = whyOff(session, input);
+		if (!off) record(plan(input));
+		else if (input.branch.ledger.setup?.active)
+			session.warn(ctx, `off, because ${off}. ${whyStillPruned(input)}`, "still pruned");
+		if (!off) keepLeavingSafe(session, input);
 	});
-	// Pi folds its system messages, and loses the cache, if it gets back other objects than it gave.
-	render(input.branch, input.transcript).forEach((shown, index) => {
-		const message = messages[index];
-		if (message && shown !== message) Object.assign(message, shown);
-	});
+	const request = render(input.branch, input.transcript);
+	session.received = receivedIn(input, request);
+	assign(messages, request);
 	session.home.log(ctx, "request", { messages: messages.length, tokens: sizeOf(input) });
 	showStatus(session, ctx, input);
 	void session.home.flush(ctx, 1);
 }
 
+export function removeFolded({ messages }: { messages: Message[] }): { messages: Message[] } {
+	return { messages: messages.filter((message) => message.role !== "custom" || message.customType !== FOLDED) };
+}
+
+/** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
 export function markRequest(session: Session, ctx: ExtensionContext, { payload }: BeforeProviderRequestEvent): void {
-	const { ledger, conversation, cache } = session.branchOf(ctx);
-	const call =
-		ledger.setup?.active && !cache.breakpointRefused ? conversation.live.get(ledger.breakpoint ?? "")?.call : undefined;
-	session.breakpointHeld = Boolean(call && ctx.model && takesOurMark(ctx.model) && addMark(payload, call.toolCallId));
+	const branch = session.branchOf(ctx);
+	const { ledger, conversation, cache } = branch;
+	const ids = ledger.setup?.active && !cache.breakpointRefused ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
+	const spots = [...ids].flatMap((id): Spot | [] => {
+		const stored = conversation.live.get(id ?? "");
+		const shown = stored && renderMessage(branch, conversation.live, stored, stored.message);
+		if (shown?.role === "toolResult") return { toolCallId: shown.toolCallId };
+		return shown?.role === "user" ? { text: wordsIn(shown) } : [];
+	});
+	session.breakpointHeld = addBreakpoints(payload, spots)[0] ?? false;
 }
 
 export function checkToolCall(
@@ -83,36 +107,8 @@ export function checkToolCall(
 	return reason ? { block: true, reason } : undefined;
 }
 
-/** Returns nothing unless it cancels, so that another extension's compaction result is kept. */
-export function beforeCompaction(
-	session: Session,
-	ctx: ExtensionContext,
-	{ reason, preparation }: SessionBeforeCompactEvent,
-): { cancel: true } | undefined {
-	const usual = inputFor(session, ctx);
-	// Pi 0.87 tells its settings nowhere else.
-	const compaction = { ...usual.profile.compaction, above: usual.profile.window - preparation.settings.reserveTokens };
-	const input = { ...usual, profile: { ...usual.profile, compaction } };
-	const { counter, ledger } = input.branch;
-	const isOn = ledger.setup?.active && !whyOff(session, input);
-	// Even while we are off, the history may have outgrown the window because of us.
-	if (!isOn && !ledger.hasPruned) return undefined;
-
-	if (isOn && reason === "threshold" && counter.anchor) {
-		const batch = sizeOf(input) > compaction.above && batchInsteadOfCompaction(input);
-		if (batch) recorderFor(session, ctx)(batch);
-		// After a failed request Pi estimates from the unpruned history.
-		if (netRemoved(counter, ledger) > 0 && sizeOf(input) < compaction.above) return { cancel: true };
-	}
-	const { messagesToSummarize: older, turnPrefixMessages: prefix } = preparation;
-	const pruned = forSummariser(input, [...older, ...prefix]);
-	preparation.messagesToSummarize = pruned.slice(0, older.length);
-	preparation.turnPrefixMessages = pruned.slice(older.length);
-	return undefined;
-}
-
-export function settle(session: Session, ctx: ExtensionContext): Promise<void> {
-	runWaiting(session, ctx);
+export async function settle(session: Session, ctx: ExtensionContext): Promise<void> {
 	refreshStatus(session, ctx);
-	return session.home.flush(ctx, FINAL_TRIES);
+	runWaiting(session, ctx);
+	await session.home.flush(ctx, FINAL_TRIES);
 }

@@ -1,6 +1,6 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { ModelFacts, ModelProfile } from "../core/model/profile.ts";
+import type { ModelFacts, ModelProfile, Route } from "../core/model/profile.ts";
 import { profileOf, unlistedModel } from "../core/model/profile.ts";
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api">;
@@ -11,6 +11,8 @@ export interface Models {
 	current(ctx: ExtensionContext, lastReply: Named | undefined): ModelFacts;
 	profile(model: ModelFacts): ModelProfile;
 	profileFor(reply: Named): ModelProfile;
+	/** Pi 0.87 tells its settings only as it compacts. */
+	learnCompaction(settings: Route["compaction"]): void;
 }
 
 /** The `api` of a model that routes each request to some other model. */
@@ -21,8 +23,7 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
 	const profiles = new Map<string, ModelProfile>();
 	let thinking = pi.getThinkingLevel() !== "off";
-	// Pi 0.87 has no getSettings.
-	const { compaction } = pi.getSettings?.() ?? {};
+	let { compaction } = pi.getSettings?.() ?? {};
 	const find = ({ provider, model, api }: Named): ModelFacts =>
 		met.get(`${provider}/${model}`) ?? modelRegistry.find(provider, model) ?? unlistedModel(provider, model, api);
 	const profile = (model: ModelFacts): ModelProfile =>
@@ -34,6 +35,7 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 	return {
 		current({ model }, lastReply) {
 			profiles.clear();
+			if ("getSettings" in pi) ({ compaction } = pi.getSettings());
 			thinking = pi.getThinkingLevel() !== "off";
 			if (model) met.set(`${model.provider}/${model.id}`, model);
 			// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
@@ -41,6 +43,9 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 			return model ?? unlistedModel("none", "none", "none");
 		},
 		profile,
+		learnCompaction(settings) {
+			compaction = settings;
+		},
 		profileFor(reply) {
 			const key = `${reply.provider}/${reply.model}`;
 			const known = profiles.get(key) ?? profile(find(reply));
@@ -48,10 +53,4 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 			return known;
 		},
 	};
-}
-
-/** With message threads, Anthropic gets our cache mark only once, and the entry behind it would expire unseen. */
-export function takesOurMark({ api, compat, baseUrl }: ModelFacts): boolean {
-	const threads = compat && "supportsMessageThreads" in compat ? compat.supportsMessageThreads : undefined;
-	return api === "anthropic-messages" && !(threads ?? /api\.anthropic\.com/.test(baseUrl ?? ""));
 }

@@ -7,20 +7,22 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
 import { textTokens } from "../core/base/messages.ts";
+import { messageOf, short } from "../core/base/text.ts";
 import { isDisabled } from "../core/config/limits.ts";
 import { BALANCED } from "../core/config/policy.ts";
+import type { StoredMessage } from "../core/conversation/conversation.ts";
 import { lastReply } from "../core/conversation/conversation.ts";
-import { storedMessages } from "../core/conversation/transcript.ts";
+import { liveMessages } from "../core/conversation/transcript.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
 import type { Decision, Setup } from "../core/edits/decision.ts";
-import { ENTRY_TYPE, writeDecision } from "../core/edits/decision.ts";
+import { ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
 import { setupChange } from "../core/policy/plan.ts";
 import type { Branch } from "../core/state/branch.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
-import { planInputOf } from "../core/state/plan-input.ts";
+import { planInputOf, unprunedSizeOf } from "../core/state/plan-input.ts";
 import { factsOf } from "../disk/log.ts";
-import { batchLine } from "../ui/status.ts";
+import { batchLine, compactionLine } from "../ui/status.ts";
 import { hasRival, isChildPi } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
 import type { Home } from "./home.ts";
@@ -46,8 +48,13 @@ export interface Session {
 	readonly toolsToRestore: Set<string>;
 	/** Commands given during a request. They wait until it is answered. */
 	readonly waiting: ((ctx: ExtensionContext) => void)[];
-	/** Stored messages that did not reach us in the last request, because of another extension. */
-	unmatched: ReadonlySet<string>;
+	/**
+	 * How other extensions handed us the stored messages in the last request, null for one that they dropped. What a
+	 * command or a tool quotes comes from here, so that their redactions hold.
+	 */
+	received: ReadonlyMap<string, Message | null>;
+	/** Set while we wait for the end of a step in order to compact. */
+	stopWaiting: (() => void) | undefined;
 	breakpointHeld: boolean;
 }
 
@@ -70,14 +77,19 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 		messagesOf: sessionEntryToContextMessages,
 		profileFor: models.profileFor,
 	};
-	const branchOf = followBranch(sources, warn, (receipt) => {
-		if (!unavailable) home.count(tallyOfReceipt(receipt));
+	const waiting: Session["waiting"] = [];
+	const branchOf = followBranch(sources, warn, (entry, receipts) => {
+		if (!unavailable) for (const receipt of receipts) home.count(tallyOfReceipt(receipt));
+		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
+		if (entry.type === "compaction" && isOurCompaction(entry) && home.config.pruneNotification !== "off")
+			waiting.push((later) => later.ui.notify(compactionLine(entry), "info"));
 	});
 	const fresh = {
 		tools: new Map(),
 		toolsToRestore: new Set<string>(),
-		waiting: [],
-		unmatched: new Set<string>(),
+		waiting,
+		received: new Map(),
+		stopWaiting: undefined,
 		breakpointHeld: false,
 	};
 	return { pi, home, models, warn, branchOf, unavailable, ...fresh };
@@ -90,7 +102,7 @@ function activeTools({ pi, tools }: Session): [name: string, definition: string]
 
 /** Without `messages`, the input is that of the stored conversation. */
 export function inputFor(session: Session, ctx: ExtensionContext, messages?: readonly Message[]): PlanInput {
-	const { pi, home, models, unmatched, breakpointHeld } = session;
+	const { pi, home, models, received, breakpointHeld } = session;
 	const branch = session.branchOf(ctx);
 	const reply = lastReply(branch.conversation)?.message;
 	const profile = models.profile(models.current(ctx, reply?.role === "assistant" ? reply : undefined));
@@ -106,13 +118,28 @@ export function inputFor(session: Session, ctx: ExtensionContext, messages?: rea
 		breakpointHeld,
 		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
 	};
-	return planInputOf(branch, host, messages ?? storedMessages(branch.conversation, unmatched));
+	const asBefore = ({ id, message }: StoredMessage): Message | [] =>
+		received.has(id) ? (received.get(id) ?? []) : message;
+	return planInputOf(branch, host, messages ?? liveMessages(branch.conversation).flatMap(asBefore));
 }
 
 export function whyOff({ unavailable }: Session, { branch, config, profile }: PlanInput): string | undefined {
 	if (unavailable) return unavailable;
 	if (branch.ledger.power !== undefined) return branch.ledger.power ? undefined : "of /dcp off";
 	return isDisabled(config, profile.model) ? `${profile.model} is in disabledModels` : undefined;
+}
+
+/** Why earlier decisions stay in force although we are off, if they do: no request may pass the window. */
+export function whyStillPruned(input: PlanInput): string | undefined {
+	const { branch, profile } = input;
+	const unpruned = unprunedSizeOf(input);
+	if (
+		!branch.ledger.setup?.active ||
+		!branch.ledger.hasPruned ||
+		unpruned * (branch.counter.anchor ? 1 : input.policy.uncounted) <= profile.compaction.above
+	)
+		return undefined;
+	return `Unpruned, this session is ${short(unpruned)} tokens, too much for a window of ${short(profile.window)}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`;
 }
 
 /** Stores a decision, if there is one, and takes it into the branch before it returns. */
@@ -144,7 +171,7 @@ export function updateSetup(session: Session, input: PlanInput, record: Recorder
 	const definitions = activeTools(session)
 		.map(([, definition]) => definition)
 		.join("");
-	const active = whyOff(session, input) === undefined;
+	const active = !whyOff(session, input) || whyStillPruned(input) !== undefined;
 	const setup: Setup = {
 		kind: "setup",
 		active,
@@ -153,4 +180,15 @@ export function updateSetup(session: Session, input: PlanInput, record: Recorder
 		toolHash: createHash("sha256").update(definitions).digest("hex").slice(0, 8),
 	};
 	record(setupChange(input, setup));
+}
+
+/** A fault of ours must not stop Pi, nor block a tool, which is what a throwing `tool_call` handler does. */
+export function guarded<Result>(session: Session, ctx: ExtensionContext, action: () => Result): Result | undefined {
+	try {
+		return action();
+	} catch (error) {
+		session.warn(ctx, `internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
+		session.home.log(ctx, "error", { type: error instanceof Error ? error.name : typeof error });
+		return undefined;
+	}
 }

@@ -2,7 +2,7 @@ import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";
-import { inputFor, whyOff } from "./session.ts";
+import { inputFor, whyOff, whyStillPruned } from "./session.ts";
 
 export function asSent({
 	name,
@@ -40,7 +40,8 @@ export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
 export function syncTools(session: Session, ctx: ExtensionContext): void {
 	const { pi, tools, toolsToRestore } = session;
 	const active = pi.getActiveTools();
-	if (whyOff(session, inputFor(session, ctx))) {
+	const input = inputFor(session, ctx);
+	if (whyOff(session, input) && !whyStillPruned(input)) {
 		rememberTools(session);
 		if (active.some((name) => tools.has(name))) pi.setActiveTools(active.filter((name) => !tools.has(name)));
 	} else {

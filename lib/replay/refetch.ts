@@ -1,30 +1,37 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { stringsIn, textOf, toolCallsOf } from "../core/base/messages.ts";
+import type { Message } from "../core/base/messages.ts";
+import { partTokens, stringsIn, sumOf, textOf } from "../core/base/messages.ts";
 import type { Call } from "../core/conversation/call.ts";
-import { stubOf } from "../core/edits/ledger.ts";
-import type { Branch } from "../core/state/branch.ts";
+import { linesQuotedBy } from "../core/conversation/quotes.ts";
+import { render } from "../core/edits/render.ts";
+import type { PlanInput } from "../core/state/plan-input.ts";
 
-/** A shorter line, such as a closing brace, says nothing about where the model saw it. */
-const TELLING_CHARS = 20;
+/** How far back a quoted line is looked for, which keeps the work linear. */
+const RECENT_CALLS = 500;
 
-function quotedBy(reply: AssistantMessage): string[] {
-	return toolCallsOf(reply)
-		.filter(({ name }) => name === "edit")
-		.flatMap(({ arguments: args }) => [args, args?.edits].flat())
-		.flatMap((edit) => stringsIn((edit as { oldText?: unknown } | undefined)?.oldText))
-		.flatMap((text) => text.split("\n").map((line) => line.trim()))
-		.filter((line) => line.length >= TELLING_CHARS);
+/** The recorded model saw everything. Where its edit quotes text that is now hidden, a real one would fetch that first. */
+export function neededAgain({ branch, transcript }: PlanInput, reply: AssistantMessage): Call[] {
+	const quoted = linesQuotedBy(reply);
+	if (quoted.length === 0 || !branch.ledger.hasPruned) return [];
+	const shown = render(branch, transcript).flatMap((message) =>
+		stringsIn(message && ("content" in message ? message.content : message)),
+	);
+	const recent = branch.conversation.calls.slice(-RECENT_CALLS);
+	const hidden = quoted.filter((line) => !shown.some((text) => text.includes(line)));
+	return [...new Set(hidden.flatMap((line) => recent.findLast(({ output }) => textOf(output).includes(line)) ?? []))];
 }
 
-/** The recorded model saw everything. Where its edit quotes text that we pruned, a real one would fetch that first. */
-export function neededAgain({ conversation, ledger }: Branch, reply: AssistantMessage): Call[] {
-	const quoted = quotedBy(reply);
-	if (quoted.length === 0) return [];
-	const calls = [...conversation.live.values()].flatMap(({ call }) => call ?? []);
-	const pruned = calls.filter(({ id }) => stubOf(ledger, id));
-	const shown = calls
-		.flatMap((call) => [...stringsIn(call.args), stubOf(ledger, call.id) ? "" : textOf(call.output)])
-		.join("\n");
-	const hidden = quoted.filter((line) => !shown.includes(line));
-	return [...new Set(hidden.flatMap((line) => pruned.findLast(({ output }) => textOf(output).includes(line)) ?? []))];
+/** The messages of the step in which the model repeats `calls` to see their output again. */
+export function refetchStep(reply: AssistantMessage, calls: readonly Call[]): Message[] {
+	const { timestamp } = reply;
+	const content = calls.map(({ id, tool: name, args }) => ({ type: "toolCall" as const, id, name, arguments: args }));
+	const results = calls.map(({ id: toolCallId, tool: toolName, output, failed: isError }) => ({
+		role: "toolResult" as const,
+		toolCallId,
+		toolName,
+		content: output,
+		isError,
+		timestamp,
+	}));
+	return [{ ...reply, content, usage: { ...reply.usage, output: sumOf(content, partTokens) } }, ...results];
 }

@@ -19,6 +19,7 @@ function totalOf(sessions: readonly Comparison[]): ReplayReport["total"] {
 		name: "all",
 		model: [...new Set(sessions.flatMap(({ model }) => model.split(", ")))].join(", "),
 		priced: sessions.every(({ priced }) => priced),
+		unpriced: [...new Set(sessions.flatMap(({ unpriced }) => unpriced))],
 		steps: sessions.reduce((steps, session) => steps + session.steps, 0),
 		without: sum("without"),
 		with: sum("with"),
@@ -42,7 +43,7 @@ export async function replayAll(
 			let step = run.next();
 			for (let count = 1; !step.done; step = run.next(), count++) {
 				if (count % STEPS_PER_BREATH > 0) continue;
-				progress((index + step.value) / files.length, name);
+				progress((index + step.value.done) / files.length, name);
 				await setImmediate();
 			}
 			sessions.push(step.value);

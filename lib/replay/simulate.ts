@@ -1,167 +1,203 @@
-import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { estimateTokens, type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
+import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { estimateTokens, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import { batchInsteadOfCompaction, ourCompaction } from "../core/actions/compaction.ts";
 import type { Message } from "../core/base/messages.ts";
-import { isSent } from "../core/base/messages.ts";
+import { isSent, messageTokens, summariserTokens, sumOf } from "../core/base/messages.ts";
 import { isDisabled } from "../core/config/limits.ts";
-import { BALANCED } from "../core/config/policy.ts";
 import type { Prompts } from "../core/config/prompts.ts";
-import type { Config } from "../core/config/schema.ts";
-import type { Call } from "../core/conversation/call.ts";
+import { cutKeeping } from "../core/conversation/conversation.ts";
+import { liveMessages } from "../core/conversation/transcript.ts";
+import { summaryOf } from "../core/cost/pi-alone.ts";
+import { isOverPisLine, isTooLargeToLeave } from "../core/cost/savings.ts";
 import { scaleOf, shownTokens } from "../core/cost/token-counter.ts";
-import type { Decision } from "../core/edits/decision.ts";
-import { ENTRY_TYPE, readDecision } from "../core/edits/decision.ts";
-import type { ModelFacts, ModelProfile } from "../core/model/profile.ts";
-import { profileOf, unlistedModel } from "../core/model/profile.ts";
+import { ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
+import type { ModelProfile } from "../core/model/profile.ts";
 import { plan, setupChange } from "../core/policy/plan.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
 import type { Branch } from "../core/state/branch.ts";
 import { applyDecision, applyEntry, emptyBranch } from "../core/state/branch.ts";
+import type { Host, PlanInput } from "../core/state/plan-input.ts";
 import { planInputOf } from "../core/state/plan-input.ts";
-import type { Block } from "./provider.ts";
-import { simulatedProvider } from "./provider.ts";
+import type { SimulatedRequest } from "./provider.ts";
+import { simulatedUsage } from "./provider.ts";
 import type { Recording } from "./recording.ts";
-import { neededAgain } from "./refetch.ts";
+import { neededAgain, refetchStep } from "./refetch.ts";
 
 export interface Options {
-	readonly config: Config;
+	/** The settings that hold for a model, given as `provider/id`. */
+	readonly settingsFor: (model: string) => Pick<Host, "config" | "policy">;
 	readonly prompts: Prompts;
 	readonly home: string;
 	readonly toolTokens: number;
-	readonly modelOf: (reply: AssistantMessage) => ModelFacts | undefined;
-	readonly takesOurMark: (model: ModelFacts) => boolean;
+	readonly profileFor: (reply: AssistantMessage) => ModelProfile;
+}
+
+/** One request of a replay, just before its recorded reply. */
+export interface Played {
+	readonly input: PlanInput;
+	readonly reply: AssistantMessage;
+	/** The share of the recording that is done. */
+	readonly done: number;
+}
+
+/** A recording in the middle of being played. */
+interface Run extends Options {
+	readonly branch: Branch;
+	/** The recorded provider's tokens for each estimated one. */
+	readonly scale: number;
+	readonly systemTokens: number;
+	previous: SimulatedRequest | undefined;
+	hasCompacted: boolean;
 }
 
 /** About Pi's default prompt and tools. Older sessions do not record theirs. */
 const DEFAULT_SYSTEM_TOKENS = 1200;
+const NO_PARENT = { parentId: null, timestamp: "" };
 
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
 	const [message] = sessionEntryToContextMessages(entry);
 	return message?.role === "assistant" && isSent(message) ? message : undefined;
 }
 
-/** What the model or the user chose is played again. What the planner decided, it now decides anew. */
-function isPlayed(entry: SessionEntry): boolean {
+/** What the model or the user chose is played again. What pi-dcp decided, it now decides anew. */
+function isPlayed({ hasCompacted }: Run, entry: SessionEntry): boolean {
+	if (entry.type === "compaction") return !hasCompacted && !isOurCompaction(entry);
 	if (entry.type !== "custom" || entry.customType !== ENTRY_TYPE) return true;
-	return ["compression", "decompress", "recompress", "pin", "unpin"].includes(readDecision(entry.data)?.kind ?? "");
+	return /compress|pin/.test(readDecision(entry.data)?.kind ?? "");
 }
 
-function entryOf(id: string, message: Message): SessionEntry {
-	return { type: "message", id, parentId: null, timestamp: "", message };
+function addMessages({ branch }: Run, messages: readonly Message[], id: string): void {
+	messages.forEach((message, at) => {
+		applyEntry(branch, { type: "message", id: at ? `${id} ${at}` : id, ...NO_PARENT, message });
+	});
 }
 
-/** The step in which the model repeats `calls` to see their output again. */
-function refetchStep(id: string, reply: AssistantMessage, calls: Call[]): SessionEntry[] {
-	const content = calls.map((call) => ({
-		type: "toolCall" as const,
-		id: call.id,
-		name: call.tool,
-		arguments: call.args,
-	}));
-	const results = calls.map(({ id: toolCallId, tool: toolName, output, failed: isError }) =>
-		entryOf(`${id} ${toolCallId}`, {
-			role: "toolResult",
-			toolCallId,
-			toolName,
-			content: output,
-			isError,
-			timestamp: reply.timestamp,
-		}),
+function inputAt(run: Run, reply: AssistantMessage): PlanInput {
+	const { branch, prompts, systemTokens } = run;
+	const profile = run.profileFor(reply);
+	const settings = run.settingsFor(profile.model);
+	const tools = { compress: settings.config.compress.permission !== "deny", recall: true };
+	const host = { prompts, profile, now: reply.timestamp, systemTokens, tools, breakpointHeld: true, skillFiles: [] };
+	return planInputOf(branch, { ...host, ...settings });
+}
+
+/** Stands in for Pi's summariser with a text of the usual size. */
+function pisCompaction(
+	{ branch, profile }: PlanInput,
+	scale: number,
+): Pick<CompactionEntry, "summary" | "firstKeptEntryId" | "usage"> | undefined {
+	const live = liveMessages(branch.conversation);
+	const cut = cutKeeping(live, profile.compaction.kept);
+	const firstKeptEntryId = live[cut]?.id;
+	if (cut <= 1 || !firstKeptEntryId) return undefined;
+	const read = sumOf(live.slice(0, cut), ({ id, message }) =>
+		summariserTokens(message, shownTokens(branch.counter, id)),
 	);
-	return [entryOf(`${id} again`, { ...reply, content }), ...results];
+	const { tokens, dollars } = summaryOf(profile, scale * read);
+	return { summary: "word".repeat(tokens / scale), firstKeptEntryId, usage: { cost: { total: dollars } } as Usage };
 }
 
-/** Plays a recording twice, as Pi alone and through the planner. Yields the share done after each step. */
-export function* simulate(name: string, recording: Recording, options: Options): Generator<number, Comparison> {
-	const { config, prompts, toolTokens } = options;
-	const modelOf = (reply: AssistantMessage): ModelFacts =>
-		options.modelOf(reply) ?? unlistedModel(reply.provider, reply.model, reply.api);
-	const profileFor = (reply: AssistantMessage): ModelProfile =>
-		profileOf(modelOf(reply), { longRetention: false, thinking: true });
-	const sources = {
-		place: { cwd: recording.cwd, home: options.home },
-		messagesOf: sessionEntryToContextMessages,
-		profileFor,
-	};
-	const entries = recording.entries.filter(isPlayed);
+/** Does what Pi and pi-dcp do between two steps. Returns whether that was to compact. */
+function compactIfDue(run: Run, input: PlanInput): boolean {
+	const { branch, profile } = input;
+	const isOverLine = isOverPisLine(branch.savings, branch.cache.last?.tokens ?? 0, profile);
+	const isOn = branch.ledger.setup?.active;
+	if (!isOverLine && !(isOn && branch.ledger.hasPruned && isTooLargeToLeave(branch.counter, profile))) return false;
+	const batch = isOn && isOverLine && batchInsteadOfCompaction(input);
+	if (batch) applyDecision(branch, batch);
+	const compaction = !batch && ((isOn && ourCompaction(input)) || pisCompaction(input, run.scale));
+	if (!compaction) return false;
+	applyEntry(branch, {
+		type: "compaction",
+		id: `compaction ${branch.order.size}`,
+		...NO_PARENT,
+		tokensBefore: 0,
+		...compaction,
+	});
+	run.hasCompacted = true;
+	return true;
+}
 
+/** Plans the request that `reply` answers, and gives the reply that request's usage. */
+function request(run: Run, reply: AssistantMessage): { input: PlanInput; answered: AssistantMessage } {
+	const { branch, scale } = run;
+	const before = inputAt(run, reply);
+	const input = compactIfDue(run, before) ? inputAt(run, reply) : before;
+	const { config, profile, tools } = input;
+	const active = config.enabled && !isDisabled(config, profile.model);
+	const toolTokens = active ? run.toolTokens : 0;
+	const setup = setupChange(input, {
+		kind: "setup",
+		active,
+		labels: active && tools.compress,
+		toolTokens,
+		toolHash: "",
+	});
+	if (setup) applyDecision(branch, setup);
+	const decision = plan(input);
+	if (decision) applyDecision(branch, decision);
+
+	const blocks = liveMessages(branch.conversation).map(({ id }) => ({
+		id,
+		tokens: scale * shownTokens(branch.counter, id),
+	}));
+	const systemTokens = run.systemTokens + scale * toolTokens;
+	const sent = { profile, time: reply.timestamp, systemTokens, blocks, breakpoint: branch.ledger.breakpoint };
+	const usage = simulatedUsage(run.previous, sent, scale * messageTokens(reply));
+	run.previous = sent;
+	return { input, answered: { ...reply, usage } };
+}
+
+function startRun({ cwd, entries }: Recording, options: Options): Run {
+	const sources = {
+		place: { cwd, home: options.home },
+		messagesOf: sessionEntryToContextMessages,
+		profileFor: options.profileFor,
+	};
 	const recorded = emptyBranch(sources);
-	for (const entry of recording.entries) applyEntry(recorded, entry);
-	if (recorded.conversation.step === 0) throw new Error("it has no reply from a model");
+	for (const entry of entries) applyEntry(recorded, entry);
 	const scale = scaleOf(recorded.counter);
 	const system = entries.flatMap(sessionEntryToContextMessages).find(({ role }) => role === "system");
 	const systemTokens = system ? scale * estimateTokens(system) : DEFAULT_SYSTEM_TOKENS;
-	const blocksOf = ({ conversation, counter }: Branch): Block[] =>
-		[...conversation.live.keys()].map((id) => ({ id, tokens: scale * shownTokens(counter, id) }));
+	const branch = emptyBranch(sources);
+	// With a setup, requests are booked even where the config turns us off.
+	applyDecision(branch, { kind: "setup", active: false, labels: false, toolTokens: 0, toolHash: "" });
+	return { ...options, branch, scale, systemTokens, previous: undefined, hasCompacted: false };
+}
 
-	const pruned = emptyBranch(sources);
-	applyDecision(pruned, { kind: "setup", active: false, labels: false, toolTokens: 0, toolHash: "" });
-	const withUs = simulatedProvider();
-	const tools = { compress: config.compress.permission !== "deny", recall: true };
-
-	/** Plans and bills the request that `reply` answers, and returns the reply with that request's usage. */
-	const request = (reply: AssistantMessage): AssistantMessage => {
-		const profile = profileFor(reply);
-		const breakpointHeld = options.takesOurMark(modelOf(reply));
-
-		const input = planInputOf(pruned, {
-			config,
-			policy: BALANCED,
-			prompts,
-			profile,
-			now: reply.timestamp,
-			systemTokens,
-			tools,
-			breakpointHeld,
-			skillFiles: [],
-		});
-		const active = config.enabled && !isDisabled(config, profile.model);
-		const record = (decision: Decision | undefined): void => decision && applyDecision(pruned, decision);
-		record(
-			setupChange(input, {
-				kind: "setup",
-				active,
-				labels: active && tools.compress,
-				toolTokens: active ? toolTokens : 0,
-				toolHash: "",
-			}),
-		);
-		record(plan(input));
-		const usage = withUs.send({
-			profile,
-			time: reply.timestamp,
-			systemTokens: systemTokens + (active ? scale * toolTokens : 0),
-			blocks: blocksOf(pruned),
-			mark: breakpointHeld ? pruned.ledger.breakpoint : undefined,
-		});
-		return { ...reply, usage };
-	};
-
-	const profiles = new Map<string, ModelProfile>();
-	for (const entry of entries) {
+/** Plays a recording through the planner and a simulated cache. The branch's own savings compare it with Pi alone. */
+export function* simulate(name: string, recording: Recording, options: Options): Generator<Played, Comparison> {
+	const steps = recording.entries.filter(replyIn).length;
+	if (steps === 0) throw new Error("it has no reply from a model");
+	const run = startRun(recording, options);
+	const priced = new Map<string, boolean>();
+	for (const [at, entry] of recording.entries.entries()) {
 		const reply = replyIn(entry);
-		if (entry.type === "usage" && entry.kind === "cache_warm") withUs.keepWarm(Date.parse(entry.timestamp));
-		if (reply) {
-			const profile = profileFor(reply);
-			profiles.set(profile.model, profile);
-			let answered = request(reply);
-			const needed = neededAgain(pruned, reply);
-			if (needed.length > 0) {
-				for (const extra of refetchStep(entry.id, answered, needed)) applyEntry(pruned, extra);
-				answered = request(reply);
-			}
-			applyEntry(pruned, entryOf(entry.id, answered));
-			yield pruned.conversation.step / recorded.conversation.step;
-		} else applyEntry(pruned, entry);
+		if (entry.type === "usage" && entry.kind === "cache_warm" && run.previous)
+			run.previous = { ...run.previous, time: Date.parse(entry.timestamp) };
+		if (!reply && isPlayed(run, entry)) applyEntry(run.branch, entry);
+		if (!reply) continue;
+		let { input, answered } = request(run, reply);
+		priced.set(input.profile.model, input.profile.priced);
+		yield { input, reply, done: at / recording.entries.length };
+		const needed = neededAgain(input, reply);
+		if (needed.length > 0) {
+			addMessages(run, refetchStep(answered, needed), `${entry.id} again`);
+			({ answered } = request(run, reply));
+		}
+		addMessages(run, [answered], entry.id);
 	}
-	const { savings } = pruned;
+	const { with: pruned, without, alone, receipts } = run.branch.savings;
 	return {
 		name,
-		model: [...profiles.keys()].join(", "),
-		priced: [...profiles.values()].every(({ priced }) => priced),
-		steps: recorded.conversation.step,
-		without: savings.without,
-		with: savings.with,
-		billRatio: savings.with.cost / savings.without.cost,
-		history: savings.receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
+		model: [...priced.keys()].join(", "),
+		priced: [...priced.values()].every(Boolean),
+		unpriced: [...priced.keys()].filter((model) => !priced.get(model)),
+		steps,
+		without: { ...without, rewrites: without.rewrites + alone.compactions },
+		with: pruned,
+		billRatio: pruned.cost / without.cost,
+		history: receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
 	};
 }

@@ -57,7 +57,11 @@ export function renderEntry(
 	}
 	const entry = (line: string, body: string[]): Component =>
 		withBody(theme, theme.fg("dim", line), expanded && body.join("\n"), 1);
-	if (decision.kind === "batch") return entry(batchLine(decision), stringsIn(decision.prunes).flatMap(markersIn));
+	if (decision.kind === "batch")
+		return entry(batchLine(decision), [
+			...stringsIn(decision.prunes).flatMap(markersIn),
+			...(decision.fold?.steps ?? []).map(({ text }) => text),
+		]);
 	if (decision.kind === "nudge")
 		return entry(`pi-dcp nudged the model to compress (${decision.level})`, [decision.text]);
 	if (decision.kind !== "compression" || decision.summary) return undefined;

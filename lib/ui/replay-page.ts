@@ -50,7 +50,12 @@ export function replayPage(report: ReplayReport): Page {
 						paint("dim", `Estimated with a simulated cache, for ${oneLine(total.model)}.`),
 						...(total.priced
 							? []
-							: [paint("dim", "Not every model has prices. Choose one with --model to see money.")]),
+							: [
+									paint(
+										"dim",
+										`Pi has no prices for ${oneLine(total.unpriced.join(", "), 500)}. Choose a model with --model to see money.`,
+									),
+								]),
 						...(each.length > 1 ? ["", ...table([["session", "steps", "tokens", "cost"], ...each], width, paint)] : []),
 						"",
 						paint("muted", `Context size in ${oneLine(longest.name)}`),

@@ -13,6 +13,7 @@ const STRATEGIES: [Cause, string][] = [
 	["failed", "failed inputs"],
 	["stale", "stale reads"],
 	["aged", "old output"],
+	["fold", "folded steps"],
 	["compression", "compressions"],
 ];
 

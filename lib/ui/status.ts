@@ -1,5 +1,6 @@
 // One-line texts: the footer, and the line for a batch.
-
+import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
+import { textTokens } from "../core/base/messages.ts";
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { netRemoved } from "../core/cost/token-counter.ts";
 import type { Batch, Cause } from "../core/edits/decision.ts";
@@ -12,6 +13,7 @@ const NOUNS: Record<Cause, string> = {
 	stale: "stale read",
 	aged: "old output",
 	compression: "compressed result",
+	fold: "folded call",
 };
 
 /** Small amounts get a third digit, so that they do not show as nothing. */
@@ -38,8 +40,16 @@ export function statusLine(input: PlanInput, off: boolean): string {
 	return `dcp ${isManual(input) ? "manual " : ""}${sizes}${net}`;
 }
 
-export function batchLine({ prunes, why }: Batch): string {
+export function batchLine({ prunes, fold, why }: Batch): string {
 	const counts: Partial<Record<Cause, number>> = {};
 	for (const { by } of prunes) counts[by] = (counts[by] ?? 0) + 1;
-	return `pi-dcp pruned ${countsByCause(counts)} (${oneLine(why, 40)})`;
+	const deeds = [
+		prunes.length > 0 && `pruned ${countsByCause(counts)}`,
+		fold && `folded ${counted(fold.steps.length, "step")}`,
+	];
+	return `pi-dcp ${deeds.filter(Boolean).join(" and ")} (${oneLine(why, 40)})`;
+}
+
+export function compactionLine({ summary }: CompactionEntry): string {
+	return `pi-dcp compacted the older conversation into a digest of ${short(textTokens(summary))} tokens, with no model call. The model can recall the rest.`;
 }

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { writeFiles } from "../../scripts/stage/scratch.ts";
-import { stage, start } from "../support/pi.ts";
+import { GONE, stage, start } from "../support/pi.ts";
 import { bash, bulk, compress, FILES, idle, read, SUMMARY } from "../support/steps.ts";
 
 const WORK = [read("a.ts"), read("a.ts"), ...idle()];
@@ -65,7 +65,7 @@ for (const [what, spoil] of Object.entries(HOMES)) {
 		pi.steps.push(...bulk(), ...idle(25));
 		const { stdout, stderr } = await pi.print("Go on.");
 		assert.equal(stdout, "Done.\n");
-		assert.match(pi.last.result(1), /^\[pruned/);
+		assert.match(pi.last.result(1), GONE);
 		assert.equal(stderr.match(/pi-dcp: /g)?.length, what === "is not set" ? undefined : 1);
 		assert.deepEqual(readdirSync(pi.cwd).sort(), Object.keys(FILES).sort());
 	});

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
-import { assertWhole, stage, start } from "../support/pi.ts";
+import { assertWhole, GONE, stage, start } from "../support/pi.ts";
 import { bulk, call, compress, FILES, idle, read, say } from "../support/steps.ts";
 
 const OLD = [read("a.ts"), read("b.ts"), ...idle()];
@@ -86,7 +86,7 @@ for (const automaticStrategies of [true, false]) {
 	test(`in manual mode, automaticStrategies ${automaticStrategies} decides whether strategies run`, async (t) => {
 		const pi = await start(t, { config: { manualMode: { automaticStrategies } } });
 		await pi.dcp("manual on");
-		assert.equal((await pi.turn(bulk(), idle(25))).text.includes("[pruned by"), automaticStrategies);
+		assert.equal(GONE.test((await pi.turn(bulk(), idle(25))).result(1)), automaticStrategies);
 	});
 }
 
@@ -105,12 +105,12 @@ test("restore brings a result back for good, pin keeps one, and unpin lets it go
 	await pi.turn(bulk());
 	await pi.dcp("pin r2");
 	assertWhole((await pi.pruned(idle())).result(2), "big2.ts");
-	assert.match(await pi.dcp("list"), /r1 +pruned +aged .*read big1\.ts[\s\S]*r2 +pinned/);
+	assert.match(await pi.dcp("list"), /r1 +pruned +fold .*read big1\.ts[\s\S]*r2 +pinned/);
 	await pi.dcp("restore r1");
 	await pi.dcp("unpin r2");
 	const sent = await pi.pruned();
 	assertWhole(sent.result(1), "big1.ts");
-	assert.match(sent.result(2), /^\[pruned/);
+	assert.match(sent.result(2), GONE);
 });
 
 test("off sends what Pi alone would, and on brings the decisions back", async (t) => {

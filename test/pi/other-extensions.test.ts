@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION } from "../../scripts/stage/scratch.ts";
-import { assertWhole, clock, copyOfExtension, stage, start } from "../support/pi.ts";
+import { assertWhole, clock, copyOfExtension, GONE, stage, start } from "../support/pi.ts";
 import { bash, bulk, call, compress, echoTools, FILES, idle, lines, read, SUMMARY } from "../support/steps.ts";
 
 const WORK = [read("a.ts"), read("b.ts"), read("a.ts"), ...idle()];
@@ -58,7 +58,7 @@ test("what a neighbour redacts does not come back in a stub", async (t) => {
 	const list = 'JSON.parse(JSON.stringify(messages).replaceAll("hunter2", "hidden"))';
 	const pi = await start(t, { ...beside(onContext(list)), files: { "hunter2.txt": FILES["a.ts"] } });
 	await pi.pruned(read("hunter2.txt"), bash(`exit 1 # hunter2 ${"x".repeat(900)}`), bulk(), idle(20));
-	assert.match(pi.last.result(1), /^\[pruned/);
+	assert.match(pi.last.result(1), GONE);
 	assert.equal(pi.last.count("hunter2"), 0);
 });
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION, ROOT } from "../../scripts/stage/scratch.ts";
-import { stage, start } from "../support/pi.ts";
+import { GONE, NO_FOLDS, stage, start } from "../support/pi.ts";
 import { bash, bulk, FILES, idle, say } from "../support/steps.ts";
 
 const WORK = [...bulk(), ...idle(25)];
@@ -26,7 +26,7 @@ test("--no-dcp is for one run", async (t) => {
 	await pi.print("Go on.", "--no-dcp");
 	assertUntouched(pi);
 	await pi.print("Go on.", "--continue");
-	assert.match(pi.last.result(1), /^\[pruned/);
+	assert.match(pi.last.result(1), GONE);
 });
 
 test("disabledModels are left alone", async (t) => {
@@ -34,14 +34,14 @@ test("disabledModels are left alone", async (t) => {
 	await pi.turn(WORK);
 	assertUntouched(pi);
 	await pi.useModel("paid");
-	assert.match((await pi.turn()).result(1), /^\[pruned/);
+	assert.match((await pi.turn()).result(1), GONE);
 	await pi.useModel("local");
 	await pi.turn();
 	assertUntouched(pi);
 });
 
 test("without recall, a stub does not offer it", async (t) => {
-	const pi = await start(t, { tools: ["read"] });
+	const pi = await start(t, { tools: ["read"], config: NO_FOLDS });
 	const sent = await pi.turn(WORK);
 	assert.deepEqual(sent.tools, ["read"]);
 	assert.match(sent.result(1), /run it again if needed\]$/);
@@ -54,7 +54,7 @@ for (const allowSubAgents of [true, false]) {
 		pi.steps.push(bash(child), ...WORK, say("The child's answer."));
 		await pi.print("Go on.");
 		assert.equal(pi.requests.length, WORK.length + 3);
-		assert.equal(pi.requests.at(-2).result(1).startsWith("[pruned"), allowSubAgents);
+		assert.equal(GONE.test(pi.requests.at(-2).result(1)), allowSubAgents);
 		assert.match(pi.last.result(1), /^The child's answer/);
 		assert.ok(pi.last.tools.includes("compress"));
 	});

@@ -11,7 +11,20 @@ import { WIRES } from "./wires.ts";
 
 const asJson = (value) => (typeof value === "string" || value instanceof Uint8Array ? value : JSON.stringify(value));
 
+/** What stands for each call, in order: its result, or its line in a digest. */
+function shownFor({ kind, text }) {
+	if (kind === "result") return text;
+	const lines = kind === "user" && text.startsWith("[pi-dcp digest of your steps") ? text.match(/^r\d+ .*/gm) : [];
+	return lines.map((line) => `(folded) ${line}`);
+}
+
+/** Matches what stands for a call whose output has gone. */
+export const GONE = /^(?:\[pruned by pi-dcp: |\(folded\) )/;
+/** The config for a test of stubs, which a fold would take out of sight. */
+export const NO_FOLDS = { strategies: { foldSteps: { enabled: false } } };
+
 function inspect(request) {
+	const results = request.blocks.flatMap(shownFor);
 	const of = (kind) => request.blocks.filter((block) => block.kind === kind);
 	const text = request.blocks.map((block) => block.text).join("\n");
 	return {
@@ -19,9 +32,10 @@ function inspect(request) {
 		of,
 		text,
 		tools: of("tool").map(({ name }) => name),
-		results: of("result").map((block) => block.text),
+		results,
+		digests: of("user").flatMap(({ text }) => (text.startsWith("[pi-dcp digest") ? text : [])),
 		/** The text of the nth result, counted from 1 as labels are. */
-		result: (nth) => of("result").at(nth > 0 ? nth - 1 : nth).text,
+		result: (nth) => results.at(nth > 0 ? nth - 1 : nth),
 		args: (nth) => JSON.parse(of("call")[nth - 1].text),
 		count: (needle) => text.split(needle).length - 1,
 	};

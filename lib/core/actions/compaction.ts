@@ -1,9 +1,11 @@
-// Pi's own compaction sees the unpruned history. These keep it from firing needlessly and from overflowing.
+// What happens at Pi's compaction line: nothing, a batch, our digest, or Pi's summariser.
 
 import type { Message } from "../base/messages.ts";
-import { messageTokens, summariserTokens, sumOf } from "../base/messages.ts";
+import { messageTokens, summariserTokens, sumOf, textTokens } from "../base/messages.ts";
 import type { Call } from "../conversation/call.ts";
-import { transcriptOf } from "../conversation/transcript.ts";
+import { cutKeeping } from "../conversation/conversation.ts";
+import { liveMessages, transcriptOf } from "../conversation/transcript.ts";
+import { isTooLargeToLeave } from "../cost/savings.ts";
 import { scaleOf } from "../cost/token-counter.ts";
 import type { Batch } from "../edits/decision.ts";
 import type { Edit } from "../edits/edit.ts";
@@ -11,24 +13,47 @@ import { editOfPrune } from "../edits/edit.ts";
 import { stubOf, withEdits } from "../edits/ledger.ts";
 import { render } from "../edits/render.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
-import { batchOf, pendingIn } from "../policy/plan.ts";
+import { beatsCompacting, clears, keptTokens } from "../policy/line.ts";
+import { batchOf, pendingIn } from "../policy/pending.ts";
 import { answerMatcher, protectionOf } from "../policy/protection.ts";
-import { clears } from "../policy/timing.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 import { sizeOf } from "../state/plan-input.ts";
+import type { DigestCompaction } from "./compaction-digest.ts";
+import { digestCompaction } from "./compaction-digest.ts";
 
-/** Room for the summariser's instructions and the previous summary. */
+/** Room for the summariser's instructions and its reply. */
 const SUMMARISER_SHARE = 0.85;
 
-/** The batch that gets the context clear of Pi's line, if the pending prunes would. */
+/** Whether the pruned context is below Pi's line. With no count from the provider, ours may be too low. */
+export function isBelowLine(input: PlanInput): boolean {
+	const { branch, profile, policy } = input;
+	return sizeOf(input) * (branch.counter.anchor ? 1 : policy.uncounted) < profile.compaction.above;
+}
+
+/** The batch that gets the context clear of Pi's line, if that is cheaper than a compaction. */
 export function batchInsteadOfCompaction(input: PlanInput): Batch | undefined {
 	const pending = pendingIn(input);
-	const helps = clears(input.policy, input.profile.compaction.above, sizeOf(input), pending.tokens);
-	return helps ? batchOf(input, pending, "window nearly full") : undefined;
+	const { tokens, price, prices } = pending;
+	const { policy, profile } = input;
+	const line = Math.min(sizeOf(input), profile.compaction.above);
+	const helps = clears(policy, line, sizeOf(input), tokens) && beatsCompacting(input, prices.rates, tokens, price);
+	return helps && !isTooLargeToLeave(input.branch.counter, profile)
+		? batchOf(input, pending, "window nearly full")
+		: undefined;
+}
+
+/** Our compaction, if the config wants one and it can be written. It cuts where Pi would, unless that leaves no room. */
+export function ourCompaction(input: PlanInput, pisCut?: string): DigestCompaction | undefined {
+	if (input.config.compaction.mode !== "digest") return undefined;
+	const live = liveMessages(input.branch.conversation).filter(({ message }) => message.role !== "compactionSummary");
+	const cut = cutKeeping(live, keptTokens(input));
+	const ours = cut > 0 ? live[cut]?.id : undefined;
+	const firstKept = keptTokens(input) < input.profile.compaction.kept ? (ours ?? pisCut) : (pisCut ?? ours);
+	return firstKept ? digestCompaction(input, firstKept) : undefined;
 }
 
 /** Pruned copies of the stored messages that are about to be summarised, cut further if they would not fit. */
-export function forSummariser(input: PlanInput, messages: readonly Message[]): Message[] {
+export function forSummariser(input: PlanInput, messages: readonly Message[], previous = ""): (Message | undefined)[] {
 	const { branch } = input;
 	const stored = new Map([...branch.conversation.live.values()].map((one) => [one.message, one]));
 	const transcript = transcriptOf(
@@ -44,11 +69,11 @@ export function forSummariser(input: PlanInput, messages: readonly Message[]): M
 			protection.keeps(call) || isAnswer(call.tool) || (branch.ledger.setup?.active && stubOf(branch.ledger, call.id)),
 		);
 	const room = (SUMMARISER_SHARE * input.profile.compaction.above) / scaleOf(branch.counter);
-	let excess = sumOf(view, summariserTokens) - room;
+	let excess = textTokens(previous) + sumOf(view, (message) => (message ? summariserTokens(message) : 0)) - room;
 	const stubs: Edit[] = [];
 	for (const [index, message] of view.entries()) {
 		const call = transcript.stored[index]?.call;
-		if (excess <= 0 || !call || mustStay(call)) continue;
+		if (excess <= 0 || !call || !message || mustStay(call)) continue;
 		const text = pruneStub(shortTitleOf(call), call, input.tools.recall);
 		const gain = summariserTokens(message) - messageTokens({ role: "user", content: text, timestamp: 0 });
 		if (gain <= 0) continue;

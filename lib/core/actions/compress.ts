@@ -6,7 +6,7 @@ import { asReceived } from "../conversation/transcript.ts";
 import type { Compression } from "../edits/decision.ts";
 import { editsOf } from "../edits/edit.ts";
 import { stubOf, wasCompressed } from "../edits/ledger.ts";
-import { tokensSavedBy } from "../edits/render.ts";
+import { causeOf, tokensSavedBy } from "../edits/render.ts";
 import { compressionMarker, extentOf, inMarker, labelFor, shortTitleOf, titleOf, wayBack } from "../edits/stubs.ts";
 import { refusals } from "../policy/nudge.ts";
 import type { Protection } from "../policy/protection.ts";
@@ -78,7 +78,7 @@ function select(input: PlanInput, args: CompressArgs): Call[] | Refusal {
 	const { calls } = input.branch.conversation;
 	const ends = named.map((call) => calls.indexOf(call));
 	const chosen = new Set(isRange ? calls.slice(Math.min(...ends), Math.max(...ends) + 1) : named);
-	return input.transcript.calls.filter((call) => chosen.has(call));
+	return input.transcript.calls.filter((call) => chosen.has(call) && causeOf(input.branch, call) !== "fold");
 }
 
 function compressionOf(input: PlanInput, calls: readonly Call[], rawTopic: string, summary: string): Compressed {
@@ -129,7 +129,7 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 	if (calls.every((call) => isCompressed(input, call))) {
 		return {
 			reason: "empty_range",
-			detail: "All of that is protected, already compressed or no longer in the context.",
+			detail: "All of that is protected, already compressed, folded or no longer in the context.",
 		};
 	}
 	const compressed = compressionOf(input, calls, args.topic, summary);
@@ -149,6 +149,7 @@ function advice(input: PlanInput, protection: Protection, { reason }: Refusal): 
 		!isTooRecent(input, protection, call) &&
 		!protection.keeps(call) &&
 		!stubOf(ledger, call.id) &&
+		causeOf(input.branch, call) !== "fold" &&
 		!wasCompressed(ledger, call.id);
 	const largest = input.transcript.calls
 		.filter((call) => labelFor(call) && isOpen(call))
@@ -171,7 +172,11 @@ export function sweep(input: PlanInput, count: number | undefined): Compressed |
 	const protection = protectionOf(input);
 	const { turn } = input.branch.conversation;
 	const open = input.transcript.calls.filter(
-		(call) => protection.seen(call) && !protection.keeps(call) && !isCompressed(input, call),
+		(call) =>
+			protection.seen(call) &&
+			!protection.keeps(call) &&
+			!isCompressed(input, call) &&
+			causeOf(input.branch, call) !== "fold",
 	);
 	const calls = count === undefined ? open.filter((call) => call.turn === turn) : open.slice(-count);
 	return calls.length > 0 ? compressionOf(input, calls, "manual sweep", "") : undefined;

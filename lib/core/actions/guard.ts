@@ -28,8 +28,8 @@ function textsOf(tool: string, args: Args): { added: string[]; quoted: string[] 
 function sourcesOfMarkers({ ledger, conversation }: Source, added: string[], quoted: string[]): Call[] {
 	const pasted = new Set(added.flatMap(markersIn)).difference(new Set(quoted.flatMap(markersIn)));
 	if (pasted.size === 0) return [];
-	const sources = conversation.calls.filter(({ id }) =>
-		stringsIn(ledger.edits.get(id)?.map(({ replacement }) => replacement))
+	const sources = conversation.calls.filter(({ id, replyId = "" }) =>
+		stringsIn([id, replyId].flatMap((one) => ledger.edits.get(one) ?? []).map(({ replacement }) => replacement))
 			.flatMap(markersIn)
 			.some((marker) => pasted.has(marker)),
 	);

@@ -1,9 +1,12 @@
 import type { Content } from "../base/messages.ts";
-import { textOf, textPart } from "../base/messages.ts";
+import { imagesIn, textOf, textPart } from "../base/messages.ts";
 import { counted, head, oneLine } from "../base/text.ts";
 import type { Call } from "../conversation/call.ts";
-import { findCalls } from "../conversation/conversation.ts";
-import { editOn, isPruned, stubOf } from "../edits/ledger.ts";
+import type { Item } from "../conversation/conversation.ts";
+import { callsIn, findCalls, messageLabel } from "../conversation/conversation.ts";
+import { wordsIn } from "../edits/digest.ts";
+import { editOn } from "../edits/ledger.ts";
+import { causeOf } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
 import type { Branch } from "../state/branch.ts";
 
@@ -44,16 +47,53 @@ function linesOf(text: string): string[] {
 	return lines;
 }
 
-/** What the request no longer shows of a call: its output, its cut input, both, or the summary that it gave. */
-export function originalOf({ ledger, conversation }: Branch, call: Call): string {
+/** What the request no longer shows of a call: its output, its arguments, both, or the summary that it gave. */
+export function originalOf(branch: Branch, call: Call): string {
+	const { ledger, conversation } = branch;
 	const output = textOf(call.output);
 	if (call.tool === "compress") return `${output}\n\n${call.args.summary ?? ""}`.trim();
-	if (!editOn(ledger, call.id, "input")) return output;
 	const input = Object.entries(call.args)
 		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
 		.join("\n\n");
-	const isOutputShown = conversation.live.has(call.id) && !stubOf(ledger, call.id);
-	return isOutputShown ? input : `${input}\n\nIt failed with:\n${output}`;
+	const [cause, isLive] = [causeOf(branch, call), conversation.live.has(call.id)];
+	if (editOn(ledger, call.id, "input"))
+		return isLive && cause === "failed" ? input : `${input}\n\nIt failed with:\n${output}`;
+	// The arguments come last, so that lines count as they do in the output. A bare path is told by the call's line.
+	const isBare = Object.keys(call.args).length === (call.path ? 1 : 0);
+	return cause === "fold" || (!isLive && !isBare) ? `${output}\n\n[The arguments of ${call.label}]\n${input}` : output;
+}
+
+/** Something that `recall` can return: a call, or the words of a message. */
+interface Original {
+	readonly label: string;
+	readonly title: string;
+	readonly text: string;
+	readonly images: Content;
+	readonly call?: Call;
+}
+
+function ofCall(branch: Branch, call: Call): Original {
+	const images = call.output.filter(({ type }) => type === "image");
+	return { label: call.label, title: titleOf(call), text: originalOf(branch, call), images, call };
+}
+
+function ofWords(item: Item): Original {
+	const stored = "reply" in item ? item.reply : item;
+	const title = "reply" in item ? "your words" : "a message to you";
+	return { label: messageLabel(stored), title, text: wordsIn(stored.message), images: imagesIn(stored.message) };
+}
+
+/** All that the request no longer shows, newest first. */
+function hidden(branch: Branch): Original[] {
+	const { items, live } = branch.conversation;
+	return items
+		.flatMap((item) => {
+			const { id, message } = "reply" in item ? item.reply : item;
+			const calls = callsIn(item).filter((call) => !live.has(call.id) || causeOf(branch, call));
+			const words = live.has(id) || message.role === "compactionSummary" || !wordsIn(message) ? [] : [ofWords(item)];
+			return [...words, ...calls.map((call) => ofCall(branch, call))];
+		})
+		.reverse();
 }
 
 /** As many of `rows` as the limits allow. */
@@ -65,14 +105,15 @@ function page<Row extends { text: string }>(rows: readonly Row[], limit: number)
 	});
 }
 
-function fetchCall(
+function fetchOriginal(
 	branch: Branch,
 	host: RecallHost,
-	call: Call,
+	original: Original,
 	{ pattern, offset = 1, limit = Infinity }: RecallArgs,
 ): Recalled {
-	const lines = linesOf(originalOf(branch, call));
-	if (offset > Math.max(1, lines.length)) throw new Error(`${call.label} has only ${counted(lines.length, "line")}.`);
+	const { label, title, call } = original;
+	const lines = linesOf(original.text);
+	if (offset > Math.max(1, lines.length)) throw new Error(`${label} has only ${counted(lines.length, "line")}.`);
 	const matches = pattern
 		? host.grep(
 				pattern,
@@ -86,14 +127,14 @@ function fetchCall(
 	const next = rows[shown.length]?.number;
 
 	const { calls } = branch.conversation;
-	const isChanged = (later: Call): boolean => later.changes.some((path) => call.shows.includes(path));
-	const edited = calls.slice(calls.indexOf(call) + 1).some(isChanged) || host.changedOnDisk(call);
+	const isChanged = (later: Call): boolean => later.changes.some((path) => call?.shows.includes(path));
+	const edited = call && (calls.slice(calls.indexOf(call) + 1).some(isChanged) || host.changedOnDisk(call));
 	const text = shown.map((row) => row.text).join("");
-	const images = offset === 1 && !pattern ? call.output.filter(({ type }) => type === "image") : [];
+	const images = offset === 1 && !pattern ? original.images : [];
 	const notices = [
-		pattern && rows.length === 0 && `[No line of ${call.label} matches. It has ${counted(lines.length, "line")}.]`,
-		!pattern && !text.trim() && images.length === 0 && `[That part of ${call.label} is blank.]`,
-		next && `[${call.label} has ${lines.length} lines. Use offset=${next} to continue.]`,
+		pattern && rows.length === 0 && `[No line of ${label} matches. It has ${counted(lines.length, "line")}.]`,
+		!pattern && !text.trim() && images.length === 0 && `[That part of ${label} is blank.]`,
+		next && `[${label} has ${lines.length} lines. Use offset=${next} to continue.]`,
 		edited && "[Warning: the file has been edited since this read. Read it again before you change it.]",
 	].filter((notice) => typeof notice === "string" && notice !== "");
 	return {
@@ -102,7 +143,7 @@ function fetchCall(
 			...images,
 			...notices.map((notice) => textPart(String(notice))),
 		],
-		headline: `${call.label} ${titleOf(call)}, ${counted(shown.length, "line")}`,
+		headline: `${label} ${title}, ${counted(shown.length, "line")}`,
 	};
 }
 
@@ -132,16 +173,14 @@ function search(
 	{ query: words, pattern = "", offset = 1, limit = MOST_MATCHES }: RecallArgs,
 ): Recalled {
 	const query = words || pattern;
-	const calls = branch.conversation.calls
-		.filter(({ id }) => isPruned(branch.ledger, id) || !branch.conversation.live.has(id))
-		.reverse();
-	const texts = calls.map((call) => `${originalOf(branch, call)}\n${JSON.stringify(call.args)}`);
+	const originals = hidden(branch);
+	const texts = originals.map(({ text, call }) => (call ? `${text}\n${JSON.stringify(call.args)}` : text));
 	const places = words ? texts.map((text) => findWords(words, text)) : findPattern(host, pattern, texts);
-	const rows = calls.flatMap((call, index) => {
+	const rows = originals.flatMap(({ label, title }, index) => {
 		const [text = "", at = -1] = [texts[index], places[index]];
 		if (at < 0) return [];
 		const [line = ""] = text.slice(Math.max(text.lastIndexOf("\n", at) + 1, at - 60), at + 200).split("\n");
-		return { text: `${call.label} ${titleOf(call)}: ${oneLine(line, 160)}` };
+		return { text: `${label} ${title}: ${oneLine(line, 160)}` };
 	});
 	const shown = page(rows.slice(offset - 1), limit);
 	const next = offset + shown.length;
@@ -172,8 +211,12 @@ export function recall(branch: Branch, host: RecallHost, args: RecallArgs): Reca
 	const whole = (value: number | undefined): number | undefined =>
 		value && value >= 1 ? Math.floor(value) : undefined;
 	const paging = { offset: whole(args.offset), limit: whole(args.limit) };
-	if (args.id?.trim())
-		return fetchCall(branch, host, callNamed(branch, args.id), { ...paging, pattern: args.pattern || args.query });
+	const id = args.id?.trim();
+	if (id) {
+		const item = branch.conversation.items[Number(/^m(\d+)$/.exec(id)?.[1]) - 1];
+		const original = item ? ofWords(item) : ofCall(branch, callNamed(branch, id));
+		return fetchOriginal(branch, host, original, { ...paging, pattern: args.pattern || args.query });
+	}
 	const [query, pattern] = [args.query?.trim(), args.pattern?.trim()];
 	if (query || pattern) return search(branch, host, { ...paging, query, pattern });
 	throw new Error('Give id to fetch one result, as in {"id":"r12"}, or query to search all that was pruned.');

@@ -9,7 +9,7 @@ export type Args = ToolCall["arguments"];
 const CHARS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1200;
 /** Roles, ids and delimiters around each message and each call. */
-const FRAME_TOKENS = 12;
+export const FRAME_TOKENS = 12;
 /** Pi cuts a result at 2,000 characters. */
 const SUMMARISED_RESULT_TOKENS = 520;
 
@@ -29,8 +29,13 @@ export function toolCallsOf(reply: AssistantMessage): ToolCall[] {
 	return reply.content.filter((part) => part.type === "toolCall");
 }
 
-export function hasThinking(message: Message): boolean {
-	return message.role === "assistant" && message.content.some(({ type }) => type === "thinking");
+export function imagesIn(message: Message | undefined): ImageContent[] {
+	if (message?.role !== "user" && message?.role !== "custom" && message?.role !== "toolResult") return [];
+	return partsOf(message.content).filter((part) => part.type === "image");
+}
+
+export function hasThinking(message: Message | undefined): boolean {
+	return message?.role === "assistant" && message.content.some(({ type }) => type === "thinking");
 }
 
 /** Every string in a JSON value, keys left out. */
@@ -62,8 +67,8 @@ export function partTokens(part: AssistantMessage["content"][number]): number {
 	return textTokens((part.type === "text" ? part.text : part.thinking) ?? "");
 }
 
-export function messageTokens(message: Message): number {
-	switch (message.role) {
+export function messageTokens(message: Message | undefined): number {
+	switch (message?.role) {
 		case "assistant":
 			return message.content.reduce((sum, part) => sum + partTokens(part), FRAME_TOKENS);
 		case "user":

@@ -12,6 +12,8 @@ export interface Limits {
 
 /** A shipped ceiling leaves this share of a small window, so that the model can act before Pi compacts. */
 const HEADROOM = 0.15;
+/** On a very large window the shipped limits rise to these shares of it, since less is not yet a large context. */
+const LEAST_SHARES = { floor: 0.1, ceiling: 0.12 };
 const SHIPPED = defaultConfig().compress;
 
 /** The most specific key wins: the model's own name, then the longest pattern. */
@@ -32,8 +34,12 @@ export function limitsFor(config: Config, { model, window }: Pick<ModelProfile, 
 		const limit = chosenLimit(config, bound, model);
 		return typeof limit === "string" ? (Number.parseFloat(limit) / 100) * window : limit;
 	};
-	const floor = Number(SHIPPED.modelMinLimits[model] ?? SHIPPED.minContextLimit);
-	const ceiling = Number(SHIPPED.modelMaxLimits[model] ?? SHIPPED.maxContextLimit);
+	const known = Number.isFinite(window) ? window : 0;
+	const floor = Math.max(LEAST_SHARES.floor * known, Number(SHIPPED.modelMinLimits[model] ?? SHIPPED.minContextLimit));
+	const ceiling = Math.max(
+		LEAST_SHARES.ceiling * known,
+		Number(SHIPPED.modelMaxLimits[model] ?? SHIPPED.maxContextLimit),
+	);
 	const fit = Math.min(1, ((1 - HEADROOM) * Math.max(window / 2, window - PI_COMPACTION.reserveTokens)) / ceiling);
 	const chosenFloor = chosen("Min");
 	// Where a limit of the user's meets a shipped one, the shipped one gives way.

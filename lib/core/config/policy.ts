@@ -13,6 +13,23 @@ export const BALANCED = {
 	/** Smaller output can wait for the next full rewrite, so it does not hold our cache breakpoint back. */
 	unsettledTokens: 200,
 
+	/** What a compaction drops is priced as if this share of it had to be fetched again. */
+	contextLoss: 0.5,
+	/** Where the provider reports no usage, real tokens can outnumber estimated ones by this factor. */
+	uncounted: 1.25,
+	/** The growth of the context is judged by this many of the last steps. */
+	growthSteps: 20,
+
+	/** The protected window gives way where it would fill more than this share of the room below Pi's line. */
+	protectedShare: 0.5,
+	/** Enough of a command to tell what it did, in the line that a digest gives it. */
+	targetChars: 100,
+	/** Of the window, the user's words may fill this much of a compaction's digest, and all of it this much. */
+	wordsShare: 0.2,
+	digestShare: 0.25,
+	/** Answers and call lines can be recalled, so they get only this share of the window. */
+	recordShare: 0.05,
+
 	/** Edits of one file come in runs; this many steps without one end the run. */
 	editRunSteps: 4,
 	/** Output that is likely to be needed again is kept this many times longer than other output. */

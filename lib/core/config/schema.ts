@@ -70,6 +70,9 @@ const ConfigSchema = section({
 	timing: section({
 		mode: choice(["auto", "immediate"], "Commit prunes when that pays, or on every request."),
 	}),
+	compaction: section({
+		mode: choice(["digest", "pi"], "Who writes automatic compactions: pi-dcp with no model, or Pi's summariser."),
+	}),
 	compress: section({
 		mode: choice(["range", "message"], "Whether compress takes two ends or a list."),
 		permission: choice(["allow", "ask", "deny"], "Whether the model may compress, must ask, or has no such tool."),
@@ -98,6 +101,7 @@ const ConfigSchema = section({
 			minTokens: tuning(count(50, "How large output must be.")),
 			protectedTools: tuning(list("Tools that this strategy leaves alone.", COSTLY_ANSWERS)),
 		}),
+		foldSteps: section({ enabled: flag(true, "Replace old steps whose output has gone with a digest.") }),
 	}),
 });
 

@@ -1,6 +1,6 @@
 import type { ToolCall } from "@earendil-works/pi-ai";
 import type { Content, Message } from "../base/messages.ts";
-import { contentTokens, messageTokens, textPart, toolCallsOf } from "../base/messages.ts";
+import { contentTokens, FRAME_TOKENS, messageTokens, textPart, toolCallsOf } from "../base/messages.ts";
 import type { Call } from "./call.ts";
 import { labelNumber, signatureOf, USER_SHELL } from "./call.ts";
 import { filesOf } from "./files.ts";
@@ -9,6 +9,10 @@ import { pathIn, resolvePath } from "./paths.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
 export const INVITATION = "pi-dcp-request";
+
+export function isInvitation(message: Message): boolean {
+	return message.role === "custom" && message.customType === INVITATION;
+}
 
 /** A message that Pi sends, or sent before a compaction, with the id of its session entry. */
 export interface StoredMessage {
@@ -135,7 +139,7 @@ export function addMessage(conversation: Conversation, id: string, message: Mess
 		conversation.turnStarts.push(conversation.step);
 		conversation.messagesSinceUser = 0;
 		conversation.invited = false;
-	} else if (message.role === "custom" && message.customType === INVITATION) {
+	} else if (isInvitation(message)) {
 		conversation.invited = true;
 	}
 	const { step, turn } = conversation;
@@ -217,8 +221,13 @@ export function stepAfterTurns(conversation: Conversation, from: Moment, turns: 
 /** Where Pi cuts a list of messages so as to keep about the last `tokens`: never between a call and its result. */
 export function cutKeeping(messages: readonly StoredMessage[], tokens: number): number {
 	let at = messages.length;
-	for (let kept = 0; at > 0 && kept < tokens; ) kept += messages[--at]?.tokens ?? 0;
+	for (let kept = 0; at > 0 && kept < tokens; ) kept += (messages[--at]?.tokens ?? 0) - FRAME_TOKENS;
 	const startsItem = ({ message }: StoredMessage): boolean => message.role !== "toolResult";
 	const next = messages.findIndex((stored, index) => index >= at && startsItem(stored));
 	return next < 0 ? messages.findLastIndex(startsItem) : next;
+}
+
+/** The name by which `recall` knows the words of a reply or of the user. */
+export function messageLabel({ place }: StoredMessage): string {
+	return `m${place + 1}`;
 }

@@ -54,18 +54,6 @@ export function readTranscript(conversation: Conversation, messages: readonly Me
 	return transcriptOf(messages, matchedInOrder(conversation, messages) ?? matchedByIdentity(conversation, messages));
 }
 
-/** The stored messages that a transcript does not have. */
-export function unmatchedIn({ live }: Conversation, { indexOf }: Transcript): Set<string> {
-	return new Set(indexOf.size === live.size ? [] : [...live.keys()].filter((id) => !indexOf.has(id)));
-}
-
-/** The messages that the hook would get now, for planning outside it. */
-export function storedMessages(conversation: Conversation, without?: ReadonlySet<string>): Message[] {
-	return liveMessages(conversation)
-		.filter(({ id }) => !without?.has(id))
-		.map(({ message }) => message);
-}
-
 /** A call as it reached us. Text that we quote comes from here, so that a neighbour's redaction holds. */
 export function asReceived({ messages, indexOf }: Transcript, call: Call): Call {
 	const result = messages[indexOf.get(call.id) ?? -1];

@@ -10,6 +10,8 @@ export interface Cache {
 	changed: Set<string> | "all";
 	/** The longest pause that this model's cache has outlived, and whether a pause has ever emptied it. */
 	pauses: { outlivedMs: number; lost: boolean };
+	/** Where that request had our breakpoint. */
+	breakpoint: string | undefined;
 	/** The provider has refused a request over its cache marks, so we add none. */
 	breakpointRefused: boolean;
 }
@@ -17,7 +19,7 @@ export interface Cache {
 export type Cold = "first request" | "model changed" | "compacted" | "cache expired";
 
 /** No provider documents a shorter life. */
-const SHORTEST_LIFE_MS = 300_000;
+export const SHORTEST_LIFE_MS = 300_000;
 /** Calling a warm cache cold costs a whole rewrite; the opposite mistake only delays a prune. */
 const ASSUMED_LIFE_MS = 3_600_000;
 
@@ -27,6 +29,7 @@ export function emptyCache(): Cache {
 		compacted: false,
 		changed: new Set(),
 		pauses: { outlivedMs: 0, lost: false },
+		breakpoint: undefined,
 		breakpointRefused: false,
 	};
 }

@@ -30,6 +30,13 @@ export function carry(alone: PiAlone, stored: StoredMessage, tokens: number): vo
 	alone.size += tokens;
 }
 
+export function resize(alone: PiAlone, stored: StoredMessage, change: number): void {
+	const carried = alone.context.find((one) => one.stored === stored);
+	if (!carried) return;
+	carried.tokens += change;
+	alone.size += change;
+}
+
 /** Keeps the messages that pass `stays`, behind a summary of this size. */
 export function cutContext(alone: PiAlone, stays: (stored: StoredMessage) => boolean, summary: number): void {
 	alone.context = alone.context.filter(({ stored }) => stays(stored));

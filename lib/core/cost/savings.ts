@@ -1,7 +1,9 @@
 import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
+import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { sumOf } from "../base/messages.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import type { Cause } from "../edits/decision.ts";
+import { isOurCompaction } from "../edits/decision.ts";
 import type { Source } from "../edits/render.ts";
 import { callsOnlyOurTools } from "../edits/stubs.ts";
 import type { ModelProfile } from "../model/profile.ts";
@@ -9,7 +11,7 @@ import { ratesAt } from "../model/profile.ts";
 import type { Cache } from "./cache.ts";
 import { coldness, isRewritten } from "./cache.ts";
 import type { PiAlone } from "./pi-alone.ts";
-import { carry, compactAlone, emptyPiAlone } from "./pi-alone.ts";
+import { carry, compactAlone, cutContext, emptyPiAlone } from "./pi-alone.ts";
 import type { ByCause, TokenCounter } from "./token-counter.ts";
 import {
 	contextTokens,
@@ -49,6 +51,8 @@ export interface Savings {
 	readonly without: Bill;
 	/** The messages since the last answered request. */
 	fresh: StoredMessage[];
+	/** What our own summaries have cost since then. */
+	owed: number;
 	dollars: number | undefined;
 	cached: number;
 	/** The largest request that Pi alone would have sent. */
@@ -62,9 +66,12 @@ interface Books extends Source {
 	readonly counter: TokenCounter;
 }
 
+/** Pi's estimate of the context and ours differ by about this much. */
+const NEARLY = 0.95;
+
 export function emptySavings(): Savings {
 	const bills = { with: { tokens: 0, cost: 0, rewrites: 0 }, without: { tokens: 0, cost: 0, rewrites: 0 } };
-	const totals = { dollars: undefined, cached: 0, peak: 0, reasoningDropped: 0 };
+	const totals = { owed: 0, dollars: undefined, cached: 0, peak: 0, reasoningDropped: 0 };
 	return { alone: emptyPiAlone(), receipts: [], fresh: [], ...bills, ...totals };
 }
 
@@ -106,6 +113,38 @@ function inputCost(profile: ModelProfile, usage: Usage, size: number, hit: numbe
 	return hit * rates.hit + unwritten * rates.input + (size - hit - unwritten) * rates.miss;
 }
 
+/** Pi adds its estimate of the new messages to the size of the last request. */
+export function isOverPisLine({ fresh }: Savings, last: number, { compaction }: ModelProfile): boolean {
+	return compaction.enabled && last + sumOf(fresh, ({ tokens }) => tokens) > compaction.above;
+}
+
+/** Pi's summariser could no longer read the stored context in one request, were pi-dcp removed. */
+export function isTooLargeToLeave(counter: TokenCounter, { compaction }: ModelProfile): boolean {
+	return compaction.enabled && scaleOf(counter) * counter.summarised > compaction.above;
+}
+
+/**
+ * Books a compaction that keeps the messages which pass `stays`. Call it before they are cut. Returns whether Pi alone
+ * would have made it too: one that the user asked for, or one by Pi at a time when it was due to compact anyway.
+ */
+export function chargeCompaction(
+	{ savings, counter }: Books,
+	entry: CompactionEntry,
+	profile: ModelProfile,
+	stays: (stored: StoredMessage) => boolean,
+): boolean {
+	const { enabled, above } = profile.compaction;
+	const isAutomatic = (enabled && contextTokens(counter, 0) > NEARLY * above) || isTooLargeToLeave(counter, profile);
+	if (isOurCompaction(entry) || (isAutomatic && !isOverPisLine(savings, savings.alone.size, profile))) {
+		savings.owed += Number(entry.usage?.cost?.total) || 0;
+		return false;
+	}
+	cutContext(savings.alone, stays, 0);
+	savings.fresh = savings.fresh.filter(stays);
+	savings.without.rewrites++;
+	return true;
+}
+
 /** Books the request that `reply` answered. Call it before the reply itself is counted. */
 export function charge(books: Books, reply: AssistantMessage, profile: ModelProfile): void {
 	const { savings, counter, cache, ledger } = books;
@@ -113,9 +152,7 @@ export function charge(books: Books, reply: AssistantMessage, profile: ModelProf
 	const { usage } = reply;
 	const sent = inputTokens(usage);
 	const scale = scaleOf(counter);
-	const { enabled, above } = profile.compaction;
-	const compacts =
-		enabled && ledger.setup && !cache.compacted && alone.size + sumOf(fresh, ({ tokens }) => tokens) > above;
+	const compacts = ledger.setup && isOverPisLine(savings, savings.alone.size, profile);
 	growAlone(books, sent && sent - contextTokens(counter, 0));
 	const summariser = compacts ? compactAlone(alone, profile, scale) : 0;
 	// Of a step that only called our tools and the one after it, Pi alone would have needed just one request.
@@ -128,7 +165,8 @@ export function charge(books: Books, reply: AssistantMessage, profile: ModelProf
 	if (sent === 0 || !ledger.setup) return;
 
 	const rates = ratesAt(profile, unpruned);
-	const paid = inputCost(profile, usage, sent, usage.cacheRead);
+	const paid = savings.owed + inputCost(profile, usage, sent, usage.cacheRead);
+	savings.owed = 0;
 	const paidAlone = summariser + (extra ? 0 : inputCost(profile, usage, unpruned, hit));
 	const ownCalls = callsOnlyOurTools(reply) ? usage.output : scale * ownCallTokens(reply);
 	const net = paidAlone - paid - ownCalls * rates.output;

@@ -15,6 +15,8 @@ export interface Tally {
 	staleReadsPruned: number;
 	agedOutputsPruned: number;
 	compressionsApplied: number;
+	/** Absent until there has been one. */
+	stepsFolded?: number;
 	/** Tokens taken out of the context, counted once for each prune. */
 	tokensSaved: number;
 	/** Summed over requests, less everything that pi-dcp cost. */
@@ -37,6 +39,7 @@ const COUNTERS = {
 	stale: "staleReadsPruned",
 	aged: "agedOutputsPruned",
 	compression: "compressionsApplied",
+	fold: "stepsFolded",
 } as const satisfies Record<Cause, keyof Tally>;
 
 export function emptyTally(): Tally {
@@ -56,7 +59,7 @@ export function emptyTally(): Tally {
 }
 
 export function countOf(tally: Tally, cause: Cause): number {
-	return tally[COUNTERS[cause]];
+	return tally[COUNTERS[cause]] ?? 0;
 }
 
 export function dayOf(time: number): string {
@@ -74,13 +77,14 @@ export function added<Total extends object>(total: Total, amount: Partial<Total>
 
 export function tallyOfDecision(decision: Decision, tokens: number, firstInSession: boolean): Tally | undefined {
 	if (decision.kind !== "batch" && decision.kind !== "compression") return undefined;
-	const tally = {
+	const tally: Tally = {
 		...emptyTally(),
 		tokensSaved: Math.max(0, Math.round(tokens)),
 		sessionsTouched: Number(firstInSession),
 	};
 	if (decision.kind === "compression") tally.compressionsApplied++;
 	else for (const { by } of decision.prunes) tally[COUNTERS[by]]++;
+	if (decision.kind === "batch" && decision.fold) tally.stepsFolded = decision.fold.steps.length;
 	return tally;
 }
 

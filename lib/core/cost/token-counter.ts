@@ -1,5 +1,5 @@
 import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
-import { messageTokens, partTokens, sumOf, toolCallsOf } from "../base/messages.ts";
+import { hasThinking, messageTokens, partTokens, summariserTokens, sumOf, toolCallsOf } from "../base/messages.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import type { Cause } from "../edits/decision.ts";
 import type { Ledger } from "../edits/ledger.ts";
@@ -17,6 +17,8 @@ interface Size {
 	/** Why it is pruned, if it is. */
 	readonly cause: Cause | undefined;
 	readonly own: number;
+	readonly summarised: number;
+	readonly thinks: boolean;
 }
 
 /** Running sizes of the context, in estimated tokens, and how those estimates compare with the provider's counts. */
@@ -26,6 +28,8 @@ export interface TokenCounter {
 	shown: number;
 	/** The part of `stored` that is a `compress` or `recall` call, and would not exist without us. */
 	own: number;
+	/** What Pi's summariser would have to read, were pi-dcp removed. */
+	summarised: number;
 	readonly removed: ByCause;
 	/** The last request's size, as reported and as estimated. */
 	anchor: { reported: number; estimated: number; model: string } | undefined;
@@ -38,7 +42,7 @@ const PRIOR_TOKENS = 1000;
 const PLAUSIBLE = 4;
 
 export function noneByCause(): ByCause {
-	return { duplicate: 0, failed: 0, stale: 0, aged: 0, compression: 0 };
+	return { duplicate: 0, failed: 0, stale: 0, aged: 0, compression: 0, fold: 0 };
 }
 
 export function totalOf(amounts: ByCause): number {
@@ -47,7 +51,16 @@ export function totalOf(amounts: ByCause): number {
 
 export function emptyCounter(): TokenCounter {
 	const growth = { reported: PRIOR_TOKENS, estimated: PRIOR_TOKENS };
-	return { sizes: new Map(), stored: 0, shown: 0, own: 0, removed: noneByCause(), anchor: undefined, growth };
+	return {
+		sizes: new Map(),
+		stored: 0,
+		shown: 0,
+		summarised: 0,
+		own: 0,
+		removed: noneByCause(),
+		anchor: undefined,
+		growth,
+	};
 }
 
 export function ownCallTokens(reply: AssistantMessage): number {
@@ -64,27 +77,34 @@ function sizeFor(source: Source, stored: StoredMessage): Size {
 	const { id, message, tokens } = stored;
 	const rendered = renderMessage(source, conversation.live, stored, message);
 	const shown = rendered === message ? tokens : messageTokens(rendered);
-	const cause = message.role === "assistant" ? "failed" : (stubOf(ledger, id)?.cause as Cause | undefined);
-	return { stored: tokens, shown, cause, own: ownTokens(stored) };
+	const isCut = rendered?.role === "assistant" && hasThinking(rendered) === hasThinking(message);
+	const cause = stubOf(ledger, id)?.cause ?? (shown >= tokens ? undefined : isCut ? "failed" : "fold");
+	const [own, summarised] = [ownTokens(stored), summariserTokens(message, tokens)];
+	return { stored: tokens, shown, cause: cause as Cause | undefined, own, summarised, thinks: hasThinking(rendered) };
 }
 
-function book(counter: TokenCounter, { stored, shown, cause, own }: Size, sign: 1 | -1): void {
+function book(counter: TokenCounter, { stored, shown, cause, own, summarised }: Size, sign: 1 | -1): void {
 	counter.stored += sign * stored;
 	counter.shown += sign * shown;
 	counter.own += sign * own;
+	counter.summarised += sign * summarised;
 	if (cause) counter.removed[cause] += sign * (stored - shown);
 }
 
-/** Renders messages anew and notes their sizes, so that a request does not pay for measuring the whole past. */
-export function measure(counter: TokenCounter, source: Source, ids: Iterable<string>): void {
-	for (const id of [...ids]) {
+/**
+ * Renders messages anew and notes their sizes, so that a request does not pay for measuring the whole past.
+ * Returns those whose size has changed.
+ */
+export function measure(counter: TokenCounter, source: Source, ids: Iterable<string>): string[] {
+	return [...ids].filter((id) => {
 		const [before, stored] = [counter.sizes.get(id), source.conversation.live.get(id)];
-		if (before) book(counter, before, -1);
 		const size = stored && sizeFor(source, stored);
+		if (before) book(counter, before, -1);
 		if (size) book(counter, size, 1);
 		if (size) counter.sizes.set(id, size);
 		else counter.sizes.delete(id);
-	}
+		return before?.shown !== size?.shown;
+	});
 }
 
 export function shownTokens(counter: TokenCounter, id: string): number {

@@ -1,9 +1,9 @@
+import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { type Static, Type } from "typebox";
 import { Value } from "typebox/value";
 
-/** The `customType` of our session entries, and the version of their format. See docs/formats.md. */
+/** The `customType` of our session entries. See docs/formats.md. */
 export const ENTRY_TYPE = "pi-dcp";
-const VERSION = 1;
 
 /** Providers refuse blank text, so an entry that holds any is not applied. */
 const Text = Type.String({ pattern: "\\S" });
@@ -24,11 +24,17 @@ const Setup = Type.Object({
 	skipped: Type.Optional(Count),
 });
 
+/** A digest is the opening, and the texts of steps that follow one another. Each step goes by its reply. */
+const Fold = Type.Object({ opening: Text, steps: Type.Array(Stub), summary: Type.Optional(Text) });
+
 const Batch = Type.Object({
 	kind: Type.Literal("batch"),
 	why: Text,
 	prunes: Type.Array(Prune),
 	mark: Type.Optional(Text),
+	fold: Type.Optional(Fold),
+	/** Replies that lose their thinking. */
+	thinking: Type.Optional(Type.Array(Text)),
 });
 
 const Compression = Type.Object({
@@ -58,17 +64,34 @@ const Decision = Type.Union([
 
 export type Prune = Static<typeof Prune>;
 export type Setup = Static<typeof Setup>;
+export type Fold = Static<typeof Fold>;
 export type Batch = Static<typeof Batch>;
 export type Compression = Static<typeof Compression>;
 export type Nudge = Static<typeof Nudge>;
 export type Decision = Static<typeof Decision>;
-export type Cause = Prune["by"] | "compression";
+export type Cause = Prune["by"] | "compression" | "fold";
+
+/** The oldest format that can hold a decision, so that an older release still applies all that it understands. */
+function formatOf(decision: Decision): number {
+	return decision.kind === "batch" && (decision.fold || decision.thinking) ? 2 : 1;
+}
 
 export function writeDecision(decision: Decision): Decision & { v: number } {
-	return { v: VERSION, ...decision };
+	return { v: formatOf(decision), ...decision };
 }
 
 /** Undefined for an entry that is malformed or from a newer version. Never throws, whatever it holds. */
 export function readDecision(data: unknown): Decision | undefined {
-	return Value.Check(Decision, data) && "v" in data && data.v === VERSION ? data : undefined;
+	return Value.Check(Decision, data) && "v" in data && data.v === formatOf(data) ? data : undefined;
+}
+
+/** The `details` of a compaction that we supplied. The lists are those that Pi keeps for its own. */
+export interface DigestDetails {
+	readonly readFiles: string[];
+	readonly modifiedFiles: string[];
+	readonly [ENTRY_TYPE]: { v: 2 };
+}
+
+export function isOurCompaction({ details }: CompactionEntry): boolean {
+	return typeof details === "object" && details !== null && ENTRY_TYPE in details;
 }

@@ -1,5 +1,5 @@
 import type { Args } from "../base/messages.ts";
-import type { Cause, Compression, Decision, Prune } from "./decision.ts";
+import type { Cause, Compression, Decision, Fold, Prune } from "./decision.ts";
 
 /** What can stand in for each part of a message. */
 interface Replacements {
@@ -9,6 +9,10 @@ interface Replacements {
 	input: Args;
 	/** Nothing: the text is added after the message's own. */
 	ending: string;
+	/** A reply's thinking, which is only ever left out. */
+	thinking: null;
+	/** Whole steps, each going by its reply. */
+	steps: { opening: string; texts: ReadonlyMap<string, string> };
 }
 
 export type Part = keyof Replacements;
@@ -31,8 +35,18 @@ export function editOfPrune(prune: Prune): Edit {
 		: { covers: { part: "output", ids }, replacement: prune.text, cause: prune.by };
 }
 
+export function editOfFold({ opening, steps, summary }: Fold): Edit<"steps"> {
+	const ending = (at: number): string => (summary && at === steps.length - 1 ? `\n${summary}` : "");
+	const texts = new Map(steps.map(({ id, text }, at) => [id, text + ending(at)]));
+	return { covers: { part: "steps", ids: [...texts.keys()] }, replacement: { opening, texts }, cause: "fold" };
+}
+
 export function editsOf(decision: Decision): Edit[] {
-	if (decision.kind === "batch") return decision.prunes.map(editOfPrune);
+	if (decision.kind === "batch") {
+		const { prunes, fold, thinking: ids = [] } = decision;
+		const thinking: Edit = { covers: { part: "thinking", ids }, replacement: null, cause: "fold" };
+		return [...prunes.map(editOfPrune), ...(fold ? [editOfFold(fold)] : []), ...(ids.length > 0 ? [thinking] : [])];
+	}
 	if (decision.kind === "nudge") {
 		return [{ covers: { part: "ending", ids: [decision.id] }, replacement: decision.text, cause: "nudge" }];
 	}

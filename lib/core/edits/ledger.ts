@@ -1,5 +1,5 @@
-import type { Moment } from "../conversation/conversation.ts";
-import type { Cause, Compression, Decision, Nudge, Setup } from "./decision.ts";
+import type { Moment, Step, StoredMessage } from "../conversation/conversation.ts";
+import type { Compression, Decision, Nudge, Setup } from "./decision.ts";
 import type { Edit, Part } from "./edit.ts";
 import { editsOf } from "./edit.ts";
 
@@ -78,11 +78,9 @@ export function addDecision(ledger: Ledger, decision: Decision, now: Moment): st
 			ledger.unheeded.push({ ...now, level: decision.level });
 			break;
 		case "pin":
-		case "unpin": {
-			const wasPruned = isPruned(ledger, decision.id);
+		case "unpin":
 			ledger.pinned[decision.kind === "pin" ? "add" : "delete"](decision.id);
-			return wasPruned === isPruned(ledger, decision.id) ? [] : [decision.id];
-		}
+			return [decision.id];
 		case "manual":
 		case "power":
 			ledger[decision.kind] = decision.on;
@@ -104,13 +102,19 @@ export function stubOf(ledger: Ledger, id: string): Edit<"output"> | undefined {
 	return editOn(ledger, id, "output");
 }
 
-/** Why the request no longer shows all of a call, if it does not. */
-export function causeOf(ledger: Ledger, id: string): Cause | undefined {
-	return (stubOf(ledger, id) ?? editOn(ledger, id, "input"))?.cause as Cause | undefined;
-}
-
-export function isPruned(ledger: Ledger, id: string): boolean {
-	return causeOf(ledger, id) !== undefined;
+/** Drops the edits that may quote a message of this step, whose text another extension has taken back. */
+export function forgetStep(ledger: Ledger, { reply, results }: Step, redacted: StoredMessage): void {
+	const drop = (ids: readonly string[], quotes: (edit: Edit) => boolean): void => {
+		for (const id of ids) ledger.edits.set(id, ledger.edits.get(id)?.filter((edit) => !quotes(edit)) ?? []);
+	};
+	const fold = editOn(ledger, reply.id, "steps");
+	drop(fold?.covers.ids ?? [], (edit) => edit === fold);
+	if (redacted !== reply) return;
+	drop(
+		results.map(({ id }) => id),
+		({ cause }) => cause !== "nudge",
+	);
+	for (const { number, replyId } of ledger.compressions.values()) if (replyId === reply.id) ledger.undone.add(number);
 }
 
 /** Whether a compression covers the call, or did until the user undid it. */

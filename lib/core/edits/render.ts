@@ -3,8 +3,11 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { Message } from "../base/messages.ts";
 import { hasThinking, messageTokens, partsOf, textPart, toolCallsOf } from "../base/messages.ts";
-import type { Conversation, StoredMessage } from "../conversation/conversation.ts";
+import type { Call } from "../conversation/call.ts";
+import type { Conversation, Item, Step, StoredMessage } from "../conversation/conversation.ts";
+import { messagesIn } from "../conversation/conversation.ts";
 import type { Transcript } from "../conversation/transcript.ts";
+import type { Cause } from "./decision.ts";
 import type { Edit } from "./edit.ts";
 import type { Ledger } from "./ledger.ts";
 import { editOn, stubOf, withEdits } from "./ledger.ts";
@@ -33,6 +36,38 @@ function isCutOf(cut: unknown, whole: unknown): boolean {
 	);
 }
 
+/** The fold that takes a step out of the request. A step that is pinned, or that we cannot see whole, stays. */
+export function foldOf({ ledger }: Source, present: Present, item: Item | undefined): Edit<"steps"> | undefined {
+	const fold = item && "reply" in item && ledger.setup?.active ? editOn(ledger, item.reply.id, "steps") : undefined;
+	const goes = ({ id, call }: StoredMessage): boolean =>
+		present.has(id) && !ledger.pinned.has(id) && !NEVER_PRUNED.includes(call?.tool ?? "");
+	return item && fold && messagesIn(item).every(goes) ? fold : undefined;
+}
+
+/** Why the request no longer shows all of a call, if it does not. */
+export function causeOf(source: Source, { id }: Call): Cause | undefined {
+	const { conversation, ledger } = source;
+	const item = conversation.items[conversation.all.get(id)?.place ?? -1];
+	const edit = foldOf(source, conversation.live, item) ?? stubOf(ledger, id) ?? editOn(ledger, id, "input");
+	return edit?.cause as Cause | undefined;
+}
+
+/** The first reply of a run of folded steps becomes their digest, and the other messages nothing. */
+function digestAt(
+	source: Source,
+	present: Present,
+	{ place, message }: StoredMessage,
+	fold: Edit<"steps">,
+): Message | undefined {
+	const { items } = source.conversation;
+	if (message.role !== "assistant" || foldOf(source, present, items[place - 1]) === fold) return undefined;
+	const lines = [fold.replacement.opening];
+	for (let at = place; foldOf(source, present, items[at]) === fold; at++) {
+		lines.push(fold.replacement.texts.get((items[at] as Step).reply.id) ?? "");
+	}
+	return { role: "user", content: [textPart(lines.join("\n"))], timestamp: message.timestamp };
+}
+
 function withInputs(
 	{ conversation, ledger }: Source,
 	{ step }: StoredMessage,
@@ -48,9 +83,12 @@ function withInputs(
 	return content === reply.content ? reply : { ...reply, content };
 }
 
-/** All thinking from before the last rewrite is left out, so there is no gap. This holds while we are off, too. */
-function withoutStaleThinking(source: Source, { step }: StoredMessage, reply: AssistantMessage): AssistantMessage {
-	if (step > source.ledger.lastRewrite || !hasThinking(reply) || !source.refusesStaleThinking(reply)) return reply;
+/** Where the route refuses stale thinking, all from before the last rewrite is left out, even while we are off. */
+function withThinking(source: Source, { id, step }: StoredMessage, reply: AssistantMessage): AssistantMessage {
+	const { ledger } = source;
+	if (!hasThinking(reply)) return reply;
+	const isStale = step <= ledger.lastRewrite && source.refusesStaleThinking(reply);
+	if (!isStale && !(ledger.setup?.active && editOn(ledger, id, "thinking"))) return reply;
 	return { ...reply, content: reply.content.filter(({ type }) => type !== "thinking") };
 }
 
@@ -69,13 +107,20 @@ function withText(message: Message, stub: string | undefined, after: string[]): 
 	return { ...message, content: [...partsOf(stub ?? message.content), ...after.map(textPart)] };
 }
 
-/** One message as it is sent. `message` is how it reached us. If nothing changes, it is the same object. */
-export function renderMessage(source: Source, present: Present, stored: StoredMessage, message: Message): Message {
+/** One message as it is sent, if it is. `message` is how it reached us. If nothing changes, it is the same object. */
+export function renderMessage(
+	source: Source,
+	present: Present,
+	stored: StoredMessage,
+	message: Message,
+): Message | undefined {
 	const { ledger } = source;
 	const { id, call } = stored;
 	if (!ledger.setup) return message;
+	const fold = foldOf(source, present, source.conversation.items[stored.place]);
+	if (fold) return digestAt(source, present, stored, fold);
 	if (message.role === "assistant") {
-		return withoutStaleThinking(source, stored, ledger.setup.active ? withInputs(source, stored, message) : message);
+		return withThinking(source, stored, ledger.setup.active ? withInputs(source, stored, message) : message);
 	}
 	if (!ledger.setup.active) return message;
 	const stub = call && !NEVER_PRUNED.includes(call.tool) ? stubOf(ledger, id)?.replacement : undefined;
@@ -86,17 +131,21 @@ export function renderMessage(source: Source, present: Present, stored: StoredMe
 	return stub || after.length > 0 ? withText(message, stub, after) : message;
 }
 
-/** The request, with one message for each of the transcript's. */
-export function render(source: Source, { messages, stored, indexOf }: Transcript): Message[] {
+/** The request, with one place for each of the transcript's messages. */
+export function render(source: Source, { messages, stored, indexOf }: Transcript): (Message | undefined)[] {
 	return messages.map((message, index) =>
 		stored[index] ? renderMessage(source, indexOf, stored[index], message) : message,
 	);
 }
 
-/** The messages whose rendering depends on the edits of these: a call's input stands in its reply. */
+/** The messages whose rendering can depend on the edits of these: their steps, and the steps folded with them. */
 export function affectedBy({ conversation, ledger }: Source, ids: readonly string[]): Set<string> {
-	const inputs = ids.filter((id) => (ledger.proposed ?? ledger.edits).get(id)?.some(({ cause }) => cause === "failed"));
-	return new Set([...ids, ...inputs.flatMap((id) => conversation.live.get(id)?.call?.replyId ?? [])]);
+	const itemsOf = (some: readonly string[]): Item[] =>
+		some.flatMap((id) => conversation.items[conversation.all.get(id)?.place ?? -1] ?? []);
+	const items = itemsOf(ids);
+	const folds = new Set(items.flatMap((item) => ("reply" in item && editOn(ledger, item.reply.id, "steps")) || []));
+	const folded = itemsOf([...folds].flatMap(({ covers }) => covers.ids));
+	return new Set([...items, ...folded].flatMap((item) => messagesIn(item).map(({ id }) => id)));
 }
 
 /** The estimated tokens that more edits would take out of the request. */

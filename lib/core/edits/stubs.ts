@@ -65,7 +65,9 @@ export function compressionMarker(number: number, topic: string): string {
 
 /** The markers that a text holds, whoever wrote them. */
 export function markersIn(text: string): string[] {
-	return text.match(/\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #)[^[\]\n]{1,400}\]/g) ?? [];
+	return (
+		text.match(/\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #|pi-dcp digest )[^[\]\n]{1,400}\]/g) ?? []
+	);
 }
 
 /** Without us there would have been no request for such a reply. */

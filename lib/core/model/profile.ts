@@ -25,6 +25,8 @@ export interface ModelProfile {
 	readonly lifetimeMs: number | undefined;
 	/** What a change to earlier text does to the reasoning after it. */
 	readonly reasoning: "free" | "dropped" | "refused";
+	/** The thinking blocks that are sent must follow one another, with none left out between them. */
+	readonly gapless: boolean;
 }
 
 export type ModelFacts = Pick<Model<Api>, "provider" | "id" | "api" | "cost" | "contextWindow"> &
@@ -86,6 +88,7 @@ export function profileOf(model: ModelFacts, route: Route): ModelProfile {
 			.sort((a, b) => a.above - b.above),
 		cache: marked ? "marked" : "prefix",
 		lifetimeMs: lifetime && 1000 * lifetime,
+		gapless: marked,
 		reasoning: reasoningOf(model, route),
 	};
 }

@@ -1,6 +1,8 @@
 import { basename, dirname, sep } from "node:path";
+import { sumOf } from "../base/messages.ts";
 import { fileMatcher, nameMatcher } from "../base/patterns.ts";
 import type { Call } from "../conversation/call.ts";
+import { messagesIn } from "../conversation/conversation.ts";
 import { wasCompressed } from "../edits/ledger.ts";
 import { NEVER_PRUNED } from "../edits/stubs.ts";
 import type { PlanInput } from "../state/plan-input.ts";
@@ -13,12 +15,27 @@ export interface Protection {
 	readonly keeps: (call: Call) => "protected tool" | "protected file" | "pinned" | undefined;
 	/** The step from which the call is outside the protected window. */
 	readonly releasedAt: (call: Call) => number;
+	/** 1, or the share to which counts of steps shrink because recent steps are too large for the model's window. */
+	readonly reach: number;
 	readonly inWindow: (call: Call) => boolean;
 	/** Whether the model has had the result in a request that it answered. Nothing overrides this. */
 	readonly seen: (call: Call) => boolean;
 }
 
-export function protectionOf({ branch, config, skillFiles }: PlanInput): Protection {
+function reachOf({ branch, config, policy, profile }: PlanInput): number {
+	const { maxSteps } = config.turnProtection;
+	let room = policy.protectedShare * profile.compaction.above;
+	const recent = maxSteps > 0 ? branch.conversation.steps.slice(-maxSteps).reverse() : [];
+	const fitting = recent.findIndex((step) => {
+		room -= sumOf(messagesIn(step), ({ tokens }) => tokens);
+		return room < 0;
+	});
+	return fitting < 0 ? 1 : Math.max(1, fitting) / maxSteps;
+}
+
+export function protectionOf(input: PlanInput): Protection {
+	const { branch, config, skillFiles } = input;
+	const reach = reachOf(input);
 	const { conversation, ledger } = branch;
 	const { enabled, turns, maxSteps } = config.turnProtection;
 	const isProtectedTool = nameMatcher([...NEVER_PRUNED, ...config.compress.protectedTools]);
@@ -30,7 +47,10 @@ export function protectionOf({ branch, config, skillFiles }: PlanInput): Protect
 			skillFiles.includes(path) ||
 			skillFolders.some((folder) => path.startsWith(folder)));
 	const releasedAt = ({ step, turn }: Call): number => {
-		const byWindow = Math.min(conversation.turnStarts[turn + turns] ?? Infinity, step + (maxSteps || Infinity));
+		const byWindow = Math.min(
+			conversation.turnStarts[turn + turns] ?? Infinity,
+			step + (Math.round(reach * maxSteps) || Infinity),
+		);
 		return Math.max(step + 1, enabled ? byWindow : 0);
 	};
 	return {
@@ -41,6 +61,7 @@ export function protectionOf({ branch, config, skillFiles }: PlanInput): Protect
 			return ledger.pinned.has(call.id) ? "pinned" : undefined;
 		},
 		releasedAt,
+		reach,
 		inWindow: (call) => releasedAt(call) > conversation.step,
 		seen: (call) => call.step < conversation.step,
 	};

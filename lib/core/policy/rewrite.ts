@@ -5,14 +5,13 @@ import type { Rates } from "../model/profile.ts";
 import { ratesAt } from "../model/profile.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 import { sizeOf } from "../state/plan-input.ts";
+import { firstThinking } from "./strategies/fold-steps.ts";
 
 /** The price of changing the request that is about to be sent. */
 export interface RewritePrices {
 	readonly rates: Rates;
 	/** The provider's tokens for each estimated one. */
 	readonly scale: number;
-	/** Whether a change to this message still finds the cache entry at our mark. */
-	readonly behindBreakpoint: (index: number) => boolean;
 	/** Dollars lost by changing the message at `index` and later ones so that they shrink by `saving` estimated tokens. */
 	readonly of: (index: number, saving: number) => number;
 }
@@ -28,17 +27,19 @@ function firstChanged({ branch, transcript }: PlanInput): number {
 /** `later` prices a change made on the next request, which finds the cache warm however it is now. */
 export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): RewritePrices {
 	const { branch, transcript, profile, now } = input;
-	const { counter, cache, ledger } = branch;
+	const { counter, cache } = branch;
 	const rates = ratesAt(profile, sizeOf(input));
 	const scale = scaleOf(counter);
 	const before = [0];
 	for (const one of transcript.stored) before.push((before.at(-1) ?? 0) + (one ? shownTokens(counter, one.id) : 0));
 
-	const mark = input.breakpointHeld ? (transcript.indexOf.get(ledger.breakpoint ?? "") ?? Infinity) : Infinity;
+	const mark = input.breakpointHeld ? (transcript.indexOf.get(cache.breakpoint ?? "") ?? Infinity) : Infinity;
+	// Where stale thinking must be left out, any change reaches back to the first thinking block.
+	const reach = profile.reasoning === "refused" ? firstThinking(input) : Infinity;
 	const reused = (index: number): number => {
-		if (profile.cache === "prefix") return before[index] ?? 0;
-		// Where reasoning must be left out after a change, the change reaches back to the first thinking block.
-		return index > mark && profile.reasoning !== "refused" ? (before[mark + 1] ?? 0) : 0;
+		const first = Math.min(index, reach);
+		if (profile.cache === "prefix") return before[first] ?? 0;
+		return first > mark ? (before[mark + 1] ?? 0) : 0;
 	};
 	let cached = before.at(-1) ?? 0;
 	if (when === "now") {
@@ -51,7 +52,6 @@ export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): 
 	return {
 		rates,
 		scale,
-		behindBreakpoint: (index) => cached > 0 && profile.cache === "marked" && reused(index) > 0,
 		of: (index, saving) => odds * scale * Math.max(0, cached - reused(index) - saving) * (rates.miss - rates.hit),
 	};
 }

@@ -19,7 +19,7 @@ export interface Span {
 /** The largest run of finished work that is still shown in full. */
 export function bestSpan(input: PlanInput, protection: Protection): Span | undefined {
 	const { ledger, conversation } = input.branch;
-	const neededUntil = workingSet(input);
+	const neededUntil = workingSet(input, protection);
 	let run: Span = { calls: [], tokens: 0 };
 	let best = run;
 	for (const call of input.transcript.calls) {

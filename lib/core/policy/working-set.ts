@@ -3,19 +3,20 @@ import { USER_SHELL } from "../conversation/call.ts";
 import { shareHeld } from "../conversation/overlap.ts";
 import { isOwnTool } from "../edits/stubs.ts";
 import type { PlanInput } from "../state/plan-input.ts";
+import type { Protection } from "./protection.ts";
 
 /** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
-export function patience({ branch, config, policy }: PlanInput): number {
+export function patience({ branch, config, policy }: PlanInput, { reach }: Protection): number {
 	const refetches = branch.refetches.steps.filter(
 		(step) => step > branch.conversation.step - policy.refetchSteps,
 	).length;
-	return config.strategies.agedOutput.steps * (1 + Math.floor(refetches / policy.tooManyRefetches));
+	return Math.ceil(reach * config.strategies.agedOutput.steps) * (1 + Math.floor(refetches / policy.tooManyRefetches));
 }
 
 /** For each call, the step until which the work in hand may still need it. */
-export function workingSet(input: PlanInput): (call: Call) => number {
+export function workingSet(input: PlanInput, protection: Protection): (call: Call) => number {
 	const { conversation, refetches } = input.branch;
-	const longer = input.policy.likelyNeeded * patience(input);
+	const longer = input.policy.likelyNeeded * patience(input, protection);
 	const lastEdit = new Map<string, number>();
 	const lastRead = new Map<string, Call>();
 	const { minTokens } = input.config.strategies.agedOutput;

@@ -6,6 +6,8 @@ export interface Comparison {
 	readonly name: string;
 	readonly model: string;
 	readonly priced: boolean;
+	/** The models that have no prices. */
+	readonly unpriced: string[];
 	readonly steps: number;
 	readonly without: Bill;
 	readonly with: Bill;

@@ -8,11 +8,11 @@ import { USER_SHELL } from "../conversation/call.ts";
 import type { ByCause } from "../cost/token-counter.ts";
 import { netRemoved, noneByCause, scaleOf } from "../cost/token-counter.ts";
 import type { Cause } from "../edits/decision.ts";
-import { causeOf, editOn, isPruned, stubOf } from "../edits/ledger.ts";
-import { render } from "../edits/render.ts";
+import { editOn, stubOf } from "../edits/ledger.ts";
+import { causeOf, render } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
-import type { Pending } from "../policy/plan.ts";
-import { pendingIn } from "../policy/plan.ts";
+import type { Pending } from "../policy/pending.ts";
+import { pendingIn } from "../policy/pending.ts";
 import { isAboveFloor } from "../policy/strategies/aged-output.ts";
 import { strategiesRun } from "../policy/strategies/index.ts";
 import { timing } from "../policy/timing.ts";
@@ -63,7 +63,9 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 	const { branch, transcript } = input;
 	const sums = { system: 0, user: 0, assistant: 0, toolInputs: 0, toolOutput: 0, summaries: 0, stubs: 0 };
 	render(branch, transcript).forEach((message, index) => {
+		if (!message) return;
 		let tokens = messageTokens(message);
+		const isDigest = message.role !== transcript.messages[index]?.role;
 		const call = transcript.stored[index]?.call;
 		if (message.role === "assistant") {
 			for (const part of toolCallsOf(message)) {
@@ -73,7 +75,7 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 			sums.assistant += tokens;
 		} else if (call)
 			sums[branch.ledger.setup?.active && stubOf(branch.ledger, call.id) ? "stubs" : "toolOutput"] += tokens;
-		else sums[message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
+		else sums[isDigest || message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
 	});
 	const size = sizeOf(input);
 	const estimated = Object.values(sums).reduce((sum, tokens) => sum + tokens, 0);
@@ -82,13 +84,11 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 	return { ...sums, system: Math.round(size - estimated * scale) };
 }
 
-function waitingOf(input: PlanInput, { proposals, prices, tokens }: Pending): ContextReport["pending"] {
-	if (proposals.length === 0) return null;
-	const verdict = timing(input, proposals, prices);
-	const reason = verdict.commit
-		? `due with the next request (${verdict.why})`
-		: `waiting, since the reads they would have saved cover only ${Math.floor((100 * verdict.waste) / verdict.price)}% of a cache rewrite`;
-	return { count: proposals.length, tokens: Math.round(tokens), reason };
+function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"] {
+	if (pending.proposals.length === 0) return null;
+	const { commit, why } = timing(input, pending);
+	const reason = commit ? `due with the next request (${why})` : `waiting, since ${why}`;
+	return { count: pending.proposals.length, tokens: Math.round(pending.tokens), reason };
 }
 
 function whyNothing(input: PlanInput, { proposals, protection }: Pending): string {
@@ -106,7 +106,9 @@ export function contextReport(input: PlanInput, off: string | undefined): Contex
 	const { ledger, counter, savings } = input.branch;
 	const pending = pendingIn(input);
 	const pruned = noneByCause();
-	for (const { id } of ledger.setup?.active ? input.transcript.calls : []) {
+	for (const call of ledger.setup?.active ? input.transcript.calls : []) {
+		const { id } = call;
+		if (causeOf(input.branch, call) === "fold") pruned.fold++;
 		const stub = stubOf(ledger, id);
 		if (stub) pruned[stub.cause as Cause]++;
 		if (editOn(ledger, id, "input")) pruned.failed++;
@@ -141,11 +143,13 @@ export function contextReport(input: PlanInput, off: string | undefined): Contex
 /** What is pruned, pending, pinned and largest, in that order, and by size within each. */
 export function rowsOf(input: PlanInput): Row[] {
 	const { ledger, counter } = input.branch;
-	const pending = new Map(pendingIn(input).proposals.map(({ call, prune }) => [call, prune.by]));
+	const pending = new Map(
+		pendingIn(input).proposals.flatMap(({ calls, prune }) => calls.map((call) => [call, prune?.by ?? "fold"] as const)),
+	);
 	const items = input.transcript.calls
 		.map((call): Row => {
-			const pruned = isPruned(ledger, call.id);
-			const cause = pruned ? causeOf(ledger, call.id) : pending.get(call);
+			const pruned = causeOf(input.branch, call);
+			const cause = pruned ?? pending.get(call);
 			const state = pruned ? "pruned" : ledger.pinned.has(call.id) ? "pinned" : cause ? "pending" : "kept";
 			const tokens = Math.round(scaleOf(counter) * (cause === "failed" ? argsTokens(call.args) : call.tokens));
 			return { call, title: (call.tool === USER_SHELL ? "! " : "") + titleOf(call), tokens, state, cause };

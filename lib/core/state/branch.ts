@@ -1,27 +1,34 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Content, Message } from "../base/messages.ts";
 import { hasThinking, isSent, partsOf } from "../base/messages.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
-import { addMessage, emptyConversation, replaceMessage, retire } from "../conversation/conversation.ts";
+import {
+	addMessage,
+	emptyConversation,
+	lastReply,
+	replaceMessage,
+	retire,
+	stepOf,
+} from "../conversation/conversation.ts";
 import type { Place } from "../conversation/paths.ts";
 import type { Cache } from "../cost/cache.ts";
 import { emptyCache, isRewritten, noteRequest } from "../cost/cache.ts";
-import { cutContext } from "../cost/pi-alone.ts";
+import { resize } from "../cost/pi-alone.ts";
 import type { Refetches } from "../cost/refetches.ts";
 import { emptyRefetches, noteCall } from "../cost/refetches.ts";
 import type { Savings } from "../cost/savings.ts";
-import { charge, emptySavings } from "../cost/savings.ts";
+import { charge, chargeCompaction, emptySavings } from "../cost/savings.ts";
 import type { TokenCounter } from "../cost/token-counter.ts";
-import { calibrate, emptyCounter, inputTokens, measure } from "../cost/token-counter.ts";
+import { calibrate, emptyCounter, inputTokens, measure, scaleOf } from "../cost/token-counter.ts";
 import type { Decision } from "../edits/decision.ts";
-import { ENTRY_TYPE, readDecision } from "../edits/decision.ts";
-import { addDecision, emptyLedger } from "../edits/ledger.ts";
+import { ENTRY_TYPE, isOurCompaction, readDecision } from "../edits/decision.ts";
+import { addDecision, emptyLedger, forgetStep } from "../edits/ledger.ts";
 import type { Source } from "../edits/render.ts";
 import { affectedBy } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
 
-/** What the fold needs from Pi. */
+/** What reading a branch needs from Pi. */
 export interface Sources {
 	readonly place: Place;
 	readonly messagesOf: (entry: SessionEntry) => Message[];
@@ -42,6 +49,8 @@ export interface Branch extends Source {
 	readonly refetches: Refetches;
 	/** The message after which the last batch was committed. */
 	batchedAfter: StoredMessage | undefined;
+	/** The last compaction that was not ours. A digest builds on its summary. */
+	summarised: { entry: CompactionEntry; firstKept: number } | undefined;
 	/** How many entries could not be read. */
 	skipped: number;
 }
@@ -58,6 +67,7 @@ export function emptyBranch(sources: Sources): Branch {
 		order: new Map(),
 		refetches: emptyRefetches(),
 		batchedAfter: undefined,
+		summarised: undefined,
 		skipped: 0,
 	};
 }
@@ -77,27 +87,65 @@ function noteRewrite(branch: Branch): void {
 export function applyDecision(branch: Branch, decision: Decision): void {
 	const { conversation, ledger, cache, counter } = branch;
 	const changed = addDecision(ledger, decision, { step: conversation.step, turn: conversation.turn });
-	const ids = changed === "all" ? conversation.live.keys() : affectedBy(branch, changed);
-	const live = [...ids].filter((id) => conversation.live.has(id));
-	measure(counter, branch, live);
+	const resized = measure(counter, branch, changed === "all" ? conversation.live.keys() : affectedBy(branch, changed));
 	if (decision.kind === "batch") branch.batchedAfter = conversation.newest;
-	if (decision.kind === "nudge" || (changed !== "all" && live.length === 0)) return;
+	// One compression can replace another's stub with a text of the same size.
+	const restubbed = changed !== "all" && "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
+	if (decision.kind === "nudge" || (changed !== "all" && resized.length + restubbed.length === 0)) return;
 	if (changed === "all") cache.changed = "all";
-	else if (cache.changed !== "all") for (const id of live) cache.changed.add(id);
+	else if (cache.changed !== "all") for (const id of [...resized, ...restubbed]) cache.changed.add(id);
 	noteRewrite(branch);
 }
 
-function noteReply(branch: Branch, reply: AssistantMessage): void {
-	const { cache, counter } = branch;
-	const profile = branch.sources.profileFor(reply);
-	charge(branch, reply, profile);
-	calibrate(counter, inputTokens(reply.usage), profile.model, !isRewritten(cache) && !cache.compacted);
-	noteRequest(cache, profile, reply);
+function applyMessage(branch: Branch, id: string, message: Message): StoredMessage {
+	const { conversation, cache, counter } = branch;
+	if (message.role === "assistant") {
+		const profile = branch.sources.profileFor(message);
+		charge(branch, message, profile);
+		calibrate(counter, inputTokens(message.usage), profile.model, !isRewritten(cache) && !cache.compacted);
+		noteRequest(cache, profile, message);
+		cache.breakpoint = branch.ledger.breakpoint;
+	}
+	const stored = addMessage(conversation, id, message);
+	if (stored.call) noteCall(branch.refetches, conversation, branch.ledger, stored.call);
+	measure(counter, branch, [id]);
+	return stored;
 }
 
-/** Folds the next entry of the branch in. An entry of ours that cannot be read is noted and skipped. */
+function applyContextEdit(branch: Branch, { targetId, replacement }: ContextEditEntry): void {
+	const { conversation, ledger, counter, savings } = branch;
+	const stored = conversation.all.get(targetId);
+	if (!stored) return;
+	const [step, before] = [stepOf(conversation, stored), stored.tokens];
+	const ids = affectedBy(branch, [targetId]);
+	if (step) forgetStep(ledger, step, stored);
+	replaceMessage(conversation, stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
+	resize(savings.alone, stored, scaleOf(counter) * (stored.tokens - before));
+	measure(counter, branch, ids);
+}
+
+function applyCompaction(branch: Branch, entry: CompactionEntry): void {
+	const { conversation, counter, cache, savings, order, sources } = branch;
+	const firstKept = order.get(entry.firstKeptEntryId) ?? order.size;
+	const stays = ({ id, message }: StoredMessage): boolean =>
+		message.role !== "compactionSummary" && (order.get(id) ?? 0) >= firstKept;
+	const reply = lastReply(conversation)?.message;
+	const isShared = reply?.role !== "assistant" || chargeCompaction(branch, entry, sources.profileFor(reply), stays);
+	if (!isOurCompaction(entry)) branch.summarised = { entry, firstKept };
+	retire(conversation, (stored) => !stays(stored));
+	measure(counter, branch, counter.sizes.keys());
+	cache.compacted = true;
+	noteRewrite(branch);
+	const summaries = sources
+		.messagesOf(entry)
+		.filter(isSent)
+		.map((message) => applyMessage(branch, entry.id, message));
+	if (isShared) savings.fresh.push(...summaries);
+}
+
+/** Takes in the next entry of the branch. An entry of ours that cannot be read is noted and skipped. */
 export function applyEntry(branch: Branch, entry: SessionEntry): void {
-	const { conversation, ledger, counter, cache, savings, order } = branch;
+	const { conversation, ledger, counter, cache, order } = branch;
 	order.set(entry.id, order.size);
 	if (entry.type === "custom" && entry.customType === ENTRY_TYPE) {
 		const decision = readDecision(entry.data);
@@ -106,32 +154,19 @@ export function applyEntry(branch: Branch, entry: SessionEntry): void {
 	} else if (entry.type === "usage" && entry.kind === "cache_warm" && cache.last) {
 		cache.last.time = Date.parse(entry.timestamp);
 	} else if (entry.type === "context_edit") {
-		const stored = conversation.all.get(entry.targetId);
-		const content = entry.replacement?.content as string | Content | undefined;
-		if (stored) replaceMessage(conversation, stored, content === undefined ? undefined : partsOf(content));
-		measure(counter, branch, [entry.targetId]);
-	} else if (entry.type === "thinking_level_change" && entry.thinkingLevel === "off" && ledger.lastRewrite > 0) {
-		// Pi no longer asks the provider to drop broken reasoning, so we start to leave it out, which is a rewrite.
-		noteRewrite(branch);
+		applyContextEdit(branch, entry);
+	} else if (entry.type === "thinking_level_change" && ledger.lastRewrite > 0) {
+		// With thinking off, Pi no longer asks the provider to drop stale reasoning. Leaving it out is a rewrite.
+		if (entry.thinkingLevel === "off") noteRewrite(branch);
 		measure(counter, branch, conversation.live.keys());
 	} else if (entry.type === "compaction") {
-		const firstKept = order.get(entry.firstKeptEntryId) ?? Infinity;
-		retire(conversation, ({ id, message }) => message.role === "compactionSummary" || (order.get(id) ?? 0) < firstKept);
-		measure(counter, branch, counter.sizes.keys());
-		const stays = ({ id }: StoredMessage): boolean => conversation.live.has(id);
-		cutContext(savings.alone, stays, 0);
-		savings.fresh = savings.fresh.filter(stays);
-		cache.compacted = true;
-		noteRewrite(branch);
-	}
-	for (const message of branch.sources.messagesOf(entry)) {
-		if (message.role === "assistant" && message.errorMessage?.includes("cache_control")) cache.breakpointRefused = true;
-		if (!isSent(message)) continue;
-		if (message.role === "assistant") noteReply(branch, message);
-		const stored = addMessage(conversation, entry.id, message);
-		const { call } = stored;
-		savings.fresh.push(stored);
-		if (call) noteCall(branch.refetches, conversation, branch.ledger, call);
-		measure(counter, branch, [entry.id]);
+		applyCompaction(branch, entry);
+	} else {
+		for (const message of branch.sources.messagesOf(entry)) {
+			if (message.role === "assistant" && /cache_?(?:control|point)/i.test(message.errorMessage ?? ""))
+				cache.breakpointRefused = true;
+			const stored = isSent(message) && applyMessage(branch, entry.id, message);
+			if (stored) branch.savings.fresh.push(stored);
+		}
 	}
 }

@@ -5,8 +5,8 @@ import type { Policy } from "../config/policy.ts";
 import type { Prompts } from "../config/prompts.ts";
 import type { Config } from "../config/schema.ts";
 import type { Transcript } from "../conversation/transcript.ts";
-import { readTranscript, storedMessages } from "../conversation/transcript.ts";
-import { contextTokens } from "../cost/token-counter.ts";
+import { liveMessages, readTranscript } from "../conversation/transcript.ts";
+import { contextTokens, netRemoved } from "../cost/token-counter.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import type { Branch } from "./branch.ts";
 
@@ -35,7 +35,7 @@ export interface PlanInput extends Host {
 export function planInputOf(
 	branch: Branch,
 	host: Host,
-	messages: readonly Message[] = storedMessages(branch.conversation),
+	messages: readonly Message[] = liveMessages(branch.conversation).map(({ message }) => message),
 ): PlanInput {
 	const transcript = readTranscript(branch.conversation, messages);
 	return { ...host, branch, transcript, limits: limitsFor(host.config, host.profile) };
@@ -48,4 +48,9 @@ export function sizeOf({ branch, systemTokens }: PlanInput): number {
 
 export function isManual({ branch, config }: PlanInput): boolean {
 	return branch.ledger.manual ?? config.manualMode.enabled;
+}
+
+/** The size of the next request with no decision applied. */
+export function unprunedSizeOf(input: PlanInput): number {
+	return sizeOf(input) + netRemoved(input.branch.counter, input.branch.ledger);
 }

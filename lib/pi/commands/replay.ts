@@ -4,18 +4,19 @@ import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { textTokens } from "../../core/base/messages.ts";
 import { messageOf } from "../../core/base/text.ts";
+import { BALANCED } from "../../core/config/policy.ts";
 import type { Prompts } from "../../core/config/prompts.ts";
 import { resolveConfig } from "../../core/config/resolve.ts";
 import type { Config } from "../../core/config/schema.ts";
 import { resolvePath } from "../../core/conversation/paths.ts";
 import type { ModelFacts } from "../../core/model/profile.ts";
+import { profileOf, unlistedModel } from "../../core/model/profile.ts";
 import type { ReplayReport } from "../../core/reports/comparison.ts";
 import { readUserFile } from "../../disk/config-files.ts";
 import { replayAll } from "../../replay/replay.ts";
 import { longestOf, progressBar, replayPage } from "../../ui/replay-page.ts";
 import { svgChart } from "../../ui/svg.ts";
 import { compressDefinition } from "../compress-tool.ts";
-import { takesOurMark } from "../models.ts";
 import { say } from "../notify.ts";
 import { RECALL_DEFINITION } from "../recall-tool.ts";
 import { asSent } from "../tools.ts";
@@ -75,12 +76,15 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	const report = await replayAll(
 		positionals.length > 0 ? positionals.map(absolute) : [host.sessionDir].filter(existsSync),
 		{
-			config,
+			settingsFor: () => ({ config, policy: BALANCED }),
 			prompts: host.prompts,
 			home: place.home,
 			toolTokens: textTokens(tools.map(asSent).join("")),
-			modelOf: (reply) => model ?? host.findModel(reply.provider, reply.model),
-			takesOurMark,
+			profileFor: (reply) =>
+				profileOf(
+					model ?? host.findModel(reply.provider, reply.model) ?? unlistedModel(reply.provider, reply.model, reply.api),
+					{ longRetention: false, thinking: true },
+				),
 		},
 		(share, name) => host.progress(progressBar(share, name)),
 	);

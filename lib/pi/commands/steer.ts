@@ -1,20 +1,21 @@
 // Commands that change what is sent.
+
 import { sweep } from "../../core/actions/compress.ts";
 import { callNamed } from "../../core/actions/recall.ts";
 import { counted, oneLine, short } from "../../core/base/text.ts";
 import { INVITATION } from "../../core/conversation/conversation.ts";
 import { scaleOf } from "../../core/cost/token-counter.ts";
 import type { Compression } from "../../core/edits/decision.ts";
-import { isPruned } from "../../core/edits/ledger.ts";
+import { causeOf } from "../../core/edits/render.ts";
 import { titleOf } from "../../core/edits/stubs.ts";
-import { batchOf, pendingIn } from "../../core/policy/plan.ts";
+import { batchOf, pendingIn } from "../../core/policy/pending.ts";
 import type { Row } from "../../core/reports/context.ts";
 import { rowsOf } from "../../core/reports/context.ts";
 import type { PlanInput } from "../../core/state/plan-input.ts";
 import { isManual } from "../../core/state/plan-input.ts";
 import { money } from "../../ui/status.ts";
 import { say } from "../notify.ts";
-import { inputFor } from "../session.ts";
+import { inputFor, whyStillPruned } from "../session.ts";
 import { syncTools } from "../tools.ts";
 import type { Change, Choice, Command } from "./command.ts";
 import { change, requireOn } from "./command.ts";
@@ -111,7 +112,7 @@ export function powerCommand(on: boolean): Command {
 				record({ kind: "power", on });
 				return on
 					? "pi-dcp is on for this session."
-					: "pi-dcp is off for this session: requests go out unpruned until /dcp on.";
+					: `pi-dcp is off for this session. ${whyStillPruned(input) ?? "Requests go out unpruned until /dcp on."}`;
 			}),
 	};
 }
@@ -154,7 +155,7 @@ export function keep(verb: "restore" | "pin" | "unpin", reference: string): Chan
 	return ({ branch }, record) => {
 		const call = callNamed(branch, reference);
 		const name = `${call.label} (${titleOf(call)})`;
-		const pruned = isPruned(branch.ledger, call.id);
+		const pruned = causeOf(branch, call);
 		if (!branch.conversation.live.has(call.id))
 			throw new Error(`Pi has compacted ${name} away. The model can still recall it.`);
 		if (verb === "restore" && !pruned) return `${name} is not pruned.`;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { EXTENSION } from "../../../scripts/stage/scratch.ts";
-import { assertWhole, start } from "../../support/pi.ts";
+import { assertWhole, GONE, start } from "../../support/pi.ts";
 import { bash, bulk, compress, FILES, idle, read, think, together } from "../../support/steps.ts";
 
 const FABLE = { id: "claude-fable-5-2", reasoning: true };
@@ -32,17 +32,17 @@ test("no 400 through prunes, compressions, commands and restarts, and newer reas
 	}
 	await pi.restart();
 	await pi.turn(thinking([bulk(8), bash(`exit 1 # ${"x".repeat(900)}`), idle(40)]));
-	assert.match(pi.last.text, /pruned by pi-dcp: read big1/);
+	assert.match(pi.last.text, /read big1.ts: ok/);
 });
 
 test("no 400 when the model is switched away and back", async (t) => {
 	const pi = await start(t, { ...BOUND, models: [FABLE, { id: "other", reasoning: true }] });
 	await pi.turn(WORK);
 	await pi.useModel("other");
-	assert.match((await pi.turn(thinking(idle(1)))).result(1), /^\[pruned/);
+	assert.match((await pi.turn(thinking(idle(1)))).result(1), GONE);
 	await pi.useModel(FABLE.id);
 	await pi.turn(thinking(idle(2)));
-	assert.match(pi.last.result(1), /^\[pruned/);
+	assert.match(pi.last.result(1), GONE);
 });
 
 test("no 400 when pi-dcp is installed mid-session, or turned off for a run", async (t) => {
@@ -77,10 +77,10 @@ test("where Pi lets the provider drop reasoning, or it is not bound, all of it i
 
 test("a model with bound reasoning waits longer within a turn, and commits when the next begins", async (t) => {
 	const work = [read("big1.ts"), read("big1.ts"), ...idle(28)];
-	assert.match((await (await start(t)).turn(work)).result(1), /^\[pruned/);
+	assert.match((await (await start(t)).turn(work)).result(1), GONE);
 	const pi = await start(t, BOUND);
 	assertWhole((await pi.turn(work)).result(1), "big1.ts");
-	assert.match((await pi.turn()).result(1), /^\[pruned/);
+	assert.match((await pi.turn()).result(1), GONE);
 });
 
 test("no 400 when one of our entries can no longer be read, and later reasoning is kept", async (t) => {
@@ -88,7 +88,7 @@ test("no 400 when one of our entries can no longer be read, and later reasoning 
 	await pi.pruned(WORK);
 	await pi.turn(thinking(idle(2)));
 	const { sessionFile } = pi.session;
-	writeFileSync(sessionFile, readFileSync(sessionFile, "utf8").replace('"v":1,"kind":"batch"', '"v":2,"kind":"batch"'));
+	writeFileSync(sessionFile, readFileSync(sessionFile, "utf8").replace('"v":1,"kind":"batch"', '"v":3,"kind":"batch"'));
 	await pi.restart();
 	await pi.turn(thinking(idle(3)));
 	await pi.restart();

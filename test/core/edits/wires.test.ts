@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as host from "@earendil-works/pi-coding-agent";
-import { start } from "../../support/pi.ts";
+import { NO_FOLDS, start } from "../../support/pi.ts";
 import { bulk, call, compress, echoTools, idle, read, say, think, together } from "../../support/steps.ts";
 
 const MODELS = {
@@ -17,7 +17,7 @@ for (const [wire, model] of Object.entries(MODELS)) {
 		// Pi 0.87 has no codemode.
 		const extensions = [host.createCodemodeExtension?.() ?? echoTools()];
 		const tools = ["read", "bash", "codemode", "compress", "recall"];
-		const pi = await start(t, { wire, model: { reasoning: true, ...model }, extensions, tools });
+		const pi = await start(t, { config: NO_FOLDS, wire, model: { reasoning: true, ...model }, extensions, tools });
 		await pi.turn(
 			together(think(), say("Three at once."), read("a.ts"), read("dot.png"), read("a.ts")),
 			call("codemode", { code: CODE }),

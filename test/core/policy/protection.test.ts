@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertWhole, start } from "../../support/pi.ts";
+import { assertWhole, GONE, NO_FOLDS, start } from "../../support/pi.ts";
 import { bash, bulk, call, echoTools, FILES, idle, read, say, think, together } from "../../support/steps.ts";
 
-const STUB = /^\[pruned by pi-dcp: /;
 const IMMEDIATE = { timing: { mode: "immediate" } };
 const twice = (step) => [step, step];
 
@@ -13,7 +12,7 @@ test("protected tools, words and thinking stay, whatever the config", async (t) 
 		...IMMEDIATE,
 		turnProtection: { enabled: false },
 		compress: { minContextLimit: 0 },
-		strategies: { agedOutput: { steps: 0, protectedTools: [] } },
+		strategies: { agedOutput: { steps: 0, protectedTools: [] }, ...NO_FOLDS.strategies },
 	};
 	const pi = await start(t, { config, extensions: [echoTools(...names)], model: { reasoning: true } });
 	const write = call("write", { path: "new.ts", content: FILES["b.ts"] });
@@ -28,14 +27,14 @@ test("protected tools, words and thinking stay, whatever the config", async (t) 
 	assertWhole(sent.args(7).content, "b.ts");
 	assertWhole(sent.text, "c.ts");
 	assertWhole(sent.text, "d.ts");
-	assert.match(sent.result(9), STUB);
+	assert.match(sent.result(9), GONE);
 });
 
 test("a result that the model has not seen stays, even with no window", async (t) => {
 	const pi = await start(t, { config: { ...IMMEDIATE, turnProtection: { enabled: false } } });
 	await pi.turn(together(read("a.ts"), read("a.ts")), idle(1));
 	assertWhole(pi.requests[1].result(1), "a.ts");
-	assert.match(pi.requests[2].result(1), STUB);
+	assert.match(pi.requests[2].result(1), GONE);
 });
 
 test("the window is three turns", async (t) => {
@@ -43,7 +42,7 @@ test("the window is three turns", async (t) => {
 	await pi.turn(twice(read("a.ts")));
 	await pi.turn();
 	assertWhole((await pi.turn()).result(1), "a.ts");
-	assert.match((await pi.turn()).result(1), STUB);
+	assert.match((await pi.turn()).result(1), GONE);
 });
 
 for (const [maxSteps, firstPruned] of [
@@ -64,7 +63,7 @@ for (const [maxSteps, firstPruned] of [
 test("a strategy's protectedTools hold for it alone, and those of compress for all", async (t) => {
 	const config = {
 		compress: { protectedTools: ["mcp__*"] },
-		strategies: { deduplication: { protectedTools: ["re*"] } },
+		strategies: { deduplication: { protectedTools: ["re*"] }, ...NO_FOLDS.strategies },
 	};
 	const pi = await start(t, { config, extensions: [echoTools("mcp__db__query")] });
 	const sent = await pi.pruned(
@@ -99,7 +98,7 @@ test("protected files, skills and AGENTS.md stay", async (t) => {
 		idle(16),
 	);
 	for (const result of sent.results.slice(0, 10)) assertWhole(result, "a.ts");
-	assert.match(sent.result(11), STUB);
+	assert.match(sent.result(11), GONE);
 	await pi.restart();
 	await pi.dcp("sweep 99");
 	for (const result of (await pi.turn()).results.slice(0, 10)) assertWhole(result, "a.ts");
@@ -115,5 +114,5 @@ test("a pattern protects a folder, however people write it", async (t) => {
 		idle(),
 	);
 	for (const result of sent.results.slice(0, 8)) assertWhole(result, "a.ts");
-	assert.match(sent.result(9), STUB);
+	assert.match(sent.result(9), GONE);
 });

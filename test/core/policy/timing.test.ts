@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION } from "../../../scripts/stage/scratch.ts";
 import { sizeOf } from "../../../scripts/stage/server.ts";
-import { assertWhole, clock, start } from "../../support/pi.ts";
+import { assertWhole, clock, GONE, start } from "../../support/pi.ts";
 import { bulk, call, compress, FILES, idle, read } from "../../support/steps.ts";
 
-const STUB = /^\[pruned by pi-dcp: /;
 /** A small duplicate before much that stays: rewriting for it does not pay. */
 const SMALL_GAIN = [read("a.ts"), read("a.ts"), read("big1.ts"), ...idle()];
 const fiveMinutes = { promptCache: { short: 300 } };
@@ -21,7 +20,7 @@ test("a prune that would not repay its rewrite waits, and each request begins wi
 
 test("immediate mode commits at once", async (t) => {
 	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
-	assert.match((await pi.turn(SMALL_GAIN)).result(1), STUB);
+	assert.match((await pi.turn(SMALL_GAIN)).result(1), GONE);
 });
 
 test("it is committed when the cache has expired", async (t) => {
@@ -31,7 +30,7 @@ test("it is committed when the cache has expired", async (t) => {
 	wait(4);
 	assertWhole((await pi.turn()).result(1), "a.ts");
 	wait(6);
-	assert.match((await pi.turn()).result(1), STUB);
+	assert.match((await pi.turn()).result(1), GONE);
 });
 
 test("a refresh by Pi's cache warming keeps the cache warm", async (t) => {
@@ -51,14 +50,14 @@ test("an undeclared lifetime is taken to be long, until a pause has emptied the 
 	wait(10);
 	assertWhole((await pi.turn()).result(1), "a.ts");
 	wait(10);
-	assert.match((await pi.turn()).result(1), STUB);
+	assert.match((await pi.turn()).result(1), GONE);
 });
 
 test("it is committed when the model changes", async (t) => {
 	const pi = await start(t, { models: [{}, { id: "other" }] });
 	await pi.turn(SMALL_GAIN);
 	await pi.useModel("other");
-	assert.match((await pi.turn()).result(1), STUB);
+	assert.match((await pi.turn()).result(1), GONE);
 });
 
 test("it is committed after a compaction", async (t) => {
@@ -66,13 +65,13 @@ test("it is committed after a compaction", async (t) => {
 	await pi.turn(read("big2.ts"));
 	await pi.turn(read("b.ts"), SMALL_GAIN);
 	await pi.session.compact();
-	assert.match((await pi.turn()).text, /duplicate read call/);
+	assert.match((await pi.turn()).text, /r3 read a.ts: ok/);
 });
 
 test("it rides along when a compression rewrites the same text", async (t) => {
 	const pi = await start(t);
 	const sent = await pi.turn(read("b.ts"), SMALL_GAIN, compress("r1", "r1"));
-	assert.match(sent.result(2), STUB);
+	assert.match(sent.result(2), GONE);
 	assert.equal(pi.rewrites, 1);
 });
 
@@ -107,7 +106,7 @@ for (const [line, model] of Object.entries(LINES)) {
 	test(`it is committed before ${line}`, async (t) => {
 		const pi = await start(t, { model });
 		await pi.turn(read("big1.ts"), read("big1.ts"), idle(), read("big2.ts"), read("a.ts"), read("b.ts"), read("c.ts"));
-		assert.match(pi.last.result(1), STUB);
+		assert.match(pi.last.result(1), GONE);
 		assert.ok(pi.requests.every((request) => sizeOf(request) < 39_616));
 	});
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { writeFiles } from "../../../scripts/stage/scratch.ts";
-import { assertWhole, start } from "../../support/pi.ts";
+import { assertWhole, GONE, start } from "../../support/pi.ts";
 import { compress, FILES, idle, read, recall } from "../../support/steps.ts";
 
 async function worked(t) {
@@ -9,7 +9,7 @@ async function worked(t) {
 	await pi.turn(read("a.ts"), read("a.ts"), read("b.ts"), idle());
 	const beforeDecisions = pi.entries().at(-1).id;
 	await pi.pruned(compress("r3", "r3"));
-	assert.match(pi.last.result(1), /^\[pruned/);
+	assert.match(pi.last.result(1), GONE);
 	return { pi, beforeDecisions };
 }
 

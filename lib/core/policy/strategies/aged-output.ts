@@ -16,11 +16,11 @@ export function isAboveFloor(input: PlanInput): boolean {
 }
 
 /** Large old output goes, unless the work in hand still needs it. */
-export const agedOutput: Strategy = (input, open) => {
+export const agedOutput: Strategy = (input, open, protection) => {
 	if (!isAboveFloor(input)) return [];
 	const { minTokens } = input.config.strategies.agedOutput;
-	const steps = patience(input);
-	const neededUntil = workingSet(input);
+	const steps = patience(input, protection);
+	const neededUntil = workingSet(input, protection);
 	return input.transcript.calls
 		.filter((call) => call.tokens >= minTokens && open(call))
 		.flatMap((call) => {

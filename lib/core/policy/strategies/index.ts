@@ -6,6 +6,7 @@ import { openTo } from "../protection.ts";
 import { agedOutput } from "./aged-output.ts";
 import { duplicates } from "./duplicates.ts";
 import { failedInputs } from "./failed-inputs.ts";
+import { foldSteps } from "./fold-steps.ts";
 import { staleReads } from "./stale-reads.ts";
 import type { Proposal } from "./strategy.ts";
 
@@ -21,12 +22,12 @@ export function strategiesRun(input: PlanInput): boolean {
 	return !isManual(input) || input.config.manualMode.automaticStrategies;
 }
 
-/** Every prune that could be committed now. */
+/** Every prune and fold that could be committed now. */
 export function pendingPrunes(input: PlanInput, protection: Protection): Proposal[] {
 	if (!strategiesRun(input)) return [];
 	const { ledger } = input.branch;
 	const claimed = new Set<string>();
-	return STRATEGIES.flatMap(([key, strategy]) => {
+	const prunes = STRATEGIES.flatMap(([key, strategy]) => {
 		const { enabled, protectedTools } = input.config.strategies[key];
 		if (!enabled) return [];
 		const isOpen = openTo(input, protection, protectedTools);
@@ -34,11 +35,14 @@ export function pendingPrunes(input: PlanInput, protection: Protection): Proposa
 			key === "purgeErrors"
 				? editOn(ledger, id, "input") !== undefined
 				: claimed.has(id) || stubOf(ledger, id) !== undefined;
-		const proposals = strategy(input, (call) => !isDone(call.id) && isOpen(call)).filter(({ saving }) => saving > 0);
-		for (const { call } of proposals) claimed.add(call.id);
+		const proposals = strategy(input, (call) => !isDone(call.id) && isOpen(call), protection).filter(
+			({ saving }) => saving > 0,
+		);
+		for (const call of proposals.flatMap(({ calls }) => calls)) claimed.add(call.id);
 		return proposals.map((proposal) => ({
 			...proposal,
-			since: Math.max(proposal.since, protection.releasedAt(proposal.call)),
+			since: Math.max(proposal.since, ...proposal.calls.map(protection.releasedAt)),
 		}));
 	});
+	return [...prunes, ...foldSteps(input, protection, prunes)];
 }

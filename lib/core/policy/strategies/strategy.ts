@@ -1,14 +1,20 @@
+import { sumOf } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
 import { asReceived } from "../../conversation/transcript.ts";
-import type { Prune } from "../../edits/decision.ts";
+import type { Fold, Prune } from "../../edits/decision.ts";
 import { editOfPrune } from "../../edits/edit.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
 import { pruneStub } from "../../edits/stubs.ts";
 import type { PlanInput } from "../../state/plan-input.ts";
+import type { Protection } from "../protection.ts";
 
+/** A prune of one call, or the fold of a run of steps. */
 export interface Proposal {
-	readonly call: Call;
-	readonly prune: Prune;
+	readonly calls: readonly Call[];
+	readonly prune?: Prune;
+	readonly fold?: Fold;
+	/** The index of the first message that it changes. */
+	readonly place: number;
 	/** Estimated tokens that it takes out of every later request. */
 	readonly saving: number;
 	/** The step from which it could have been made. */
@@ -16,13 +22,14 @@ export interface Proposal {
 }
 
 /** Proposes prunes among the calls that are `open` to it. It changes nothing. */
-export type Strategy = (input: PlanInput, open: (call: Call) => boolean) => Proposal[];
+export type Strategy = (input: PlanInput, open: (call: Call) => boolean, protection: Protection) => Proposal[];
 
 /** No stub is shorter, so smaller results are not worth looking at. */
 export const STUB_TOKENS = 20;
 
 export function propose({ branch, transcript }: PlanInput, call: Call, since: number, prune: Prune): Proposal {
-	return { call, since, prune, saving: tokensSavedBy(branch, transcript, [editOfPrune(prune)]) };
+	const place = transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
+	return { calls: [call], prune, place, since, saving: tokensSavedBy(branch, transcript, [editOfPrune(prune)]) };
 }
 
 export function proposeStub(
@@ -38,4 +45,8 @@ export function proposeStub(
 		id: call.id,
 		text: pruneStub(describe(received), received, input.tools.recall),
 	});
+}
+
+export function savingOf(proposals: readonly Proposal[]): number {
+	return sumOf(proposals, ({ saving }) => saving);
 }

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dollarsOf } from "../../../../scripts/stage/server.ts";
-import { assertWhole, start } from "../../../support/pi.ts";
+import { assertWhole, GONE, NO_FOLDS, start } from "../../../support/pi.ts";
 import { bash, bulk, call, echoTools, edit, FILES, idle, read, recall } from "../../../support/steps.ts";
-
-const AGED = /^\[pruned by pi-dcp: /;
 
 test("old output stays while the context is below the floor", async (t) => {
 	const pi = await start(t);
@@ -12,7 +10,7 @@ test("old output stays while the context is below the floor", async (t) => {
 });
 
 test("above the floor, a stub says what was there, how large it was and how to get it back", async (t) => {
-	const pi = await start(t);
+	const pi = await start(t, { config: NO_FOLDS });
 	const sent = await pi.pruned(bulk(), bash("cat a.ts"), read("dot.png"), bash("echo small"), idle(16));
 	assert.equal(sent.result(1), "[pruned by pi-dcp: read big1.ts, 10k tokens; recall r1]");
 	assert.equal(sent.result(4), "[pruned by pi-dcp: bash output, 2k tokens; recall r4]");
@@ -36,17 +34,17 @@ test("one prompt with 200 steps is pruned as it goes, and costs less than withou
 	await alone.turn(work);
 	const pi = await start(t);
 	await pi.turn(work);
-	assert.match(pi.last.result(1), AGED);
+	assert.match(pi.last.result(1), GONE);
 	assert.ok(pi.rewrites <= 7, `${pi.rewrites} rewrites`);
 	assert.ok(dollarsOf(pi.requests) < 0.75 * dollarsOf(alone.requests));
-	for (const request of pi.requests.slice(1)) assert.doesNotMatch(request.result(-1), AGED);
+	for (const request of pi.requests.slice(1)) assert.doesNotMatch(request.result(-1), GONE);
 });
 
 test("a run with no user message at all is pruned", async (t) => {
 	const pi = await start(t);
 	pi.steps.push(...bulk(), ...idle(25));
 	await pi.session.sendCustomMessage({ customType: "job", content: "Start.", display: true }, { triggerTurn: true });
-	assert.match(pi.last.result(1), AGED);
+	assert.match(pi.last.result(1), GONE);
 });
 
 test("the read of a file stays while edits of it go on, and goes after them", async (t) => {
@@ -54,15 +52,15 @@ test("the read of a file stays while edits of it go on, and goes after them", as
 	const edits = [1, 2, 3, 4, 5].flatMap((line) => [...idle(6), edit("a.ts", line)]);
 	const sent = await pi.turn(read("a.ts"), bulk(), edits);
 	assertWhole(sent.result(1), "a.ts");
-	assert.match(sent.result(2), AGED);
-	assert.match((await pi.turn(idle(8))).result(1), AGED);
+	assert.match(sent.result(2), GONE);
+	assert.match((await pi.turn(idle(8))).result(1), GONE);
 });
 
 test("the latest failure stays until the command passes", async (t) => {
 	const config = { timing: { mode: "immediate" }, strategies: { deduplication: { enabled: false } } };
 	const pi = await start(t, { config });
 	const check = bash("test -f fixed || { cat a.ts; exit 1; }");
-	assert.match((await pi.turn(check, bulk(), idle(20), bash("touch fixed"), check)).result(1), AGED);
+	assert.match((await pi.turn(check, bulk(), idle(20), bash("touch fixed"), check)).result(1), GONE);
 	assertWhole(pi.requests.at(-2).result(1), "a.ts");
 });
 
@@ -96,7 +94,7 @@ test("what was read again stays longer, however the path and the lines are given
 	await pi.turn(read("./a.ts", { offset: 20, limit: 100 }), read("b.ts"));
 	const sent = await pi.pruned(idle(11));
 	assert.match(sent.result(21), /^a line 20 /);
-	assert.match(sent.result(22), AGED);
+	assert.match(sent.result(22), GONE);
 });
 
 test("what was recalled stays longer than other output", async (t) => {
@@ -104,7 +102,7 @@ test("what was recalled stays longer than other output", async (t) => {
 	await pi.pruned(bash("cat a.ts"), bulk(), idle());
 	const sent = await pi.pruned(recall({ id: "r1" }), bash("cat b.ts"), idle(11));
 	assertWhole(sent.result(15), "a.ts");
-	assert.match(sent.result(16), AGED);
+	assert.match(sent.result(16), GONE);
 });
 
 test("when the model keeps recalling, output is kept longer", async (t) => {
@@ -127,5 +125,5 @@ test("answers from a person or a sub-agent stay", async (t) => {
 		idle(),
 	);
 	for (const nth of [1, 2, 3]) assertWhole(sent.result(nth), "a.ts");
-	assert.match(sent.result(4), AGED);
+	assert.match(sent.result(4), GONE);
 });

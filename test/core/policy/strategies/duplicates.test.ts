@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertWhole, start } from "../../../support/pi.ts";
+import { assertWhole, GONE, start } from "../../../support/pi.ts";
 import { call, echoTools, FILES, idle, read } from "../../../support/steps.ts";
 
 const DUPLICATE = /^\[pruned by pi-dcp: duplicate read call/;
@@ -32,7 +32,7 @@ test("a failure never replaces a success", async (t) => {
 test("a duplicate goes with no command, and the stored session keeps it", async (t) => {
 	const pi = await start(t);
 	const sent = await pi.turn(read("big1.ts"), read("big1.ts"), read("big1.ts"), idle(30));
-	assert.match(sent.result(1), DUPLICATE);
+	assert.match(sent.result(1), GONE);
 	assert.ok(pi.rewrites <= 2);
 	const stored = pi.entries().find(({ message }) => message?.role === "toolResult");
 	assertWhole(stored.message.content[0].text, "big1.ts");
