@@ -2,12 +2,20 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
 import { beforeCompaction, compactIfTooLarge, yieldToOtherCompactions } from "./lib/pi/compaction.ts";
 import { whyNotLoad } from "./lib/pi/conflicts.ts";
-import { checkToolCall, markRequest, pruneRequest, refreshStatus, removeFolded, settle } from "./lib/pi/hooks.ts";
+import {
+	checkToolCall,
+	markRequest,
+	pruneRequest,
+	refreshStatus,
+	removeFolded,
+	settle,
+	shutDown,
+} from "./lib/pi/hooks.ts";
 import { createWarn } from "./lib/pi/notify.ts";
 import type { Session } from "./lib/pi/session.ts";
 import { guarded, OFF_FLAG, openSession } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
-import { registerTools, rememberTools, syncTools } from "./lib/pi/tools.ts";
+import { rememberTools, syncTools } from "./lib/pi/tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
 
 export default function piDcp(pi: ExtensionAPI): void {
@@ -22,7 +30,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	const open = (ctx: ExtensionContext): Session => {
 		if (!opened) {
 			opened = { session: openSession(pi, ctx), ctx };
-			registerTools(opened.session, ctx);
+			hook(syncTools)(undefined, ctx);
 		}
 		return opened.session;
 	};
@@ -49,11 +57,11 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("model_select", refresh);
 	pi.on("agent_settled", hook(compactIfTooLarge));
 	pi.on("agent_settled", hook(settle));
-	pi.on("session_shutdown", hook(settle));
+	pi.on("session_shutdown", hook(shutDown));
 
 	pi.registerFlag(OFF_FLAG, { type: "boolean", description: "Turn pi-dcp off for this run" });
 	pi.registerEntryRenderer(ENTRY_TYPE, (entry, { expanded }, theme) =>
-		renderEntry(entry.data, opened?.session.home.config, expanded, theme),
+		renderEntry(entry.data, opened?.session.home.settingsFor().config, expanded, theme),
 	);
 
 	// Commands, panels and replay load on first use, which keeps them out of Pi's start.

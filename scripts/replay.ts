@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InMemoryCredentialStore, InMemoryModelsStore } from "@earendil-works/pi-ai";
-import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { printable } from "../lib/core/base/text.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
 import { readSettings } from "../lib/pi/home.ts";
@@ -14,8 +14,8 @@ const cwd = process.env.INIT_CWD ?? process.cwd();
 const sessionDir = join(getAgentDir(), "sessions", `--${cwd.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`);
 
 try {
-	const { config, prompts, problems } = readSettings(undefined);
-	for (const problem of problems) console.error(printable(problem));
+	const settingsFor = readSettings(undefined);
+	for (const problem of settingsFor().problems) console.error(printable(problem));
 	const models = await ModelRuntime.create({
 		credentials: new InMemoryCredentialStore(),
 		// Pi creates its store of model catalogs where there is none.
@@ -23,7 +23,8 @@ try {
 		allowModelNetwork: false,
 	});
 	const findModel = models.getModel.bind(models);
-	const host = { cwd, sessionDir, config, prompts, findModel, progress: showProgress };
+	const { compaction } = SettingsManager.create(cwd).getGlobalSettings();
+	const host = { cwd, sessionDir, settingsFor, findModel, compaction, progress: showProgress };
 	const { report, json } = await runReplay(process.argv.slice(2), host).finally(() => showProgress(""));
 	console.log(json ? JSON.stringify(report) : plainText(replayPage(report)));
 	if (!report.total) process.exitCode = 1;

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
-import { isSent, messageTokens } from "../lib/core/base/messages.ts";
+import { isSent } from "../lib/core/base/messages.ts";
+import { messageTokens } from "../lib/core/base/tokens.ts";
 import { profileOf } from "../lib/core/model/profile.ts";
 import { applyEntry, emptyBranch } from "../lib/core/state/branch.ts";
 import { clock, start } from "./support/pi.ts";
@@ -115,7 +116,12 @@ const sizeChecker = (memory, id) => (pi) =>
 	pi.on("context_with_system", ({ messages }, ctx) => {
 		const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
 		const place = { cwd: ctx.cwd, home: process.env.HOME };
-		const branch = emptyBranch({ place, messagesOf: sessionEntryToContextMessages, profileFor: () => profile });
+		const branch = emptyBranch({
+			place,
+			messagesOf: sessionEntryToContextMessages,
+			profileFor: () => profile,
+			observe: () => false,
+		});
 		for (const entry of ctx.sessionManager.getBranch()) applyEntry(branch, entry);
 		const sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
 		if (sent !== branch.counter.shown) memory.broken ??= new Error(`${sent} sent, ${branch.counter.shown} predicted`);

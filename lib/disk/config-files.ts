@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../core/base/text.ts";
 import type { ConfigFile } from "../core/config/resolve.ts";
@@ -16,7 +16,7 @@ export function readUserFile(path: string): ConfigFile | undefined {
 		const stats = statSync(path);
 		if (!stats.isFile()) return { path, error: "it is not a file" };
 		if (stats.size > MOST_BYTES) return { path, error: "it is larger than the limit of 1 MB" };
-		return { path, text: new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)) };
+		return { path, text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(path)) };
 	} catch (error) {
 		if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
 		return {
@@ -35,4 +35,12 @@ export function writeStarterConfig(path: string): void {
 	} catch (error) {
 		if (codeOf(error) !== "EEXIST") throw error;
 	}
+}
+
+/** In one step, so that no Pi reads half a file. A link, as into a repository of dotfiles, stays a link. */
+export function replaceUserFile(path: string, text: string): void {
+	const target = realpathSync(path);
+	const draft = `${target}.${process.pid}.tmp`;
+	writeFileSync(draft, text, { mode: statSync(target).mode });
+	renameSync(draft, target);
 }

@@ -82,7 +82,7 @@ export function beforeCompaction(
 		if (batch) return { cancel: true };
 	}
 	prepareSummary(input, event);
-	const digest = isOn && reason !== "manual" && ourCompaction(input, preparation.firstKeptEntryId);
+	const digest = isOn && reason !== "manual" && ourCompaction(input);
 	return digest ? offer(event, { ...digest, tokensBefore: sizeOf(input) }) : undefined;
 }
 

@@ -6,6 +6,7 @@ import { counted, printable, short } from "../core/base/text.ts";
 import type { Prompts } from "../core/config/prompts.ts";
 import type { Config } from "../core/config/schema.ts";
 import { scaleOf } from "../core/cost/token-counter.ts";
+import type { Host } from "../core/state/plan-input.ts";
 import { compressRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 import { inputFor, recorderFor } from "./session.ts";
@@ -50,11 +51,10 @@ async function approval(
 	return approved ? undefined : { reason: "declined", detail: "The user wants to keep these results." };
 }
 
-export function compressTool(session: Session): ToolDefinition {
-	const { config, prompts } = session.home;
+export function compressTool(session: Session, { config, prompts }: Pick<Host, "config" | "prompts">): ToolDefinition {
 	return {
 		...compressDefinition(config, prompts),
-		...compressRenderers(config.compress.showCompression),
+		...compressRenderers(() => session.home.settingsFor().config.compress.showCompression),
 		label: "compress",
 		// The summary must stand in the conversation, which it would not if a script made the call.
 		exposure: "model-only",
@@ -68,7 +68,7 @@ export function compressTool(session: Session): ToolDefinition {
 			});
 			const outcome = compress(input, args as CompressArgs);
 			if ("reason" in outcome) return refuse(outcome);
-			const objection = config.compress.permission === "ask" && (await approval(ctx, outcome, signal));
+			const objection = input.config.compress.permission === "ask" && (await approval(ctx, outcome, signal));
 			if (objection) return refuse(objection);
 
 			const { decision, calls, saving } = outcome;

@@ -5,9 +5,10 @@ import { CONFIG_DIR_NAME, type ExtensionContext } from "@earendil-works/pi-codin
 import type { Prompts } from "../core/config/prompts.ts";
 import type { Resolved } from "../core/config/resolve.ts";
 import { resolveConfig } from "../core/config/resolve.ts";
+import { setInFile } from "../core/config/set.ts";
 import type { Stats, Tally } from "../core/cost/stats.ts";
 import { added, emptyTally } from "../core/cost/stats.ts";
-import { codeOf, readUserFile, writeStarterConfig } from "../disk/config-files.ts";
+import { codeOf, readUserFile, replaceUserFile, writeStarterConfig } from "../disk/config-files.ts";
 import type { Facts } from "../disk/log.ts";
 import { appendLog } from "../disk/log.ts";
 import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
@@ -16,12 +17,16 @@ import type { Warn } from "./notify.ts";
 
 export interface Settings extends Resolved {
 	readonly prompts: Prompts;
-	/** The config files that were looked for. */
-	readonly paths: string[];
 }
 
 /** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
-export interface Home extends Settings {
+export interface Home {
+	/** The config files that were looked for. */
+	readonly paths: string[];
+	/** For a model, given as `provider/id`, or else those that hold for any. */
+	settingsFor(model?: string): Settings;
+	/** Writes one key to the global file, and applies it. Returns the value as it was understood. */
+	set(key: string, typed: string): unknown;
 	log(ctx: ExtensionContext, event: string, facts: Facts): void;
 	count(amount: Partial<Tally>): void;
 	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
@@ -36,15 +41,29 @@ function homeFolder(): string | undefined {
 	return isAbsolute(homedir()) ? join(homedir(), ".pi-dcp") : undefined;
 }
 
-export function readSettings(trustedProject: string | undefined): Settings {
+function pathsFor(trustedProject: string | undefined): { path: string; isProjects: boolean }[] {
 	const dir = homeFolder();
-	const paths = [
-		...(dir ? [join(dir, "config.json")] : []),
-		...(trustedProject ? [join(trustedProject, CONFIG_DIR_NAME, "dcp.json")] : []),
+	return [
+		...(dir ? [{ path: join(dir, "config.json"), isProjects: false }] : []),
+		...(trustedProject ? [{ path: join(trustedProject, CONFIG_DIR_NAME, "dcp.json"), isProjects: true }] : []),
 	];
-	const resolved = resolveConfig(paths.flatMap((path) => readUserFile(path) ?? []));
-	const { prompts, problems } = loadPrompts(resolved.config.experimental.customPrompts ? dir : undefined);
-	return { ...resolved, problems: [...resolved.problems, ...problems], prompts, paths };
+}
+
+/** Reads the files once, and gives the settings for each model from them. */
+export function readSettings(trustedProject: string | undefined): Home["settingsFor"] {
+	const files = pathsFor(trustedProject).flatMap((place) =>
+		[readUserFile(place.path) ?? []].flat().map((file) => ({ ...file, ...place })),
+	);
+	const known = new Map<string, Settings>();
+	return (model = "") => {
+		const memo = known.get(model);
+		if (memo) return memo;
+		const resolved = resolveConfig(files, model);
+		const { prompts, problems } = loadPrompts(resolved.config.experimental.customPrompts ? homeFolder() : undefined);
+		const settings = { ...resolved, problems: [...resolved.problems, ...problems], prompts };
+		known.set(model, settings);
+		return settings;
+	};
 }
 
 export function openHome(start: ExtensionContext, warn: Warn): Home {
@@ -60,13 +79,25 @@ export function openHome(start: ExtensionContext, warn: Warn): Home {
 
 	onDisk(start, (dir) => writeStarterConfig(join(dir, "config.json")));
 	onDisk(start, refreshDefaultPrompts);
-	const settings = readSettings(start.isProjectTrusted() ? start.cwd : undefined);
+	const project = start.isProjectTrusted() ? start.cwd : undefined;
+	let settingsFor = readSettings(project);
 	let unwritten: Tally | undefined;
 
 	return {
-		...settings,
+		paths: pathsFor(project).map(({ path }) => path),
+		settingsFor: (model) => settingsFor(model),
+		set(key, typed) {
+			if (!dir) throw new Error("There is no home folder to write to.");
+			const path = join(dir, "config.json");
+			writeStarterConfig(path);
+			const { text, value } = setInFile(readUserFile(path) ?? { path, text: "" }, key, typed);
+			replaceUserFile(path, text);
+			settingsFor = readSettings(project);
+			return value;
+		},
 		log(ctx, event, facts) {
-			if (settings.config.debug) onDisk(ctx, (dir) => appendLog(dir, event, facts));
+			if (settingsFor(ctx.model && `${ctx.model.provider}/${ctx.model.id}`).config.debug)
+				onDisk(ctx, (dir) => appendLog(dir, event, facts));
 		},
 		count(amount) {
 			unwritten = added(unwritten ?? emptyTally(), amount);

@@ -10,9 +10,10 @@ import { wordsIn } from "../core/edits/digest.ts";
 import { stubOf } from "../core/edits/ledger.ts";
 import { render, renderMessage } from "../core/edits/render.ts";
 import { plan } from "../core/policy/plan.ts";
+import { savedIn } from "../core/reports/context.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
 import { sizeOf } from "../core/state/plan-input.ts";
-import { statusLine } from "../ui/status.ts";
+import { savingWords, statusLine } from "../ui/status.ts";
 import type { Spot } from "./breakpoint.ts";
 import { addBreakpoints } from "./breakpoint.ts";
 import { keepLeavingSafe } from "./compaction.ts";
@@ -24,8 +25,11 @@ const FINAL_TRIES = 300;
 const FOLDED = "pi-dcp-folded";
 
 function showStatus(session: Session, ctx: ExtensionContext, input: PlanInput): void {
-	if (!ctx.hasUI || session.unavailable || input.config.pruneNotification === "off") return;
-	ctx.ui.setStatus("dcp", statusLine(input, whyOff(session, input) !== undefined));
+	if (!ctx.hasUI || session.unavailable) return;
+	const isShown = input.config.enabled && input.config.pruneNotification !== "off";
+	if (isShown || session.showsStatus)
+		ctx.ui.setStatus("dcp", isShown ? statusLine(input, whyOff(session, input) !== undefined) : undefined);
+	session.showsStatus = isShown;
 }
 
 export function refreshStatus(session: Session, ctx: ExtensionContext): void {
@@ -111,4 +115,13 @@ export async function settle(session: Session, ctx: ExtensionContext): Promise<v
 	refreshStatus(session, ctx);
 	runWaiting(session, ctx);
 	await session.home.flush(ctx, FINAL_TRIES);
+}
+
+export function shutDown(session: Session, ctx: ExtensionContext): Promise<void> {
+	const input = inputFor(session, ctx);
+	if (input.config.headlessSummary && !ctx.hasUI && !whyOff(session, input) && session.received.size > 0) {
+		const [verb, amount] = savingWords(savedIn(input));
+		process.stderr.write(`pi-dcp: ${verb.toLowerCase()} ${amount}\n`);
+	}
+	return settle(session, ctx);
 }

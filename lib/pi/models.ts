@@ -1,56 +1,65 @@
-import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { ModelFacts, ModelProfile, Route } from "../core/model/profile.ts";
-import { profileOf, unlistedModel } from "../core/model/profile.ts";
-
-type Named = Pick<AssistantMessage, "provider" | "model" | "api">;
+import type { Profiles } from "../core/model/profiles.ts";
+import { createProfiles } from "../core/model/profiles.ts";
 
 /** Prices and cache rules for the models of one session. */
-export interface Models {
-	/** The model that the next request will go to. */
-	current(ctx: ExtensionContext, lastReply: Named | undefined): ModelFacts;
-	profile(model: ModelFacts): ModelProfile;
-	profileFor(reply: Named): ModelProfile;
+export interface Models extends Profiles {
+	/** Of the model that the next request will go to. */
+	current(ctx: ExtensionContext, lastReply: AssistantMessage | undefined): ModelProfile;
 	/** Pi 0.87 tells its settings only as it compacts. */
-	learnCompaction(settings: Route["compaction"]): void;
+	learnCompaction(settings: CompactionSettings): void;
 }
+
+export type CompactionSettings = ReturnType<ExtensionAPI["getSettings"]>["compaction"];
 
 /** The `api` of a model that routes each request to some other model. */
 const VIRTUAL = "pi-virtual";
 
+export function routeOf({ provider, id }: ModelFacts, compaction: CompactionSettings, thinking = true): Route {
+	const { PI_CACHE_RETENTION, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
+	return {
+		thinking,
+		longRetention: PI_CACHE_RETENTION === "long",
+		awsRegion: AWS_REGION ?? AWS_DEFAULT_REGION,
+		compaction: { ...compaction, ...compaction?.modelOverrides?.[`${provider}/${id}`] },
+	};
+}
+
 export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: ExtensionContext): Models {
 	// A model handed to the SDK directly is in no registry, so each one that we meet is remembered.
 	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
-	const profiles = new Map<string, ModelProfile>();
-	let thinking = pi.getThinkingLevel() !== "off";
-	let { compaction } = pi.getSettings?.() ?? {};
-	const find = ({ provider, model, api }: Named): ModelFacts =>
-		met.get(`${provider}/${model}`) ?? modelRegistry.find(provider, model) ?? unlistedModel(provider, model, api);
-	const profile = (model: ModelFacts): ModelProfile =>
-		profileOf(model, {
-			thinking,
-			longRetention: process.env.PI_CACHE_RETENTION === "long",
-			compaction: { ...compaction, ...compaction?.modelOverrides?.[`${model.provider}/${model.id}`] },
-		});
+	let compaction = pi.getSettings?.().compaction;
+	// As Pi's own footer decides it.
+	const isSubscription = (model: ModelFacts): boolean =>
+		model.provider === "kimi-coding" ||
+		(modelRegistry.isUsingOAuth(model as Model<Api>) &&
+			modelRegistry.getProvider(model.provider)?.auth.oauth?.isSubscription === true);
+	const profiles = createProfiles(
+		(provider, id) => met.get(`${provider}/${id}`) ?? modelRegistry.find(provider, id),
+		(model) => ({
+			...routeOf(model, compaction, pi.getThinkingLevel() !== "off"),
+			subscription: isSubscription(model),
+		}),
+	);
 	return {
+		...profiles,
 		current({ model }, lastReply) {
-			profiles.clear();
-			if ("getSettings" in pi) ({ compaction } = pi.getSettings());
-			thinking = pi.getThinkingLevel() !== "off";
+			profiles.refresh();
+			compaction = pi.getSettings?.().compaction ?? compaction;
 			if (model) met.set(`${model.provider}/${model.id}`, model);
 			// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
-			if (lastReply && (!model || model.api === VIRTUAL)) return find(lastReply);
-			return model ?? unlistedModel("none", "none", "none");
+			const isSame = lastReply?.provider === model?.provider && lastReply?.model === model?.id;
+			if (lastReply && (!model || model.api === VIRTUAL || isSame)) return profiles.profileFor(lastReply);
+			return profiles.profileFor({
+				provider: model?.provider ?? "none",
+				model: model?.id ?? "none",
+				api: model?.api ?? "none",
+			});
 		},
-		profile,
 		learnCompaction(settings) {
 			compaction = settings;
-		},
-		profileFor(reply) {
-			const key = `${reply.provider}/${reply.model}`;
-			const known = profiles.get(key) ?? profile(find(reply));
-			profiles.set(key, known);
-			return known;
 		},
 	};
 }

@@ -6,10 +6,9 @@ import {
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
-import { textTokens } from "../core/base/messages.ts";
 import { messageOf, short } from "../core/base/text.ts";
+import { textTokens } from "../core/base/tokens.ts";
 import { isDisabled } from "../core/config/limits.ts";
-import { BALANCED } from "../core/config/policy.ts";
 import type { StoredMessage } from "../core/conversation/conversation.ts";
 import { lastReply } from "../core/conversation/conversation.ts";
 import { liveMessages } from "../core/conversation/transcript.ts";
@@ -25,7 +24,7 @@ import { factsOf } from "../disk/log.ts";
 import { batchLine, compactionLine } from "../ui/status.ts";
 import { hasRival, isChildPi } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
-import type { Home } from "./home.ts";
+import type { Home, Settings } from "./home.ts";
 import { openHome } from "./home.ts";
 import type { Models } from "./models.ts";
 import { createModels } from "./models.ts";
@@ -56,11 +55,11 @@ export interface Session {
 	/** Set while we wait for the end of a step in order to compact. */
 	stopWaiting: (() => void) | undefined;
 	breakpointHeld: boolean;
+	showsStatus: boolean;
 }
 
-function whyUnavailable(pi: ExtensionAPI, { config }: Home): string | undefined {
+function whyUnavailable(pi: ExtensionAPI, { config }: Settings): string | undefined {
 	if (pi.getFlag(OFF_FLAG)) return "Pi was started with --no-dcp";
-	if (!config.enabled) return '"enabled" is false in the config';
 	if (!config.experimental.allowSubAgents && isChildPi()) return "this is a sub-agent, and allowSubAgents is false";
 	return hasRival(pi) ? "another extension also provides /dcp, probably @davecodes/pi-dcp" : undefined;
 }
@@ -69,19 +68,21 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 	const warn = createWarn();
 	const home = openHome(ctx, warn);
 	const models = createModels(pi, ctx);
-	const unavailable = whyUnavailable(pi, home);
-	if (home.problems.length > 0) warn(ctx, home.problems.join("\n"));
+	const unavailable = whyUnavailable(pi, home.settingsFor());
+	const { problems } = home.settingsFor();
+	if (problems.length > 0) warn(ctx, problems.join("\n"));
 	if (hasRival(pi)) warn(ctx, `off, because ${unavailable}. Remove one of the two (see \`pi list\`).`);
 	const sources = {
 		place: { cwd: ctx.cwd, home: homedir() },
 		messagesOf: sessionEntryToContextMessages,
-		profileFor: models.profileFor,
+		...models,
 	};
 	const waiting: Session["waiting"] = [];
 	const branchOf = followBranch(sources, warn, (entry, receipts) => {
-		if (!unavailable) for (const receipt of receipts) home.count(tallyOfReceipt(receipt));
+		const { config } = home.settingsFor();
+		if (!unavailable && config.enabled) for (const receipt of receipts) home.count(tallyOfReceipt(receipt));
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
-		if (entry.type === "compaction" && isOurCompaction(entry) && home.config.pruneNotification !== "off")
+		if (entry.type === "compaction" && isOurCompaction(entry) && config.pruneNotification !== "off")
 			waiting.push((later) => later.ui.notify(compactionLine(entry), "info"));
 	});
 	const fresh = {
@@ -91,6 +92,7 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 		received: new Map(),
 		stopWaiting: undefined,
 		breakpointHeld: false,
+		showsStatus: false,
 	};
 	return { pi, home, models, warn, branchOf, unavailable, ...fresh };
 }
@@ -105,12 +107,10 @@ export function inputFor(session: Session, ctx: ExtensionContext, messages?: rea
 	const { pi, home, models, received, breakpointHeld } = session;
 	const branch = session.branchOf(ctx);
 	const reply = lastReply(branch.conversation)?.message;
-	const profile = models.profile(models.current(ctx, reply?.role === "assistant" ? reply : undefined));
+	const profile = models.current(ctx, reply?.role === "assistant" ? reply : undefined);
 	const active = new Map(activeTools(session));
 	const host = {
-		config: home.config,
-		policy: BALANCED,
-		prompts: home.prompts,
+		...home.settingsFor(profile.model),
 		profile,
 		now: Date.now(),
 		systemTokens: textTokens(ctx.getSystemPrompt()),
@@ -125,6 +125,7 @@ export function inputFor(session: Session, ctx: ExtensionContext, messages?: rea
 
 export function whyOff({ unavailable }: Session, { branch, config, profile }: PlanInput): string | undefined {
 	if (unavailable) return unavailable;
+	if (!config.enabled) return '"enabled" is false in the config';
 	if (branch.ledger.power !== undefined) return branch.ledger.power ? undefined : "of /dcp off";
 	return isDisabled(config, profile.model) ? `${profile.model} is in disabledModels` : undefined;
 }
@@ -159,7 +160,7 @@ export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {
 		if (tally) home.count(tally);
 		home.log(ctx, decision.kind, { ...factsOf(decision), tokens });
 		// In the TUI, a line of the type "chat" is the entry itself, rendered.
-		const { pruneNotification, pruneNotificationType } = home.config;
+		const { pruneNotification, pruneNotificationType } = home.settingsFor().config;
 		const rendered = pruneNotificationType === "chat" && ctx.mode === "tui";
 		if (decision.kind === "batch" && pruneNotification === "detailed" && !rendered)
 			ctx.ui.notify(batchLine(decision), "info");

@@ -13,21 +13,16 @@ export function asSent({
 }
 
 /**
- * Tools are registered when the session starts, not at load: only then is the project's config known, and only then
+ * Tools are registered when they are first wanted, not at load: only then is the project's config known, and only then
  * can we yield a name that another extension uses, where a clash at load would stop Pi from starting.
  */
-export function registerTools(session: Session, ctx: ExtensionContext): void {
-	const { pi, home, tools, unavailable, warn } = session;
-	if (unavailable) return;
-	const taken = pi.getAllTools().map(({ name }) => name);
-	const wanted = home.config.compress.permission === "deny" ? [recallTool] : [compressTool, recallTool];
-	for (const tool of wanted.map((create) => create(session))) {
-		if (taken.includes(tool.name)) {
-			warn(ctx, `another extension has a tool named ${tool.name}, so ours is left out.`);
-		} else {
-			pi.registerTool(tool);
-			tools.set(tool.name, asSent(tool));
-		}
+function register({ pi, tools, warn }: Session, ctx: ExtensionContext, tool: ToolDefinition): void {
+	if (tools.get(tool.name) === asSent(tool)) return;
+	if (!tools.has(tool.name) && pi.getAllTools().some(({ name }) => name === tool.name)) {
+		warn(ctx, `another extension has a tool named ${tool.name}, so ours is left out.`);
+	} else {
+		pi.registerTool(tool);
+		tools.set(tool.name, asSent(tool));
 	}
 }
 
@@ -36,17 +31,18 @@ export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
 	for (const name of pi.getActiveTools()) if (tools.has(name)) toolsToRestore.add(name);
 }
 
-/** Our tools are hidden while we are off. Call it between runs, so that the request changes once, with our text. */
+/** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
 export function syncTools(session: Session, ctx: ExtensionContext): void {
 	const { pi, tools, toolsToRestore } = session;
-	const active = pi.getActiveTools();
 	const input = inputFor(session, ctx);
-	if (whyOff(session, input) && !whyStillPruned(input)) {
-		rememberTools(session);
-		if (active.some((name) => tools.has(name))) pi.setActiveTools(active.filter((name) => !tools.has(name)));
-	} else {
-		const missing = [...toolsToRestore].filter((name) => !active.includes(name));
-		if (missing.length > 0) pi.setActiveTools([...active, ...missing]);
-		toolsToRestore.clear();
-	}
+	const isOff = session.unavailable || (whyOff(session, input) && !whyStillPruned(input));
+	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
+	const wanted = isOff ? [] : [...compress, recallTool(session)];
+	for (const tool of wanted) register(session, ctx, tool);
+	const isWanted = (name: string): boolean => !tools.has(name) || wanted.some((tool) => tool.name === name);
+	const active = pi.getActiveTools();
+	rememberTools(session);
+	const next = [...new Set([...active, ...toolsToRestore])].filter(isWanted);
+	for (const name of next) toolsToRestore.delete(name);
+	if (next.join() !== active.join()) pi.setActiveTools(next);
 }

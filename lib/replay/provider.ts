@@ -1,7 +1,7 @@
 import type { Usage } from "@earendil-works/pi-ai";
 import { sumOf } from "../core/base/messages.ts";
-import { SHORTEST_LIFE_MS } from "../core/cost/cache.ts";
 import type { ModelProfile } from "../core/model/profile.ts";
+import { RECENT_MESSAGES } from "../core/model/profile.ts";
 
 /** A message in a request. Pruning a message changes its size, so the two together say whether it is the same text. */
 interface Block {
@@ -25,6 +25,7 @@ function servedBlocks(previous: SimulatedRequest, { blocks, profile }: Simulated
 	);
 	if (differs < 0) return previous.blocks.length;
 	if (profile.cache === "prefix") return differs;
+	if (profile.cache === "recent") return blocks.length - differs < RECENT_MESSAGES ? differs : 0;
 	const marked = previous.blocks.findIndex(({ id }) => id === previous.breakpoint) + 1;
 	return marked <= differs ? marked : 0;
 }
@@ -39,7 +40,8 @@ export function simulatedUsage(
 	const upTo = (count: number): number =>
 		Math.round(systemTokens + sumOf(blocks.slice(0, count), ({ tokens }) => tokens));
 	const isWarm =
-		previous?.profile.model === profile.model && time - previous.time <= (profile.lifetimeMs ?? SHORTEST_LIFE_MS);
+		previous?.profile.answeredBy === profile.answeredBy &&
+		time - previous.time <= (profile.lifetimeMs ?? profile.leastLifeMs);
 	const size = upTo(blocks.length);
 	const cacheRead = isWarm ? upTo(servedBlocks(previous, request)) : 0;
 	const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };

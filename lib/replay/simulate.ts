@@ -3,7 +3,8 @@ import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-ag
 import { estimateTokens, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import { batchInsteadOfCompaction, ourCompaction } from "../core/actions/compaction.ts";
 import type { Message } from "../core/base/messages.ts";
-import { isSent, messageTokens, summariserTokens, sumOf } from "../core/base/messages.ts";
+import { isSent, sumOf } from "../core/base/messages.ts";
+import { messageTokens, summariserTokens, usageOf } from "../core/base/tokens.ts";
 import { isDisabled } from "../core/config/limits.ts";
 import type { Prompts } from "../core/config/prompts.ts";
 import { cutKeeping } from "../core/conversation/conversation.ts";
@@ -12,7 +13,9 @@ import { summaryOf } from "../core/cost/pi-alone.ts";
 import { isOverPisLine, isTooLargeToLeave } from "../core/cost/savings.ts";
 import { scaleOf, shownTokens } from "../core/cost/token-counter.ts";
 import { ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
-import type { ModelProfile } from "../core/model/profile.ts";
+import type { ModelFacts, Route } from "../core/model/profile.ts";
+import { unlistedModel } from "../core/model/profile.ts";
+import { createProfiles } from "../core/model/profiles.ts";
 import { plan, setupChange } from "../core/policy/plan.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
 import type { Branch } from "../core/state/branch.ts";
@@ -30,7 +33,8 @@ export interface Options {
 	readonly prompts: Prompts;
 	readonly home: string;
 	readonly toolTokens: number;
-	readonly profileFor: (reply: AssistantMessage) => ModelProfile;
+	readonly findModel: (provider: string, id: string) => ModelFacts | undefined;
+	readonly routeOf: (model: ModelFacts) => Route;
 }
 
 /** One request of a replay, just before its recorded reply. */
@@ -53,6 +57,7 @@ interface Run extends Options {
 
 /** About Pi's default prompt and tools. Older sessions do not record theirs. */
 const DEFAULT_SYSTEM_TOKENS = 1200;
+const USUAL_WINDOWS = [200_000, 1_000_000];
 const NO_PARENT = { parentId: null, timestamp: "" };
 
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
@@ -75,7 +80,7 @@ function addMessages({ branch }: Run, messages: readonly Message[], id: string):
 
 function inputAt(run: Run, reply: AssistantMessage): PlanInput {
 	const { branch, prompts, systemTokens } = run;
-	const profile = run.profileFor(reply);
+	const profile = branch.sources.profileFor(reply);
 	const settings = run.settingsFor(profile.model);
 	const tools = { compress: settings.config.compress.permission !== "deny", recall: true };
 	const host = { prompts, profile, now: reply.timestamp, systemTokens, tools, breakpointHeld: true, skillFiles: [] };
@@ -150,10 +155,15 @@ function request(run: Run, reply: AssistantMessage): { input: PlanInput; answere
 }
 
 function startRun({ cwd, entries }: Recording, options: Options): Run {
+	// A model that Pi does not list is given the smallest usual window that holds the recorded requests.
+	const largest = entries.reduce((most, entry) => Math.max(most, usageOf(replyIn(entry) ?? {}).sent), 0);
+	const contextWindow = USUAL_WINDOWS.find((window) => window > largest) ?? 0;
+	const find = (provider: string, id: string): ModelFacts =>
+		options.findModel(provider, id) ?? { ...unlistedModel(provider, id, ""), contextWindow };
 	const sources = {
 		place: { cwd, home: options.home },
 		messagesOf: sessionEntryToContextMessages,
-		profileFor: options.profileFor,
+		...createProfiles(find, options.routeOf),
 	};
 	const recorded = emptyBranch(sources);
 	for (const entry of entries) applyEntry(recorded, entry);
@@ -188,14 +198,14 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		}
 		addMessages(run, [answered], entry.id);
 	}
-	const { with: pruned, without, alone, receipts } = run.branch.savings;
+	const { with: pruned, without, receipts } = run.branch.savings;
 	return {
 		name,
 		model: [...priced.keys()].join(", "),
 		priced: [...priced.values()].every(Boolean),
 		unpriced: [...priced.keys()].filter((model) => !priced.get(model)),
 		steps,
-		without: { ...without, rewrites: without.rewrites + alone.compactions },
+		without,
 		with: pruned,
 		billRatio: pruned.cost / without.cost,
 		history: receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),

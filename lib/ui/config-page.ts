@@ -5,7 +5,7 @@ import type { Page } from "./page.ts";
 /** Settings are grouped by where they came from, the file that wins first. */
 export function configPage({ settings, problems }: Resolved, paths: readonly string[]): Page {
 	return {
-		title: "pi-dcp config · edits apply on /reload",
+		title: "pi-dcp config · /dcp set, or edit and /reload",
 		lines: (_width, paint) => [
 			...(problems.length > 0 ? problems.map((problem) => paint("warning", oneLine(problem, 1000))) : ["No problems."]),
 			...[...paths.toReversed(), undefined].flatMap((path) => {

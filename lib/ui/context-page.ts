@@ -5,7 +5,7 @@ import { CATEGORIES } from "../core/reports/context.ts";
 import { chart } from "./chart.ts";
 import type { Page, Paint } from "./page.ts";
 import { fact } from "./page.ts";
-import { countsByCause, money } from "./status.ts";
+import { countsByCause, savingWords } from "./status.ts";
 
 /** Neighbours differ in glyph too, so the bar can be read without colour. */
 const LOOKS: Record<Category, [name: string, glyph: string, color: ThemeColor]> = {
@@ -46,24 +46,21 @@ function bar({ categories, window, tokens }: ContextReport, width: number, paint
 	return [segments.join("") + paint("dim", "·".repeat(width - drawn)), ...legend];
 }
 
-function savings({ saved: { tokens, dollars, requests } }: ContextReport, paint: Paint): [string, string] {
-	const loss = (dollars ?? tokens) < 0;
-	const sent = `${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens over ${counted(requests, "request")}`;
-	const amount =
-		dollars === undefined
-			? ""
-			: `${paint(loss ? "error" : "success", `~${money(Math.abs(dollars))}`)} net (estimate), `;
-	return [loss ? "Lost" : "Saved", amount + sent];
+function refetchWords({ refetches: { rereads, recalls, keptForGood, pruningLess } }: ContextReport): string {
+	const kept = keptForGood > 0 ? `; ${counted(keptForGood, "result")} now kept for good` : "";
+	const less = pruningLess ? "; pruning less until it pays again" : "";
+	return `${counted(rereads, "re-read")}, ${counted(recalls, "recall")}${kept}${less}`;
 }
 
 function facts(report: ContextReport, paint: Paint): [name: string, value: string | null | false][] {
-	const { limits, pending, cacheHitRate, saved, off } = report;
+	const { limits, pending, cacheHitRate, saved, off, compactions, nudges } = report;
 	const compaction = limits.compaction === null ? "" : `, Pi compacts at ${short(limits.compaction)}`;
 	const hits = cacheHitRate === null ? "no usage reported yet" : `${Math.round(100 * cacheHitRate)}% hit rate`;
+	const again = saved.reprocessed > 0 ? `, ${short(saved.reprocessed)} prompt tokens processed again` : "";
 	return [
 		["Off", off && paint("warning", `because ${oneLine(off)}`)],
 		["Manual", report.manual && "on: no nudges, and compress only on request"],
-		savings(report, paint),
+		savingWords(saved),
 		[
 			"Pruned",
 			report.whyNothingPruned
@@ -74,8 +71,14 @@ function facts(report: ContextReport, paint: Paint): [name: string, value: strin
 			"Pending",
 			pending ? `${counted(pending.count, "prune")}, ${short(pending.tokens)} tokens: ${pending.reason}` : "nothing",
 		],
-		["Cache", `${hits}, ${counted(saved.rewrites, "rewrite")} by pi-dcp`],
-		["Reasoning", `${counted(report.reasoningDropped, "block")} reported dropped by the provider`],
+		["Cache", `${hits}, ${counted(saved.rewrites, "rewrite")} by pi-dcp${again}`],
+		["Fetched", refetchWords(report)],
+		["Compacting", `${counted(compactions.avoided, "compaction")} by Pi avoided, ${compactions.instead} made instead`],
+		["Nudges", nudges.last ? `${nudges.sent} sent, the last: ${oneLine(nudges.last, 300)}` : "none sent"],
+		[
+			"Reasoning",
+			report.reasoningDropped > 0 && `${counted(report.reasoningDropped, "block")} reported dropped by the provider`,
+		],
 		["Limits", `floor ${short(limits.floor)}, ceiling ${short(limits.ceiling)}${compaction}`],
 		...report.compressions.map(({ id, topic, results, active }, index): [string, string] => [
 			index === 0 ? "Compressed" : "",

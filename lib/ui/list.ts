@@ -1,16 +1,16 @@
 import { getSelectListTheme } from "@earendil-works/pi-coding-agent";
-import { type Component, matchesKey, SelectList } from "@earendil-works/pi-tui";
+import { type Component, Input, matchesKey, SelectList } from "@earendil-works/pi-tui";
 import { head, printable, short } from "../core/base/text.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { extentOf } from "../core/edits/stubs.ts";
-import type { Row } from "../core/reports/context.ts";
+import type { Row } from "../core/reports/list.ts";
 import type { Page } from "./page.ts";
 import { clip } from "./page.ts";
 import type { Screen } from "./panel.ts";
-import { bodyRows, frame, isClose, panel } from "./panel.ts";
+import { bodyRows, frame, panel } from "./panel.ts";
 
 export interface ListSource {
-	readonly items: () => Row[];
+	readonly rows: (filter: string) => Row[];
 	readonly original: (call: Call) => string;
 	readonly act: (verb: "restore" | "pin" | "unpin", call: Call) => Promise<void>;
 }
@@ -19,14 +19,19 @@ const TITLE = "pi-dcp list · pruned, pending, largest";
 /** Twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;
 
-function lineOf({ call, state, cause, tokens, title }: Row, wide: boolean): string {
-	const why = wide ? ` ${(cause ?? "").padEnd(11)}` : "";
-	return `${call.label.padEnd(4)} ${state.padEnd(7)}${why} ${short(tokens).padStart(4)} ${title}`;
+function lineOf({ call, state, why, tokens, title }: Row, wide: boolean): string {
+	const status = wide
+		? `${state.padEnd(7)} ${(why === state ? "" : why).padEnd(15)}`
+		: (state === "kept" ? why : state).slice(0, 9).padEnd(9);
+	return `${call.label.padEnd(4)} ${status} ${short(tokens).padStart(4)} ${title}`;
 }
 
-export function listPage(items: readonly Row[]): Page {
-	const lines = (width: number): string[] => items.map((item) => clip(lineOf(item, true), width));
-	return { title: TITLE, lines: items.length > 0 ? lines : () => ["There is no tool output yet."] };
+export function listPage(rows: readonly Row[], filter: string): Page {
+	const lines = (width: number): string[] => rows.map((row) => clip(lineOf(row, true), width));
+	return {
+		title: TITLE,
+		lines: rows.length > 0 ? lines : () => [filter ? "Nothing matches." : "There is no tool output yet."],
+	};
 }
 
 function previewOf({ call, title }: Row, original: string): Page {
@@ -38,44 +43,55 @@ function previewOf({ call, title }: Row, original: string): Page {
 	};
 }
 
-export function listBrowser(source: ListSource, screen: Screen): Component {
-	let items = source.items();
+export function listBrowser(source: ListSource, screen: Screen, initial: string): Component {
+	const filter = new Input();
+	filter.handleInput(initial);
+	let rows = source.rows(initial);
 	let selected = 0;
 	let preview: Component | undefined;
 	const listFor = (wide: boolean): SelectList => {
-		const rows = items.map((item, index) => ({ value: String(index), label: lineOf(item, wide) }));
-		const list = new SelectList(rows, Math.min(20, bodyRows(screen) - 1), getSelectListTheme());
+		const items = rows.map((row, index) => ({ value: String(index), label: lineOf(row, wide) }));
+		const list = new SelectList(items, Math.min(20, bodyRows(screen) - 2), getSelectListTheme());
 		list.setSelectedIndex(selected);
 		return list;
 	};
-	const act = async (verb: "restore" | "pin" | "unpin", { call }: Row): Promise<void> => {
-		await source.act(verb, call);
-		items = source.items();
+	const reload = (keep?: Call): void => {
+		rows = source.rows(filter.getValue());
 		selected = Math.max(
 			0,
-			items.findIndex((item) => item.call.id === call.id),
+			rows.findIndex(({ call }) => call.id === keep?.id),
 		);
 		screen.tui.requestRender();
 	};
 	const closePreview = (): void => {
 		preview = undefined;
 	};
+	const act = (verb: "restore" | "pin" | "unpin", { call }: Row): void =>
+		void source.act(verb, call).then(() => reload(call));
 	return {
-		render: (width) =>
-			preview?.render(width) ??
-			frame(screen, width, TITLE, listFor(width >= 70).render(width), "enter view · r restore · p pin · esc"),
+		render(width) {
+			const body = [
+				...filter.render(width),
+				...(rows.length > 0 ? listFor(width >= 70).render(width) : [" Nothing matches."]),
+			];
+			return (
+				preview?.render(width) ??
+				frame(screen, width, TITLE, body, "type to filter · enter view · ctrl+r restore · ctrl+p pin · esc")
+			);
+		},
 		handleInput(key) {
-			const item = items[selected];
+			const row = rows[selected];
 			if (preview) preview.handleInput?.(key);
-			else if (isClose(key) || !item) screen.close();
-			else if (matchesKey(key, "enter"))
-				preview = panel(previewOf(item, source.original(item.call)), { ...screen, close: closePreview });
-			else if (matchesKey(key, "r")) void act("restore", item);
-			else if (matchesKey(key, "p")) void act(item.state === "pinned" ? "unpin" : "pin", item);
+			else if (matchesKey(key, "escape") || matchesKey(key, "ctrl+c")) screen.close();
+			else if (row && matchesKey(key, "enter"))
+				preview = panel(previewOf(row, source.original(row.call)), { ...screen, close: closePreview });
+			else if (row && matchesKey(key, "ctrl+r")) act("restore", row);
+			else if (row && matchesKey(key, "ctrl+p")) act(row.state === "pinned" ? "unpin" : "pin", row);
+			else if (matchesKey(key, "up") || matchesKey(key, "down"))
+				selected = (selected + rows.length + (matchesKey(key, "up") ? -1 : 1)) % rows.length || 0;
 			else {
-				const list = listFor(false);
-				list.handleInput(key);
-				selected = Number(list.getSelectedItem()?.value);
+				filter.handleInput(key);
+				reload();
 			}
 			screen.tui.requestRender();
 		},

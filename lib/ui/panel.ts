@@ -21,7 +21,7 @@ export function frame({ theme }: Screen, width: number, title: string, body: str
 	return [rule, ...line(theme.fg("accent", theme.bold(title))), ...body, ...line(theme.fg("dim", hint)), rule];
 }
 
-export function isClose(key: string): boolean {
+function isClose(key: string): boolean {
 	return matchesKey(key, "escape") || matchesKey(key, "q") || matchesKey(key, "ctrl+c");
 }
 

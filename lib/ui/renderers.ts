@@ -24,14 +24,14 @@ function withBody(theme: Theme, line: string, body: string | false, padding = 0)
 	return new Text(body ? `${line}\n${theme.fg("toolOutput", printable(body))}` : line, padding, 0);
 }
 
-export function compressRenderers(showSummary: boolean): Renderers {
+export function compressRenderers(showSummary: () => boolean): Renderers {
 	return {
 		renderCall: (args, theme) => heading(theme, "compress", field(args, "topic")),
 		renderResult({ content, details }, { expanded }, theme, { args }) {
 			const reason = field(details, "reason");
 			const text = textOf(content);
 			if (reason) return withBody(theme, theme.fg("warning", `refused: ${oneLine(reason)}`), expanded && text);
-			return withBody(theme, theme.fg("muted", oneLine(text)), (expanded || showSummary) && field(args, "summary"));
+			return withBody(theme, theme.fg("muted", oneLine(text)), (expanded || showSummary()) && field(args, "summary"));
 		},
 	};
 }

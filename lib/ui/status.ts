@@ -1,11 +1,13 @@
 // One-line texts: the footer, and the line for a batch.
+
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
-import { textTokens } from "../core/base/messages.ts";
 import { counted, oneLine, short } from "../core/base/text.ts";
-import { netRemoved } from "../core/cost/token-counter.ts";
+import { textTokens } from "../core/base/tokens.ts";
 import type { Batch, Cause } from "../core/edits/decision.ts";
+import type { Saved } from "../core/reports/context.ts";
+import { savedIn } from "../core/reports/context.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
-import { isManual, sizeOf } from "../core/state/plan-input.ts";
+import { isManual, sizeOf, unprunedSizeOf } from "../core/state/plan-input.ts";
 
 const NOUNS: Record<Cause, string> = {
 	duplicate: "duplicate",
@@ -29,23 +31,50 @@ export function countsByCause(counts: Partial<Record<Cause, number>>): string {
 		.join(", ");
 }
 
-export function statusLine(input: PlanInput, off: boolean): string {
-	if (off) return "dcp off";
-	const { counter, ledger, savings } = input.branch;
-	const { dollars } = savings;
-	const size = sizeOf(input);
-	const removed = netRemoved(counter, ledger);
-	const sizes = removed > 0 ? `${short(size)} of ${short(size + removed)}` : short(size);
-	const net = dollars === undefined ? "" : ` · ${dollars < 0 ? "lost" : "saved"} ~${money(Math.abs(dollars))}`;
-	return `dcp ${isManual(input) ? "manual " : ""}${sizes}${net}`;
+export function percent(amount: number): string {
+	return `${Math.abs(amount).toFixed(Math.abs(amount) < 1 ? 1 : 0)}%`;
 }
 
-export function batchLine({ prunes, fold, why }: Batch): string {
+/** Where no money is paid for each token, the share leads. */
+export function statusLine(input: PlanInput, off: boolean): string {
+	if (off) return "dcp off";
+	const [size, unpruned, saved] = [sizeOf(input), unprunedSizeOf(input), savedIn(input)];
+	const sizes = unpruned > size ? `${short(size)} of ${short(unpruned)}` : short(size);
+	const verb = (saved.dollars ?? saved.percent ?? 0) < 0 ? "lost" : "saved";
+	const parts = [
+		input.profile.billing !== "money" && saved.percent !== null && `${verb} ~${percent(saved.percent)}`,
+		sizes,
+		saved.dollars !== undefined && `${verb} ~${money(Math.abs(saved.dollars))}`,
+		input.profile.billing === "local" && saved.reprocessed > 0 && `${short(saved.reprocessed)} processed again`,
+	];
+	return `dcp ${isManual(input) ? "manual " : ""}${parts.filter(Boolean).join(" · ")}`;
+}
+
+/** "saved", and "~31%, ~$0.34 net (estimate), 1.2M fewer tokens over 40 requests" */
+export function savingWords({
+	tokens,
+	dollars,
+	percent: share,
+	whyNot,
+	requests,
+}: Saved): [verb: string, amount: string] {
+	const sent = `${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens over ${counted(requests, "request")}`;
+	if (whyNot) return ["Saved", `no figure, because ${whyNot}${requests > 0 ? `; ${sent}` : ""}`];
+	const amounts = [
+		...(share === null ? [] : [percent(share)]),
+		...(dollars === undefined ? [] : [money(Math.abs(dollars))]),
+	];
+	const net = amounts.length > 0 ? `~${amounts.join(", ~")} net (estimate), ` : "";
+	return [(dollars ?? share ?? tokens) < 0 ? "Lost" : "Saved", net + sent];
+}
+
+export function batchLine({ prunes, fold, images, why }: Batch): string {
 	const counts: Partial<Record<Cause, number>> = {};
 	for (const { by } of prunes) counts[by] = (counts[by] ?? 0) + 1;
 	const deeds = [
 		prunes.length > 0 && `pruned ${countsByCause(counts)}`,
 		fold && `folded ${counted(fold.steps.length, "step")}`,
+		images && `pruned the images of ${counted(images.length, "message")}`,
 	];
 	return `pi-dcp ${deeds.filter(Boolean).join(" and ")} (${oneLine(why, 40)})`;
 }

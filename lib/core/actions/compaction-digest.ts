@@ -1,8 +1,9 @@
 // The text of a compaction that needs no model. It is written from the whole stored branch each time, never from the
 // digest before it, so it does not grow.
 
-import { FRAME_TOKENS, imagesIn, sumOf, textOf, textTokens } from "../base/messages.ts";
+import { imagesIn, sumOf, textOf } from "../base/messages.ts";
 import { counted, oneLine } from "../base/text.ts";
+import { FRAME_TOKENS, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation, Item } from "../conversation/conversation.ts";
 import { callsIn, isInvitation, messageLabel } from "../conversation/conversation.ts";
@@ -95,7 +96,7 @@ function stateOfWork(
 	const toReread = calls.filter(
 		(call) => call.tool === "skill" || (!call.isEdit && /pinned|file/.test(keeps(call) ?? "")),
 	);
-	const lineOf = (call: Call): string => callLine(call, input.policy.targetChars);
+	const lineOf = (call: Call): string => callLine(call, conversation.place, input.policy.targetChars);
 	const summaries = [
 		...activeCompressions(ledger).flatMap(({ replyId = "", topic, summary }) =>
 			summary && isGone(replyId) ? { id: replyId, text: `Your summary of ${topic}: ${summary}` } : [],
@@ -137,7 +138,7 @@ export function digestCompaction(input: PlanInput, firstKeptEntryId: string): Di
 	for (const part of stateOfWork(input, calls, isGone))
 		pieces.push(...part(Math.min(left() / 2, share(policy.recordShare))));
 	const record = (item: Item): Piece => {
-		const lines = callsIn(item).map((call) => callLine(call, policy.targetChars));
+		const lines = callsIn(item).map((call) => callLine(call, conversation.place, policy.targetChars));
 		return "reply" in item
 			? { place: item.reply.place, text: stepText(item.reply.message, lines) }
 			: { place: item.place, text: lines.join("\n") };

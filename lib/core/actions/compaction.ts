@@ -1,12 +1,13 @@
 // What happens at Pi's compaction line: nothing, a batch, our digest, or Pi's summariser.
 
 import type { Message } from "../base/messages.ts";
-import { messageTokens, summariserTokens, sumOf, textTokens } from "../base/messages.ts";
+import { sumOf } from "../base/messages.ts";
+import { messageTokens, summariserTokens, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import { cutKeeping } from "../conversation/conversation.ts";
 import { liveMessages, transcriptOf } from "../conversation/transcript.ts";
 import { isTooLargeToLeave } from "../cost/savings.ts";
-import { scaleOf } from "../cost/token-counter.ts";
+import { scaleOf, shownTokens } from "../cost/token-counter.ts";
 import type { Batch } from "../edits/decision.ts";
 import type { Edit } from "../edits/edit.ts";
 import { editOfPrune } from "../edits/edit.ts";
@@ -16,6 +17,7 @@ import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
 import { beatsCompacting, clears, keptTokens } from "../policy/line.ts";
 import { batchOf, pendingIn } from "../policy/pending.ts";
 import { answerMatcher, protectionOf } from "../policy/protection.ts";
+import { STUB_TOKENS } from "../policy/strategies/strategy.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 import { sizeOf } from "../state/plan-input.ts";
 import type { DigestCompaction } from "./compaction-digest.ts";
@@ -42,14 +44,26 @@ export function batchInsteadOfCompaction(input: PlanInput): Batch | undefined {
 		: undefined;
 }
 
-/** Our compaction, if the config wants one and it can be written. It cuts where Pi would, unless that leaves no room. */
-export function ourCompaction(input: PlanInput, pisCut?: string): DigestCompaction | undefined {
+/**
+ * Our compaction, if the config wants one and it can be written. What it keeps is measured as pruned, since the next
+ * request takes what is pending for free. So it keeps more steps than Pi would, in the same room.
+ */
+export function ourCompaction(input: PlanInput): DigestCompaction | undefined {
 	if (input.config.compaction.mode !== "digest") return undefined;
-	const live = liveMessages(input.branch.conversation).filter(({ message }) => message.role !== "compactionSummary");
-	const cut = cutKeeping(live, keptTokens(input));
-	const ours = cut > 0 ? live[cut]?.id : undefined;
-	const firstKept = keptTokens(input) < input.profile.compaction.kept ? (ours ?? pisCut) : (pisCut ?? ours);
-	return firstKept ? digestCompaction(input, firstKept) : undefined;
+	const { conversation, counter } = input.branch;
+	const going = new Set(
+		pendingIn(input).proposals.flatMap(({ calls, prune }) => (prune?.by === "failed" ? [] : calls.map(({ id }) => id))),
+	);
+	const live = liveMessages(conversation).filter(({ message }) => message.role !== "compactionSummary");
+	const cut = Math.max(
+		cutKeeping(live, keptTokens(input), ({ id }) => (going.has(id) ? STUB_TOKENS : shownTokens(counter, id))),
+		// The stored context must shrink too, or it would soon be too large to leave again.
+		cutKeeping(live, (0.5 * input.profile.compaction.above) / scaleOf(counter), ({ message, tokens }) =>
+			summariserTokens(message, tokens),
+		),
+	);
+	const firstKept = cut > 0 && live[cut];
+	return firstKept ? digestCompaction(input, firstKept.id) : undefined;
 }
 
 /** Pruned copies of the stored messages that are about to be summarised, cut further if they would not fit. */

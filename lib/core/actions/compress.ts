@@ -1,5 +1,5 @@
-import { textTokens } from "../base/messages.ts";
 import { oneLine } from "../base/text.ts";
+import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import { findCalls, lastReply } from "../conversation/conversation.ts";
 import { asReceived } from "../conversation/transcript.ts";
@@ -81,8 +81,14 @@ function select(input: PlanInput, args: CompressArgs): Call[] | Refusal {
 	return input.transcript.calls.filter((call) => chosen.has(call) && causeOf(input.branch, call) !== "fold");
 }
 
-function compressionOf(input: PlanInput, calls: readonly Call[], rawTopic: string, summary: string): Compressed {
-	const { ledger, conversation } = input.branch;
+function compressionOf(
+	input: PlanInput,
+	calls: readonly Call[],
+	rawTopic: string,
+	summary: string,
+	replyId?: string,
+): Compressed {
+	const { ledger } = input.branch;
 	const number = Math.max(0, ...ledger.compressions.keys()) + 1;
 	const topic = inMarker(rawTopic, TOPIC_CHARS) || "earlier work";
 	const stubs = calls.map((call) => {
@@ -91,7 +97,6 @@ function compressionOf(input: PlanInput, calls: readonly Call[], rawTopic: strin
 		const text = `${compressionMarker(number, topic)} ${what}${wayBack(call, input.tools.recall)}`;
 		return { id: call.id, text };
 	});
-	const replyId = summary ? lastReply(conversation)?.id : undefined;
 	const decision: Compression = { kind: "compression", number, topic, summary, ...(replyId && { replyId }), stubs };
 	const saving = tokensSavedBy(input.branch, input.transcript, editsOf(decision)) - textTokens(summary);
 	return { decision, calls, saving };
@@ -118,7 +123,12 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 	}
 	const named = select(input, args);
 	if ("reason" in named) return named;
-	const summary = args.summary.trim();
+	// A call of compress stays in the request, so a second try need not repeat the summary of a refused one.
+	const written = refusals(input).findLast(
+		({ turn, args }) => turn === conversation.turn && String(args.summary ?? "").trim(),
+	);
+	const earlier = args.summary.trim() ? undefined : written;
+	const summary = String(earlier?.args.summary ?? args.summary).trim();
 	if (!summary) return { reason: "empty_summary", detail: "The summary is blank. Write what the results showed." };
 
 	const protection = protectionOf(input);
@@ -132,7 +142,7 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 			detail: "All of that is protected, already compressed, folded or no longer in the context.",
 		};
 	}
-	const compressed = compressionOf(input, calls, args.topic, summary);
+	const compressed = compressionOf(input, calls, args.topic, summary, earlier?.replyId ?? lastReply(conversation)?.id);
 	if (compressed.saving > 0) return compressed;
 	return {
 		reason: "no_savings",
@@ -160,7 +170,9 @@ function advice(input: PlanInput, protection: Protection, { reason }: Refusal): 
 		input.config.compress.mode === "range"
 			? { startToolCallId: labels[0], endToolCallId: labels.at(-1) }
 			: { toolCallIds: labels.slice(0, 40) };
-	return `This would work: ${JSON.stringify({ ...ids, topic: "…", summary: "…" })}`;
+	const isKept = reason !== "empty_summary" && reason !== "no_savings";
+	const reuse = isKept ? "Do not write the summary again: an empty one stands for the one that you gave. " : "";
+	return `${reuse}This would work: ${JSON.stringify({ ...ids, topic: "…", summary: isKept ? "" : "…" })}`;
 }
 
 export function refusalText(input: PlanInput, refusal: Refusal): string {
@@ -178,6 +190,7 @@ export function sweep(input: PlanInput, count: number | undefined): Compressed |
 			!isCompressed(input, call) &&
 			causeOf(input.branch, call) !== "fold",
 	);
-	const calls = count === undefined ? open.filter((call) => call.turn === turn) : open.slice(-count);
+	const named = count === undefined ? open.filter((call) => call.turn === turn) : open.slice(-count);
+	const calls = named.filter((call) => compressionOf(input, [call], "manual sweep", "").saving > 0);
 	return calls.length > 0 ? compressionOf(input, calls, "manual sweep", "") : undefined;
 }

@@ -5,14 +5,6 @@ export type Message = AgentMessage;
 export type Content = (TextContent | ImageContent)[];
 export type Args = ToolCall["arguments"];
 
-/** Pi's own rule of thumb. The token counter corrects it by what the provider reports. */
-const CHARS_PER_TOKEN = 4;
-const IMAGE_TOKENS = 1200;
-/** Roles, ids and delimiters around each message and each call. */
-export const FRAME_TOKENS = 12;
-/** Pi cuts a result at 2,000 characters. */
-const SUMMARISED_RESULT_TOKENS = 520;
-
 export function textPart(text: string): TextContent {
 	return { type: "text", text };
 }
@@ -38,6 +30,10 @@ export function hasThinking(message: Message | undefined): boolean {
 	return message?.role === "assistant" && message.content.some(({ type }) => type === "thinking");
 }
 
+export function withoutThinking(reply: AssistantMessage): AssistantMessage {
+	return { ...reply, content: reply.content.filter(({ type }) => type !== "thinking") };
+}
+
 /** Every string in a JSON value, keys left out. */
 export function stringsIn(value: unknown): string[] {
 	if (typeof value === "string") return [value];
@@ -48,48 +44,6 @@ export function stringsIn(value: unknown): string[] {
 export function isSent(message: Message): boolean {
 	if (message.role === "assistant") return message.stopReason !== "error" && message.stopReason !== "aborted";
 	return message.role !== "system" && !(message.role === "bashExecution" && message.excludeFromContext);
-}
-
-export function textTokens(text: string): number {
-	return Math.ceil(text.length / CHARS_PER_TOKEN);
-}
-
-export function argsTokens(args: Args): number {
-	return textTokens(JSON.stringify(args ?? {}));
-}
-
-export function contentTokens(content: Content): number {
-	return content.reduce((sum, part) => sum + (part.type === "text" ? textTokens(part.text) : IMAGE_TOKENS), 0);
-}
-
-export function partTokens(part: AssistantMessage["content"][number]): number {
-	if (part.type === "toolCall") return FRAME_TOKENS + argsTokens(part.arguments);
-	return textTokens((part.type === "text" ? part.text : part.thinking) ?? "");
-}
-
-export function messageTokens(message: Message | undefined): number {
-	switch (message?.role) {
-		case "assistant":
-			return message.content.reduce((sum, part) => sum + partTokens(part), FRAME_TOKENS);
-		case "user":
-		case "custom":
-		case "toolResult":
-			return FRAME_TOKENS + contentTokens(partsOf(message.content));
-		case "bashExecution":
-			return FRAME_TOKENS + textTokens(message.command) + textTokens(message.output);
-		case "branchSummary":
-		case "compactionSummary":
-			return FRAME_TOKENS + textTokens(message.summary);
-		default:
-			return 0;
-	}
-}
-
-/** What Pi's summariser reads of a message: no thinking, and only the beginning of a tool result. */
-export function summariserTokens(message: Message, tokens = messageTokens(message)): number {
-	if (message.role === "toolResult") return Math.min(tokens, SUMMARISED_RESULT_TOKENS);
-	if (message.role !== "assistant") return tokens;
-	return message.content.reduce((sum, part) => sum - (part.type === "thinking" ? partTokens(part) : 0), tokens);
 }
 
 export function sumOf<Item>(items: readonly Item[], amount: (item: Item) => number): number {

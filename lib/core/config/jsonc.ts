@@ -8,6 +8,8 @@ export interface Parsed {
 	readonly value: unknown;
 	/** Keys given twice in one object, with the line of the later one, which wins. */
 	readonly repeated: { key: string; line: number }[];
+	/** Where each value stands in the text, by its keys as JSON. */
+	readonly spans: Map<string, [start: number, end: number]>;
 }
 
 /**
@@ -16,7 +18,9 @@ export interface Parsed {
  */
 export function parseJsonc(text: string): Parsed {
 	const repeated: Parsed["repeated"] = [];
+	const spans: Parsed["spans"] = new Map();
 	let at = 0;
+	let end = 0;
 	let token = "";
 	const match = (pattern: RegExp): string | undefined => {
 		pattern.lastIndex = at;
@@ -30,6 +34,7 @@ export function parseJsonc(text: string): Parsed {
 	};
 	const advance = (): void => {
 		at += token.length;
+		end = at;
 		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) at += skipped.length;
 		token = match(TOKEN) ?? "";
 	};
@@ -53,13 +58,19 @@ export function parseJsonc(text: string): Parsed {
 			if (!accept(",") && token !== close) fail(`a comma or ${close}`);
 		}
 	};
-	const value = (depth: number): unknown => {
-		if ((token === "[" || token === "{") && depth > MOST_DEPTH) {
+	const value = (path: string[]): unknown => {
+		const start = at;
+		const read = bareValue(path);
+		spans.set(JSON.stringify(path), [start, end]);
+		return read;
+	};
+	const bareValue = (path: string[]): unknown => {
+		if ((token === "[" || token === "{") && path.length >= MOST_DEPTH) {
 			throw new Error(`line ${line()}: nested deeper than the limit of ${MOST_DEPTH}`);
 		}
 		if (accept("[")) {
 			const list: unknown[] = [];
-			items("]", () => list.push(value(depth + 1)));
+			items("]", () => list.push(value([...path, ""])));
 			return list;
 		}
 		if (!accept("{")) return scalar("a value");
@@ -69,12 +80,12 @@ export function parseJsonc(text: string): Parsed {
 			const key = String(scalar("a key in double quotes"));
 			if (members.has(key) && repeated.length < 10) repeated.push({ key, line: line() });
 			if (!accept(":")) fail("a colon");
-			members.set(key, value(depth + 1));
+			members.set(key, value([...path, key]));
 		});
 		return Object.fromEntries(members);
 	};
 	advance();
-	const parsed = token ? value(1) : {};
+	const parsed = token ? value([]) : {};
 	if (token) fail("nothing more");
-	return { value: parsed, repeated };
+	return { value: parsed, repeated, spans };
 }

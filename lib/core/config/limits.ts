@@ -17,9 +17,14 @@ const LEAST_SHARES = { floor: 0.1, ceiling: 0.12 };
 const SHIPPED = defaultConfig().compress;
 
 /** The most specific key wins: the model's own name, then the longest pattern. */
+export function specificity(pattern: string): number {
+	return pattern.includes("*") ? pattern.length : Number.MAX_SAFE_INTEGER;
+}
+
 function forModel(limits: [string, Limit][], model: string): Limit | undefined {
-	const rank = (key: string): number => (key.includes("*") ? key.length : Number.MAX_SAFE_INTEGER);
-	return limits.filter(([key]) => nameMatcher([key])(model)).sort(([a], [b]) => rank(b) - rank(a))[0]?.[1];
+	return limits
+		.filter(([key]) => nameMatcher([key])(model))
+		.sort(([a], [b]) => specificity(b) - specificity(a))[0]?.[1];
 }
 
 /** The limit that the user chose for a model, if any. The first-run file holds the shipped values, so those are no choice. */

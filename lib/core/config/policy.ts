@@ -6,8 +6,6 @@ export const BALANCED = {
 	lineMargin: 0.1,
 	/** A rewrite also costs time, and on some models reasoning. It is never priced below this many reads of the context. */
 	leastPriceInReads: 0.5,
-	/** Pi does not keep a cache of unknown lifetime warm, so waiting keeps the chance that a pause makes a batch free. */
-	chanceOfPause: 1.1,
 	/** In the middle of a turn, the reasoning that a rewrite loses is still in use. */
 	midTurnReasoning: 2,
 	/** Smaller output can wait for the next full rewrite, so it does not hold our cache breakpoint back. */
@@ -23,19 +21,27 @@ export const BALANCED = {
 	/** The protected window gives way where it would fill more than this share of the room below Pi's line. */
 	protectedShare: 0.5,
 	/** Enough of a command to tell what it did, in the line that a digest gives it. */
-	targetChars: 100,
+	targetChars: 60,
 	/** Of the window, the user's words may fill this much of a compaction's digest, and all of it this much. */
 	wordsShare: 0.2,
 	digestShare: 0.25,
 	/** Answers and call lines can be recalled, so they get only this share of the window. */
-	recordShare: 0.05,
+	recordShare: 0.03,
 
 	/** Edits of one file come in runs; this many steps without one end the run. */
-	editRunSteps: 4,
+	editRunSteps: 3,
+	/** Models read what a task needs and then edit file after file. This many steps with no new file end that. */
+	editPhaseSteps: 5,
 	/** Output that is likely to be needed again is kept this many times longer than other output. */
 	likelyNeeded: 2,
+	/** With a compaction not far off, keeping a file this small until then costs less than one request to fetch it. */
+	smallFileTokens: 500,
+	/** A file this small is kept however far off that is. It costs more than the re-reads that it spares. */
+	keptFileTokens: 0,
 	/** A refetch now and then is the price of pruning. So many within `refetchSteps` say that we prune too soon. */
 	tooManyRefetches: 3,
+	/** And so many say that the model goes round its files, and needs them for good. */
+	lastingRefetches: 6,
 	refetchSteps: 20,
 	/** A small edit changes a few lines of a file. Where fewer than this share recur, a read shows other code. */
 	sameLines: 0.8,
@@ -43,6 +49,8 @@ export const BALANCED = {
 	keptChars: 80,
 	longChars: 200,
 
+	/** Below this share of the window, no nudge calls the context large. */
+	largeShare: 0.1,
 	/** After so many ignored nudges or refused calls in one turn, we stop asking until the user speaks. */
 	mostNudges: 4,
 	mostRefusals: 3,
@@ -50,7 +58,8 @@ export const BALANCED = {
 	leastSpanTokens: 2000,
 	/** Output that will be pruned anyway is cheaper gone than summarised, unless this share of the request is at stake. */
 	leastShareIfPruned: 0.4,
-	/** What obeying a nudge is assumed to mean: a summary of this share of its source, which serves this many requests. */
+	/** A summary is assumed to be this share of its source. */
 	summaryShare: 0.1,
+	/** Nobody knows how long a session will last. Where a guess is needed, it is this many more requests. */
 	requestsAhead: 20,
 };

@@ -46,12 +46,18 @@ const strategy = (description: string) => ({
 
 const ConfigSchema = section({
 	enabled: flag(true, "False turns pi-dcp off."),
+	preset: choice(["balanced", "cautious", "aggressive"], "How soon old output goes. Keys that you set win over it."),
+	models: Type.Record(Type.String(), Type.Union([Type.Enum(["balanced", "cautious", "aggressive"]), Type.Object({})]), {
+		default: {},
+		description: "A preset, or any other keys, by provider/id. * is a wildcard.",
+	}),
 	debug: flag(false, "Write decisions, without message content, to ~/.pi-dcp/dcp.log."),
 	pruneNotification: choice(
 		["minimal", "off", "detailed"],
 		"The footer status, nothing, or also a line for each batch.",
 	),
 	pruneNotificationType: choice(["chat", "toast"], "Whether that line stays in the transcript or is a passing notice."),
+	headlessSummary: flag(false, "End pi -p and --mode json with one line of savings on stderr."),
 	disabledModels: list("Models to leave alone, as provider/id. * is a wildcard."),
 	protectedFilePatterns: list("Globs of files whose reads are never pruned."),
 	experimental: section({
@@ -72,6 +78,13 @@ const ConfigSchema = section({
 	}),
 	compaction: section({
 		mode: choice(["digest", "pi"], "Who writes automatic compactions: pi-dcp with no model, or Pi's summariser."),
+	}),
+	summaries: section({
+		model: Type.String({
+			default: "",
+			pattern: "^(|[^/\\s]+/\\S+)$",
+			description: "A cheap model, as provider/id, that summarises folded steps.",
+		}),
 	}),
 	compress: section({
 		mode: choice(["range", "message"], "Whether compress takes two ends or a list."),
@@ -114,6 +127,7 @@ export interface Node {
 	readonly properties?: Record<string, Node>;
 	readonly patternProperties?: Record<string, Node>;
 	readonly enum?: string[];
+	readonly description?: string;
 	readonly anyOf?: Node[];
 	readonly default?: unknown;
 	readonly tuning?: boolean;

@@ -19,6 +19,7 @@ function asMeant(node: Node, value: unknown): unknown {
 		return list.map((item) => (typeof item === "string" ? item.trim() : item)).filter((item) => item !== "");
 	}
 	if (typeof value !== "string") return value;
+	if (node.type === "string" && !node.enum) return value.trim();
 	const text = value.trim().toLowerCase();
 	if (node.type === "boolean") return text === "true" || (text === "false" ? false : text);
 	return node.enum ? text : numberIn(text.replace(/\s+%$/, "%"));
@@ -32,6 +33,8 @@ export function readValue(node: Node, value: unknown): unknown {
 
 export function allowedBy(node: Node): string {
 	if (node.enum) return `one of ${node.enum.map((choice) => `"${choice}"`).join(", ")}`;
+	if (node.anyOf?.[0]?.enum) return `${allowedBy(node.anyOf[0])}, or an object of keys`;
+	if (node.type === "string") return 'a model as "provider/id", or "" for none';
 	if (node.anyOf) return 'a whole number of tokens, such as 30000, or a share of the window from "1%" to "100%"';
 	if (node.type === "boolean") return "true or false";
 	if (node.type === "integer") return "a whole number, 0 or more";

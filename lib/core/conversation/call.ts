@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Args, Content } from "../base/messages.ts";
+import { fileMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
 import type { Files } from "./files.ts";
 import { commandIn } from "./files.ts";
+import type { Place } from "./paths.ts";
 import { pathIn } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
@@ -50,4 +52,10 @@ export function subjectOf({ args }: Call, length: number): string {
 export function labelNumber(reference: string): number | undefined {
 	const digits = /^[[("'`<\s]*#?r?(\d+)[\])"'`>.,\s]*$/i.exec(reference)?.[1];
 	return digits === undefined ? undefined : Number(digits);
+}
+
+/** Matches the calls that name or show a file which one of the globs matches. */
+export function showsAny({ cwd, home }: Place, globs: readonly string[]): (call: Call) => boolean {
+	const matches = fileMatcher(globs, cwd, home);
+	return ({ path, shows }) => (path ? [path] : shows).some(matches);
 }

@@ -1,6 +1,7 @@
 import type { ToolCall } from "@earendil-works/pi-ai";
 import type { Content, Message } from "../base/messages.ts";
-import { contentTokens, FRAME_TOKENS, messageTokens, textPart, toolCallsOf } from "../base/messages.ts";
+import { textPart, toolCallsOf } from "../base/messages.ts";
+import { contentTokens, FRAME_TOKENS, hiddenTokens, messageTokens } from "../base/tokens.ts";
 import type { Call } from "./call.ts";
 import { labelNumber, signatureOf, USER_SHELL } from "./call.ts";
 import { filesOf } from "./files.ts";
@@ -218,10 +219,17 @@ export function stepAfterTurns(conversation: Conversation, from: Moment, turns: 
 	return step <= conversation.step ? step : Infinity;
 }
 
-/** Where Pi cuts a list of messages so as to keep about the last `tokens`: never between a call and its result. */
-export function cutKeeping(messages: readonly StoredMessage[], tokens: number): number {
-	let at = messages.length;
-	for (let kept = 0; at > 0 && kept < tokens; ) kept += (messages[--at]?.tokens ?? 0) - FRAME_TOKENS;
+function pisEstimate({ message, tokens }: StoredMessage): number {
+	return tokens - FRAME_TOKENS - hiddenTokens(message);
+}
+
+/** Where to cut a list of messages so as to keep about the last `tokens`: never between a call and its result. */
+export function cutKeeping(messages: readonly StoredMessage[], tokens: number, sizeOf = pisEstimate): number {
+	let kept = 0;
+	const at = messages.findLastIndex((stored) => {
+		kept += sizeOf(stored);
+		return kept >= tokens;
+	});
 	const startsItem = ({ message }: StoredMessage): boolean => message.role !== "toolResult";
 	const next = messages.findIndex((stored, index) => index >= at && startsItem(stored));
 	return next < 0 ? messages.findLastIndex(startsItem) : next;

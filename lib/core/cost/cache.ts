@@ -1,4 +1,5 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { usageOf } from "../base/tokens.ts";
 import type { ModelProfile } from "../model/profile.ts";
 
 /** What can be known of the provider's prompt cache. Nothing reports it, so it is inferred from the session. */
@@ -8,8 +9,8 @@ export interface Cache {
 	compacted: boolean;
 	/** What our decisions have changed since that request. */
 	changed: Set<string> | "all";
-	/** The longest pause that this model's cache has outlived, and whether a pause has ever emptied it. */
-	pauses: { outlivedMs: number; lost: boolean };
+	/** The longest pause that this model's cache has outlived, and the shortest longer one that has emptied it. */
+	pauses: { outlivedMs: number; lostMs: number };
 	/** Where that request had our breakpoint. */
 	breakpoint: string | undefined;
 	/** The provider has refused a request over its cache marks, so we add none. */
@@ -18,8 +19,6 @@ export interface Cache {
 
 export type Cold = "first request" | "model changed" | "compacted" | "cache expired";
 
-/** No provider documents a shorter life. */
-export const SHORTEST_LIFE_MS = 300_000;
 /** Calling a warm cache cold costs a whole rewrite; the opposite mistake only delays a prune. */
 const ASSUMED_LIFE_MS = 3_600_000;
 
@@ -28,7 +27,7 @@ export function emptyCache(): Cache {
 		last: undefined,
 		compacted: false,
 		changed: new Set(),
-		pauses: { outlivedMs: 0, lost: false },
+		pauses: { outlivedMs: 0, lostMs: Infinity },
 		breakpoint: undefined,
 		breakpointRefused: false,
 	};
@@ -38,36 +37,46 @@ export function isRewritten({ changed }: Cache): boolean {
 	return changed === "all" || changed.size > 0;
 }
 
-function provenLife({ pauses }: Cache): number {
-	return Math.max(SHORTEST_LIFE_MS, pauses.outlivedMs);
+/** The chance that the cache has outlived a pause until `time`. Past the life that it is known to have, that fades. */
+export function chanceOfWarm({ last, pauses }: Cache, profile: ModelProfile, time: number): number {
+	const life = profile.lifetimeMs ?? Math.max(profile.leastLifeMs, pauses.outlivedMs);
+	const pause = time - (last?.time ?? time);
+	return pause > life ? life / (2 * pause) : 1;
+}
+
+export function mayHaveExpired(cache: Cache, profile: ModelProfile, time: number): boolean {
+	return chanceOfWarm(cache, profile, time) < 1;
 }
 
 /** Why a request sent at `time` would miss the cache even without us, if it would. */
 export function coldness(cache: Cache, profile: ModelProfile, time: number): Cold | undefined {
 	const { last, compacted, pauses } = cache;
 	if (!last) return "first request";
-	if (last.model !== profile.model) return "model changed";
+	if (last.model !== profile.answeredBy) return "model changed";
 	if (compacted) return "compacted";
-	const life = profile.lifetimeMs ?? Math.max(provenLife(cache), pauses.lost ? 0 : ASSUMED_LIFE_MS);
-	return time - last.time > life ? "cache expired" : undefined;
-}
-
-/** The cache is assumed to be warm, but the pause is longer than any that it is known to outlive. */
-export function isInDoubt(cache: Cache, profile: ModelProfile, time: number): boolean {
-	return profile.lifetimeMs === undefined && time - (cache.last?.time ?? time) > provenLife(cache);
+	const isSure = profile.lifetimeMs !== undefined || time - last.time >= Math.min(pauses.lostMs, ASSUMED_LIFE_MS);
+	return isSure && mayHaveExpired(cache, profile, time) ? "cache expired" : undefined;
 }
 
 /** Moves on to the request that `reply` answered, and learns from its usage whether the cache outlived a pause. */
-export function noteRequest(cache: Cache, { model }: ModelProfile, { usage, timestamp }: AssistantMessage): void {
+export function noteRequest(cache: Cache, profile: ModelProfile, reply: AssistantMessage): void {
 	const { last, pauses } = cache;
-	const { input = 0, cacheRead = 0, cacheWrite = 0 } = usage ?? {};
-	const sameModel = last?.model === model;
+	const { sent, cacheRead, cacheWrite } = usageOf(reply);
+	const sameModel = last?.model === profile.answeredBy;
+	const pause = reply.timestamp - (last?.time ?? 0);
 	if (!sameModel) cache.pauses = emptyCache().pauses;
-	else if (cacheRead > last.tokens / 2) pauses.outlivedMs = Math.max(pauses.outlivedMs, timestamp - last.time);
-	else if (last.cached && !cache.compacted && !isRewritten(cache))
-		pauses.lost ||= timestamp - last.time > SHORTEST_LIFE_MS;
+	else if (cacheRead > last.tokens / 2) {
+		pauses.outlivedMs = Math.max(pauses.outlivedMs, pause);
+		if (pause >= pauses.lostMs) pauses.lostMs = Infinity;
+	} else if (
+		last.cached &&
+		mayHaveExpired(cache, profile, reply.timestamp) &&
+		(cacheRead === 0 || !(cache.compacted || isRewritten(cache)))
+	) {
+		pauses.lostMs = Math.min(pauses.lostMs, pause);
+	}
 	const cached = cacheRead + cacheWrite > 0 || (sameModel && last.cached);
-	cache.last = { model, time: timestamp, tokens: input + cacheRead + cacheWrite, cached };
+	cache.last = { model: profile.answeredBy, time: reply.timestamp, tokens: sent, cached };
 	cache.compacted = false;
 	cache.changed = new Set();
 }

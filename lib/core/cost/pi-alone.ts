@@ -1,4 +1,5 @@
-import { summariserTokens, sumOf } from "../base/messages.ts";
+import { sumOf } from "../base/messages.ts";
+import { summariserTokens } from "../base/tokens.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import { cutKeeping } from "../conversation/conversation.ts";
 import type { ModelProfile } from "../model/profile.ts";

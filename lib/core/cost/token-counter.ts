@@ -1,9 +1,9 @@
-import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
-import { hasThinking, messageTokens, partTokens, summariserTokens, sumOf, toolCallsOf } from "../base/messages.ts";
+import { hasThinking, imagesIn, sumOf, toolCallsOf } from "../base/messages.ts";
+import { messageTokens, partTokens, summariserTokens } from "../base/tokens.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import type { Cause } from "../edits/decision.ts";
 import type { Ledger } from "../edits/ledger.ts";
-import { stubOf } from "../edits/ledger.ts";
+import { editOn, stubOf } from "../edits/ledger.ts";
 import type { Source } from "../edits/render.ts";
 import { renderMessage } from "../edits/render.ts";
 import { isOwnTool } from "../edits/stubs.ts";
@@ -19,6 +19,8 @@ interface Size {
 	readonly own: number;
 	readonly summarised: number;
 	readonly thinks: boolean;
+	readonly images: number;
+	readonly imageBytes: number;
 }
 
 /** Running sizes of the context, in estimated tokens, and how those estimates compare with the provider's counts. */
@@ -30,16 +32,19 @@ export interface TokenCounter {
 	own: number;
 	/** What Pi's summariser would have to read, were pi-dcp removed. */
 	summarised: number;
+	images: number;
+	imageBytes: number;
 	readonly removed: ByCause;
 	/** The last request's size, as reported and as estimated. */
 	anchor: { reported: number; estimated: number; model: string } | undefined;
 	readonly growth: { reported: number; estimated: number };
 }
 
+const SUMMED = ["stored", "shown", "own", "summarised", "images", "imageBytes"] as const;
 /** The estimates are taken at face value until this many tokens say otherwise. */
 const PRIOR_TOKENS = 1000;
 /** A count further than this factor from the estimate is not about the same text. */
-const PLAUSIBLE = 4;
+const PLAUSIBLE = 8;
 
 export function noneByCause(): ByCause {
 	return { duplicate: 0, failed: 0, stale: 0, aged: 0, compression: 0, fold: 0 };
@@ -56,6 +61,8 @@ export function emptyCounter(): TokenCounter {
 		stored: 0,
 		shown: 0,
 		summarised: 0,
+		images: 0,
+		imageBytes: 0,
 		own: 0,
 		removed: noneByCause(),
 		anchor: undefined,
@@ -63,12 +70,10 @@ export function emptyCounter(): TokenCounter {
 	};
 }
 
-export function ownCallTokens(reply: AssistantMessage): number {
-	return sumOf(toolCallsOf(reply), (part) => (isOwnTool(part.name) ? partTokens(part) : 0));
-}
-
-export function ownTokens({ message, call, tokens }: StoredMessage): number {
-	if (message.role === "assistant") return ownCallTokens(message);
+/** The part of a message that is a call of one of our tools. */
+function ownTokens({ message, call, tokens }: StoredMessage): number {
+	if (message.role === "assistant")
+		return sumOf(toolCallsOf(message), (part) => (isOwnTool(part.name) ? partTokens(part) : 0));
 	return call && isOwnTool(call.tool) ? tokens : 0;
 }
 
@@ -78,17 +83,23 @@ function sizeFor(source: Source, stored: StoredMessage): Size {
 	const rendered = renderMessage(source, conversation.live, stored, message);
 	const shown = rendered === message ? tokens : messageTokens(rendered);
 	const isCut = rendered?.role === "assistant" && hasThinking(rendered) === hasThinking(message);
-	const cause = stubOf(ledger, id)?.cause ?? (shown >= tokens ? undefined : isCut ? "failed" : "fold");
-	const [own, summarised] = [ownTokens(stored), summariserTokens(message, tokens)];
-	return { stored: tokens, shown, cause: cause as Cause | undefined, own, summarised, thinks: hasThinking(rendered) };
+	const cause = (stubOf(ledger, id) ?? editOn(ledger, id, "images"))?.cause ?? (isCut ? "failed" : "fold");
+	const images = imagesIn(rendered);
+	return {
+		stored: tokens,
+		shown,
+		cause: shown < tokens ? (cause as Cause) : undefined,
+		own: ownTokens(stored),
+		summarised: summariserTokens(message, tokens),
+		thinks: hasThinking(rendered),
+		images: images.length,
+		imageBytes: sumOf(images, ({ data }) => data.length),
+	};
 }
 
-function book(counter: TokenCounter, { stored, shown, cause, own, summarised }: Size, sign: 1 | -1): void {
-	counter.stored += sign * stored;
-	counter.shown += sign * shown;
-	counter.own += sign * own;
-	counter.summarised += sign * summarised;
-	if (cause) counter.removed[cause] += sign * (stored - shown);
+function book(counter: TokenCounter, size: Size, sign: 1 | -1): void {
+	for (const key of SUMMED) counter[key] += sign * size[key];
+	if (size.cause) counter.removed[size.cause] += sign * (size.stored - size.shown);
 }
 
 /**
@@ -109,10 +120,6 @@ export function measure(counter: TokenCounter, source: Source, ids: Iterable<str
 
 export function shownTokens(counter: TokenCounter, id: string): number {
 	return counter.sizes.get(id)?.shown ?? 0;
-}
-
-export function inputTokens(usage: Usage | undefined): number {
-	return usage ? usage.input + usage.cacheRead + usage.cacheWrite || 0 : 0;
 }
 
 /** Learns from the provider's count of the request just answered. Growth is compared, so the system prompt cancels. */
@@ -137,7 +144,7 @@ export function scaleOf({ growth }: TokenCounter): number {
 /** The size of the next request in the provider's tokens. `systemTokens` serves until the provider has counted one. */
 export function contextTokens(counter: TokenCounter, systemTokens: number): number {
 	const { reported, estimated } = counter.anchor ?? { reported: systemTokens, estimated: 0 };
-	return Math.max(0, Math.round(reported + scaleOf(counter) * (counter.shown - estimated)));
+	return Math.max(0, reported + scaleOf(counter) * (counter.shown - estimated));
 }
 
 /** How much larger the request would be without pi-dcp, in the provider's tokens. Negative while we only add. */

@@ -35,6 +35,8 @@ const Batch = Type.Object({
 	fold: Type.Optional(Fold),
 	/** Replies that lose their thinking. */
 	thinking: Type.Optional(Type.Array(Text)),
+	/** Messages whose images give way to a text. */
+	images: Type.Optional(Type.Array(Stub)),
 });
 
 const Compression = Type.Object({
@@ -59,6 +61,8 @@ const Decision = Type.Union([
 	Nudge,
 	Type.Object({ kind: Type.Enum(["decompress", "recompress"]), number: Count }),
 	Type.Object({ kind: Type.Enum(["pin", "unpin"]), id: Text }),
+	/** Several calls at once, and with `path` also the later calls that show a file which matches it. */
+	Type.Object({ kind: Type.Enum(["pin-all", "unpin-all"]), ids: Type.Array(Text), path: Type.Optional(Text) }),
 	Type.Object({ kind: Type.Enum(["manual", "power"]), on: Type.Boolean() }),
 ]);
 
@@ -73,7 +77,8 @@ export type Cause = Prune["by"] | "compression" | "fold";
 
 /** The oldest format that can hold a decision, so that an older release still applies all that it understands. */
 function formatOf(decision: Decision): number {
-	return decision.kind === "batch" && (decision.fold || decision.thinking) ? 2 : 1;
+	const isNewBatch = decision.kind === "batch" && (decision.fold || decision.thinking || decision.images);
+	return isNewBatch || decision.kind.endsWith("-all") ? 2 : 1;
 }
 
 export function writeDecision(decision: Decision): Decision & { v: number } {

@@ -5,6 +5,8 @@ import type { Cause, Compression, Decision, Fold, Prune } from "./decision.ts";
 interface Replacements {
 	/** A call's result. */
 	output: string;
+	/** The images of any message. Its text stays. */
+	images: string;
 	/** A call's arguments. */
 	input: Args;
 	/** Nothing: the text is added after the message's own. */
@@ -43,9 +45,15 @@ export function editOfFold({ opening, steps, summary }: Fold): Edit<"steps"> {
 
 export function editsOf(decision: Decision): Edit[] {
 	if (decision.kind === "batch") {
-		const { prunes, fold, thinking: ids = [] } = decision;
-		const thinking: Edit = { covers: { part: "thinking", ids }, replacement: null, cause: "fold" };
-		return [...prunes.map(editOfPrune), ...(fold ? [editOfFold(fold)] : []), ...(ids.length > 0 ? [thinking] : [])];
+		const { prunes, fold, thinking, images = [] } = decision;
+		return [
+			...prunes.map(editOfPrune),
+			...(fold ? [editOfFold(fold)] : []),
+			...(thinking ? [{ covers: { part: "thinking", ids: thinking }, replacement: null, cause: "fold" } as const] : []),
+			...images.map(
+				({ id, text }): Edit => ({ covers: { part: "images", ids: [id] }, replacement: text, cause: "aged" }),
+			),
+		];
 	}
 	if (decision.kind === "nudge") {
 		return [{ covers: { part: "ending", ids: [decision.id] }, replacement: decision.text, cause: "nudge" }];

@@ -14,6 +14,7 @@ export interface Ledger {
 	/** Edits that are only being tried out. */
 	readonly proposed?: Map<string, Edit[]>;
 	readonly pinned: Set<string>;
+	readonly pinnedPaths: Set<string>;
 	readonly compressions: Map<number, Compression>;
 	readonly undone: Set<number>;
 	/** The message that ends the settled history, and carries our cache breakpoint. */
@@ -33,6 +34,7 @@ export function emptyLedger(): Ledger {
 		power: undefined,
 		edits: new Map(),
 		pinned: new Set(),
+		pinnedPaths: new Set(),
 		compressions: new Map(),
 		undone: new Set(),
 		breakpoint: undefined,
@@ -81,6 +83,13 @@ export function addDecision(ledger: Ledger, decision: Decision, now: Moment): st
 		case "unpin":
 			ledger.pinned[decision.kind === "pin" ? "add" : "delete"](decision.id);
 			return [decision.id];
+		case "pin-all":
+		case "unpin-all": {
+			const change = decision.kind === "pin-all" ? "add" : "delete";
+			if (decision.path) ledger.pinnedPaths[change](decision.path);
+			for (const id of decision.ids) ledger.pinned[change](id);
+			return decision.ids;
+		}
 		case "manual":
 		case "power":
 			ledger[decision.kind] = decision.on;
@@ -93,7 +102,7 @@ export function editOn<Covered extends Part>(ledger: Ledger, id: string, part: C
 	const applies = (edit: Edit): edit is Edit<Covered> =>
 		edit.covers.part === part &&
 		!(edit.dependsOn && ledger.undone.has(edit.dependsOn.number)) &&
-		(edit.cause === "nudge" || !ledger.pinned.has(id));
+		(edit.cause === "nudge" || part === "images" || !ledger.pinned.has(id));
 	return ledger.proposed?.get(id)?.findLast(applies) ?? ledger.edits.get(id)?.findLast(applies);
 }
 

@@ -2,7 +2,8 @@
 
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { Message } from "../base/messages.ts";
-import { hasThinking, messageTokens, partsOf, textPart, toolCallsOf } from "../base/messages.ts";
+import { hasThinking, partsOf, textPart, toolCallsOf, withoutThinking } from "../base/messages.ts";
+import { messageTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation, Item, Step, StoredMessage } from "../conversation/conversation.ts";
 import { messagesIn } from "../conversation/conversation.ts";
@@ -48,7 +49,11 @@ export function foldOf({ ledger }: Source, present: Present, item: Item | undefi
 export function causeOf(source: Source, { id }: Call): Cause | undefined {
 	const { conversation, ledger } = source;
 	const item = conversation.items[conversation.all.get(id)?.place ?? -1];
-	const edit = foldOf(source, conversation.live, item) ?? stubOf(ledger, id) ?? editOn(ledger, id, "input");
+	const edit =
+		foldOf(source, conversation.live, item) ??
+		stubOf(ledger, id) ??
+		editOn(ledger, id, "input") ??
+		editOn(ledger, id, "images");
 	return edit?.cause as Cause | undefined;
 }
 
@@ -88,8 +93,7 @@ function withThinking(source: Source, { id, step }: StoredMessage, reply: Assist
 	const { ledger } = source;
 	if (!hasThinking(reply)) return reply;
 	const isStale = step <= ledger.lastRewrite && source.refusesStaleThinking(reply);
-	if (!isStale && !(ledger.setup?.active && editOn(ledger, id, "thinking"))) return reply;
-	return { ...reply, content: reply.content.filter(({ type }) => type !== "thinking") };
+	return isStale || (ledger.setup?.active && editOn(ledger, id, "thinking")) ? withoutThinking(reply) : reply;
 }
 
 /** A summary lives in the arguments of its `compress` call. Should that call be gone, a covered result carries it. */
@@ -105,6 +109,11 @@ function withText(message: Message, stub: string | undefined, after: string[]): 
 	if (message.role === "bashExecution") return { ...message, output: [stub ?? message.output, ...after].join("\n") };
 	if (message.role !== "toolResult" && message.role !== "user" && message.role !== "custom") return message;
 	return { ...message, content: [...partsOf(stub ?? message.content), ...after.map(textPart)] };
+}
+
+function withoutImages(message: Message, text: string | undefined): Message {
+	if (!text || (message.role !== "toolResult" && message.role !== "user" && message.role !== "custom")) return message;
+	return { ...message, content: [...partsOf(message.content).filter(({ type }) => type !== "image"), textPart(text)] };
 }
 
 /** One message as it is sent, if it is. `message` is how it reached us. If nothing changes, it is the same object. */
@@ -128,7 +137,8 @@ export function renderMessage(
 	const after = [label, ...straySummaries(ledger, present, id), editOn(ledger, id, "ending")?.replacement].filter(
 		(text) => text !== undefined,
 	);
-	return stub || after.length > 0 ? withText(message, stub, after) : message;
+	const shown = withoutImages(message, editOn(ledger, id, "images")?.replacement);
+	return stub || after.length > 0 ? withText(shown, stub, after) : shown;
 }
 
 /** The request, with one place for each of the transcript's messages. */

@@ -1,7 +1,7 @@
 // The exact text that stands in a request for what we took out, or beside what we left in.
+
 import { basename } from "node:path";
-import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { toolCallsOf } from "../base/messages.ts";
+import { sumOf } from "../base/messages.ts";
 import { counted, oneLine, short } from "../base/text.ts";
 import type { Call } from "../conversation/call.ts";
 import { subjectOf, USER_SHELL } from "../conversation/call.ts";
@@ -16,7 +16,10 @@ export function isOwnTool(name: string): boolean {
 }
 
 export function labelFor(call: Call): string | undefined {
-	return call.tokens >= LABEL_FROM_TOKENS && !NEVER_PRUNED.includes(call.tool) ? `[${call.label}]` : undefined;
+	const tokens = sumOf(call.output, (part) =>
+		part.type === "text" ? Math.ceil(part.text.length / 4) : LABEL_FROM_TOKENS,
+	);
+	return tokens >= LABEL_FROM_TOKENS && !NEVER_PRUNED.includes(call.tool) ? `[${call.label}]` : undefined;
 }
 
 /** Text that can stand inside a marker without ending it. */
@@ -68,10 +71,4 @@ export function markersIn(text: string): string[] {
 	return (
 		text.match(/\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #|pi-dcp digest )[^[\]\n]{1,400}\]/g) ?? []
 	);
-}
-
-/** Without us there would have been no request for such a reply. */
-export function callsOnlyOurTools(reply: AssistantMessage): boolean {
-	const calls = toolCallsOf(reply);
-	return calls.length > 0 && calls.every(({ name }) => isOwnTool(name));
 }

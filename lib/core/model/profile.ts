@@ -1,4 +1,6 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
+import type { Family } from "./families.ts";
+import { familyOf } from "./families.ts";
 
 /** Dollars per token. */
 export interface Rates {
@@ -12,30 +14,47 @@ export interface Rates {
 export interface ModelProfile {
 	/** `provider/id` */
 	readonly model: string;
+	/** The same for the model whose prices these are. It differs behind a router or a fallback. */
+	readonly answeredBy: string;
 	readonly window: number;
 	/** If it is enabled, Pi compacts a context larger than `above`, and keeps the last `kept` tokens. */
 	readonly compaction: { enabled: boolean; above: number; kept: number };
 	/** Without prices the rates are stand-ins: good for timing, never shown as money. */
 	readonly priced: boolean;
+	/** Only tokens that are paid for one by one are shown as money. */
+	readonly billing: "money" | "subscription" | "free" | "local";
 	readonly base: Rates;
 	readonly tiers: readonly { above: number; rates: Rates }[];
-	/** A marked cache holds entries only where a request asked; a prefix cache reuses any shared beginning. */
-	readonly cache: "marked" | "prefix";
-	/** Few models declare one. */
+	readonly cache: Family["cache"];
+	/** How long a cache entry lives, if that is known, and how long it lives at least. */
 	readonly lifetimeMs: number | undefined;
+	readonly leastLifeMs: number;
 	/** What a change to earlier text does to the reasoning after it. */
 	readonly reasoning: "free" | "dropped" | "refused";
 	/** The thinking blocks that are sent must follow one another, with none left out between them. */
 	readonly gapless: boolean;
+	/** The most that the provider takes in one request. */
+	readonly most: { bytes: number; images: number };
 }
 
 export type ModelFacts = Pick<Model<Api>, "provider" | "id" | "api" | "cost" | "contextWindow"> &
-	Partial<Pick<Model<Api>, "name" | "baseUrl" | "compat" | "promptCache">>;
+	Partial<Pick<Model<Api>, "name" | "baseUrl" | "compat" | "promptCache" | "inputLimits" | "thinkingLevelMap">>;
 
 export interface Route {
 	readonly longRetention: boolean;
 	readonly thinking: boolean;
 	readonly compaction?: Partial<typeof PI_COMPACTION>;
+	readonly subscription?: boolean;
+	readonly awsRegion?: string;
+}
+
+/** What the replies have shown, for a model whose name does not tell. */
+export interface Observed {
+	/** The model that really answered, as the reply names it, and as Pi's catalog has it. */
+	readonly answeredAs?: string;
+	readonly answeredBy?: ModelFacts;
+	readonly wroteCache?: boolean;
+	readonly reasoning?: "dropped" | "refused";
 }
 
 /** Pi's defaults: the room that it keeps free for the reply, and the recent messages that a compaction keeps. */
@@ -44,52 +63,88 @@ export const PI_COMPACTION = { enabled: true, reserveTokens: 16_384, keepRecentT
 /** A local or plan model still pays for a miss, in time or in quota. Ten to one is the commonest price shape. */
 const STAND_IN: Rates = { input: 1e-6, output: 5e-6, hit: 1e-7, miss: 1e-6 };
 
-/** Claude Fable and Mythos from 5.1, and the other Claude models from 5.5. An alias may point at any of them. */
-function claudeBinds(name: string): boolean {
-	const match = /(fable|mythos|opus|sonnet|haiku)[-_ ](?:latest|(\d{1,2})(?!\d)(?:[-.](\d{1,2})(?!\d))?)/i.exec(name);
-	if (!match) return false;
-	const [, family = "", major = "99", minor = "0"] = match;
-	return Number(major) * 100 + Number(minor) >= (/fable|mythos/i.test(family) ? 501 : 505);
-}
+/** No provider documents a shorter life. A marked cache has just this, or an hour where Pi asks for that. */
+const SHORT_LIFE_MS = 300_000;
+const LONG_LIFE_MS = 3_600_000;
+/** Anthropic's limits. They also serve where a route declares none, since few take more. */
+const MOST = { bytes: 32_000_000, images: 100 };
+const LOCAL_HOST = /^\w+:\/\/(?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0|\[::1\]|[\w.-]+\.local[:/])/;
 
-function reasoningOf(model: ModelFacts, route: Route): ModelProfile["reasoning"] {
-	if (claudeBinds(model.id) || claudeBinds(model.name ?? "")) {
-		const flagged = model.compat && "supportsMidConvoEffort" in model.compat && model.compat.supportsMidConvoEffort;
-		// Bedrock drops too, except in GovCloud, which the model alone does not reveal.
-		return model.api === "anthropic-messages" && flagged && route.thinking ? "dropped" : "refused";
+/** Whether Pi asks the provider to drop stale thinking, as its adapters decide. */
+function asksToDrop({ api, id, name, baseUrl, compat, thinkingLevelMap }: ModelFacts, route: Route): boolean {
+	if (api === "bedrock-converse-stream") {
+		const isGovCloud = /us-gov/.test(`${id} ${baseUrl} ${route.awsRegion}`);
+		return route.thinking && !isGovCloud && /(?:opus|sonnet|haiku|fable)[-_. ]5/i.test(`${id} ${name}`);
 	}
-	return Number(/gpt-(\d+(?:\.\d)?)/.exec(model.id)?.[1]) >= 6.2 ? "dropped" : "free";
+	const flagged = compat && "supportsMidConvoEffort" in compat && compat.supportsMidConvoEffort;
+	return api === "anthropic-messages" && Boolean(flagged) && (route.thinking || thinkingLevelMap?.off === null);
 }
 
-export function profileOf(model: ModelFacts, route: Route): ModelProfile {
-	const marked =
-		model.api === "anthropic-messages" ||
-		model.api === "bedrock-converse-stream" ||
-		(model.provider === "openrouter" && model.id.includes("anthropic/")) ||
-		(model.compat !== undefined && "cacheControlFormat" in model.compat && Boolean(model.compat.cacheControlFormat));
+function reasoningOf(
+	model: ModelFacts,
+	route: Route,
+	family: Family | undefined,
+	seen: Observed,
+): ModelProfile["reasoning"] {
+	if (seen.reasoning === "refused" || !family?.bindsReasoning) return seen.reasoning ?? "free";
+	return family.cache !== "marked" || asksToDrop(model, route) ? "dropped" : "refused";
+}
+
+/** A cache of the kind "recent" finds a shared beginning only within this many messages of its end. */
+export const RECENT_MESSAGES = 20;
+
+export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}): ModelProfile {
+	const { api, compat, promptCache, inputLimits } = model;
+	const family = familyOf([seen.answeredAs, model.id, model.name]);
+	const takesBreakpoints =
+		/^(?:anthropic|bedrock)/.test(api) ||
+		Boolean(compat && "cacheControlFormat" in compat && compat.cacheControlFormat);
+	const cache = family?.cache ?? (takesBreakpoints && (seen.wroteCache || promptCache) ? "marked" : "prefix");
+	const isLong = cache === "marked" && route.longRetention;
+	// Some routes list only a storage fee as `cacheWrite`, and a miss never costs less than plain input.
 	const ratesOf = ({ input, output, cacheRead, cacheWrite }: ModelFacts["cost"]): Rates => ({
 		input: input / 1e6,
 		output: output / 1e6,
 		hit: (cacheRead || input) / 1e6,
-		miss: (marked && route.longRetention && cacheWrite ? 2 * input : cacheWrite || input) / 1e6,
+		miss: Math.max(input, isLong && cacheWrite ? 2 * input : cacheWrite) / 1e6,
 	});
-	const lifetime = model.promptCache?.[route.longRetention ? "long" : "short"];
-	const priced = model.cost.input > 0;
+	const { cost } = seen.answeredBy ?? model;
+	const priced = cost.input > 0;
+	const declared = promptCache?.[route.longRetention ? "long" : "short"];
 	const window = model.contextWindow > 0 ? model.contextWindow : Infinity;
 	const { enabled, reserveTokens, keepRecentTokens } = { ...PI_COMPACTION, ...route.compaction };
 	return {
 		model: `${model.provider}/${model.id}`,
+		answeredBy: `${model.provider}/${(seen.answeredBy ?? model).id}`,
 		window,
 		compaction: { enabled, above: window - reserveTokens, kept: keepRecentTokens },
 		priced,
-		base: priced ? ratesOf(model.cost) : STAND_IN,
-		tiers: (priced ? (model.cost.tiers ?? []) : [])
+		billing: route.subscription
+			? "subscription"
+			: priced
+				? "money"
+				: LOCAL_HOST.test(model.baseUrl ?? "")
+					? "local"
+					: "free",
+		base: priced ? ratesOf(cost) : STAND_IN,
+		tiers: (priced ? (cost.tiers ?? []) : [])
 			.map((tier) => ({ above: tier.inputTokensAbove, rates: ratesOf(tier) }))
 			.sort((a, b) => a.above - b.above),
-		cache: marked ? "marked" : "prefix",
-		lifetimeMs: lifetime && 1000 * lifetime,
-		gapless: marked,
-		reasoning: reasoningOf(model, route),
+		cache,
+		lifetimeMs: declared
+			? 1000 * declared
+			: family?.cache === "marked"
+				? isLong
+					? LONG_LIFE_MS
+					: SHORT_LIFE_MS
+				: undefined,
+		leastLifeMs: family?.leastLifeMs ?? SHORT_LIFE_MS,
+		reasoning: reasoningOf(model, route, family, seen),
+		gapless: cache === "marked",
+		most: {
+			bytes: Math.min(inputLimits?.maxRequestBytes ?? MOST.bytes, cache === "marked" ? MOST.bytes : Infinity),
+			images: inputLimits?.images?.maxPerRequest ?? (cache === "marked" ? MOST.images : Infinity),
+		},
 	};
 }
 

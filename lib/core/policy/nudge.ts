@@ -1,4 +1,4 @@
-import { textTokens } from "../base/messages.ts";
+import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Moment } from "../conversation/conversation.ts";
 import { stepAfterTurns } from "../conversation/conversation.ts";
@@ -48,7 +48,8 @@ function dueLevel(input: PlanInput): Nudge["level"] | undefined {
 		const hard = ledger.unheeded.filter(({ level }) => level === "hard");
 		return waited(hard, nudgeFrequency) ? "hard" : undefined;
 	}
-	if (sizeOf(input) > input.limits.floor && waited(ledger.unheeded, nudgeFrequency, nudgeEveryTurns)) return nudgeForce;
+	if (sizeOf(input) > input.limits.floor && waited(ledger.unheeded, nudgeFrequency, nudgeEveryTurns))
+		return sizeOf(input) < input.policy.largeShare * input.profile.window ? "soft" : nudgeForce;
 	const iterating = iterationNudgeThreshold > 0 && conversation.messagesSinceUser >= iterationNudgeThreshold;
 	return iterating && waited(ledger.unheeded, Math.max(nudgeFrequency, iterationNudgeThreshold))
 		? "iteration"

@@ -1,5 +1,6 @@
 import type { Batch, Nudge, Setup } from "../edits/decision.ts";
 import type { PlanInput } from "../state/plan-input.ts";
+import { imageBatch } from "./images.ts";
 import { nudge } from "./nudge.ts";
 import { batchOf, pendingIn } from "./pending.ts";
 import { timing } from "./timing.ts";
@@ -22,7 +23,9 @@ export function setupChange({ branch, profile }: PlanInput, setup: Setup): Setup
 /** The decision for one request, if it needs one. Once that is recorded, the same conversation gives none. */
 export function plan(input: PlanInput): Batch | Nudge | undefined {
 	const { ledger, conversation, batchedAfter } = input.branch;
-	if (!ledger.setup?.active || batchedAfter === conversation.newest) return undefined;
+	if (!ledger.setup?.active) return undefined;
+	const images = imageBatch(input);
+	if (images || batchedAfter === conversation.newest) return images;
 	const pending = pendingIn(input);
 	const verdict = pending.proposals.length > 0 ? timing(input, pending) : undefined;
 	return verdict?.commit ? batchOf(input, pending, verdict.why, verdict.commit) : nudge(input, pending.protection);

@@ -6,6 +6,8 @@ import { messagesIn } from "../conversation/conversation.ts";
 import { wasCompressed } from "../edits/ledger.ts";
 import { NEVER_PRUNED } from "../edits/stubs.ts";
 import type { PlanInput } from "../state/plan-input.ts";
+import type { BackOff } from "./back-off.ts";
+import { backOffOf } from "./back-off.ts";
 
 const INSTRUCTION_FILES = /^(?:skill|agents(?:\.override)?|claude)\.md$/i;
 
@@ -17,6 +19,7 @@ export interface Protection {
 	readonly releasedAt: (call: Call) => number;
 	/** 1, or the share to which counts of steps shrink because recent steps are too large for the model's window. */
 	readonly reach: number;
+	readonly backOff: BackOff;
 	readonly inWindow: (call: Call) => boolean;
 	/** Whether the model has had the result in a request that it answered. Nothing overrides this. */
 	readonly seen: (call: Call) => boolean;
@@ -62,6 +65,7 @@ export function protectionOf(input: PlanInput): Protection {
 		},
 		releasedAt,
 		reach,
+		backOff: backOffOf(input),
 		inWindow: (call) => releasedAt(call) > conversation.step,
 		seen: (call) => call.step < conversation.step,
 	};

@@ -1,8 +1,8 @@
 import { lastReply } from "../conversation/conversation.ts";
-import { coldness, isInDoubt } from "../cost/cache.ts";
+import { chanceOfWarm, coldness } from "../cost/cache.ts";
 import { scaleOf, shownTokens } from "../cost/token-counter.ts";
 import type { Rates } from "../model/profile.ts";
-import { ratesAt } from "../model/profile.ts";
+import { RECENT_MESSAGES, ratesAt } from "../model/profile.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 import { sizeOf } from "../state/plan-input.ts";
 import { firstThinking } from "./strategies/fold-steps.ts";
@@ -12,6 +12,8 @@ export interface RewritePrices {
 	readonly rates: Rates;
 	/** The provider's tokens for each estimated one. */
 	readonly scale: number;
+	/** The provider's tokens in the next request that the cache will not serve, as it stands. */
+	readonly uncached: number;
 	/** Dollars lost by changing the message at `index` and later ones so that they shrink by `saving` estimated tokens. */
 	readonly of: (index: number, saving: number) => number;
 }
@@ -39,6 +41,8 @@ export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): 
 	const reused = (index: number): number => {
 		const first = Math.min(index, reach);
 		if (profile.cache === "prefix") return before[first] ?? 0;
+		if (profile.cache === "recent")
+			return transcript.messages.length - first < RECENT_MESSAGES ? (before[first] ?? 0) : 0;
 		return first > mark ? (before[mark + 1] ?? 0) : 0;
 	};
 	let cached = before.at(-1) ?? 0;
@@ -48,10 +52,11 @@ export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): 
 		cached = changed < answered ? reused(changed) : (before[answered] ?? 0);
 		if (coldness(cache, profile, now)) cached = 0;
 	}
-	const odds = when === "now" && isInDoubt(cache, profile, now) ? 0.5 : 1;
+	const odds = when === "now" ? chanceOfWarm(cache, profile, now) : 1;
 	return {
 		rates,
 		scale,
+		uncached: scale * ((before.at(-1) ?? 0) - cached),
 		of: (index, saving) => odds * scale * Math.max(0, cached - reused(index) - saving) * (rates.miss - rates.hit),
 	};
 }

@@ -6,16 +6,21 @@ import type { Pending } from "./pending.ts";
 import type { Proposal } from "./strategies/strategy.ts";
 
 /** Either the proposals to commit and why, or why they wait. */
-export type Verdict = { readonly commit?: readonly Proposal[]; readonly why: string };
+export interface Verdict {
+	readonly commit?: readonly Proposal[];
+	readonly why: string;
+	/** How far the waste so far has come toward the price of a rewrite, where that is what they wait for. */
+	readonly progress?: number;
+}
 
-function reasonForAll(input: PlanInput, { tokens, price }: Pending): string | undefined {
+function reasonForAll(input: PlanInput, { tokens, price, protection }: Pending): string | undefined {
 	const { config, policy, branch, profile, now } = input;
 	const { enabled, above } = profile.compaction;
 	if (config.timing.mode === "immediate") return "immediate mode";
 	// With compaction on, Pi asks us at its line. Its estimate can be far too low, so the window is watched as well.
 	if (clears(policy, enabled ? profile.window : above, sizeOf(input), tokens)) return "window nearly full";
 	if (avoidsDearerTier(input, tokens, price)) return "dearer price tier";
-	return coldness(branch.cache, profile, now);
+	return protection.backOff.debt > 0 ? undefined : coldness(branch.cache, profile, now);
 }
 
 /**
@@ -32,22 +37,26 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	const { prices } = pending;
 	const rewriting = isRewritten(cache);
 	const midTurn = conversation.turnStarts.at(-1) !== conversation.step && profile.reasoning !== "free";
-	const reluctance = (midTurn ? policy.midTurnReasoning : 1) * (profile.lifetimeMs ? 1 : policy.chanceOfPause);
+	const reluctance = midTurn ? policy.midTurnReasoning : 1;
 	const least = rewriting ? 0 : policy.leastPriceInReads * sizeOf(input) * prices.rates.hit;
 	// The sort is stable, so a fold comes after the prunes within it, and is never committed without them.
 	const newestFirst = pending.proposals.toSorted((a, b) => b.place - a.place);
-	let best = { count: 0, saving: 0, waste: 0, price: Infinity };
+	let best = { count: 0, saving: 0, waste: 0, price: Infinity, value: -Infinity };
 	let saving = 0;
 	let waste = 0;
+	const perToken = prices.scale * prices.rates.hit;
 	for (const [index, proposal] of newestFirst.entries()) {
 		saving += proposal.saving;
-		waste += proposal.saving * prices.scale * (conversation.step - proposal.since + 1) * prices.rates.hit;
-		const price = Math.max(least, prices.of(proposal.place, saving)) * reluctance;
-		if (waste - price >= best.waste - best.price) best = { count: index + 1, saving, waste, price };
+		waste += proposal.saving * (conversation.step - proposal.since + 1) * perToken;
+		const price = Math.max(least, prices.of(proposal.place, saving)) * reluctance + pending.protection.backOff.debt;
+		const value = waste + policy.requestsAhead * saving * perToken - price;
+		if (value >= best.value) best = { count: index + 1, saving, waste, price, value };
 	}
 	if (best.waste < best.price) {
+		const progress = best.waste / best.price;
 		return {
-			why: `the reads they would have saved cover only ${Math.floor((100 * best.waste) / best.price)}% of a cache rewrite`,
+			why: `the reads they would have saved cover only ${Math.floor(100 * progress)}% of a cache rewrite`,
+			progress,
 		};
 	}
 	if (best.price > 0 && !beatsCompacting(input, prices.rates, prices.scale * best.saving, best.price)) {

@@ -1,51 +1,68 @@
 import type { Call } from "../conversation/call.ts";
-import { USER_SHELL } from "../conversation/call.ts";
 import { shareHeld } from "../conversation/overlap.ts";
 import { isOwnTool } from "../edits/stubs.ts";
 import type { PlanInput } from "../state/plan-input.ts";
+import { sizeOf } from "../state/plan-input.ts";
 import type { Protection } from "./protection.ts";
 
 /** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
-export function patience({ branch, config, policy }: PlanInput, { reach }: Protection): number {
-	const refetches = branch.refetches.steps.filter(
-		(step) => step > branch.conversation.step - policy.refetchSteps,
-	).length;
-	return Math.ceil(reach * config.strategies.agedOutput.steps) * (1 + Math.floor(refetches / policy.tooManyRefetches));
+export function patience({ config, policy }: PlanInput, { reach, backOff }: Protection): number {
+	return (
+		Math.ceil(reach * config.strategies.agedOutput.steps) * (1 + Math.floor(backOff.lately / policy.tooManyRefetches))
+	);
+}
+
+/** What the calls so far say about the work in hand. */
+interface Work {
+	readonly lastEdit: Map<string, number>;
+	readonly lastRead: Map<string, Call>;
+	/** The last step that turned to a file which had been read well before, in the same turn. */
+	lastNewFile: number;
+	/** The latest failed command that has not passed since. */
+	failure: Call | undefined;
+}
+
+function workIn({ transcript, config, policy }: PlanInput): Work {
+	const work: Work = { lastEdit: new Map(), lastRead: new Map(), lastNewFile: -Infinity, failure: undefined };
+	// A search that finds nothing also fails, but says too little to be what the model is working on.
+	const isWorthFixing = (call: Call): boolean =>
+		call.failed && !call.path && !isOwnTool(call.tool) && call.tokens >= config.strategies.agedOutput.minTokens;
+	for (const call of transcript.calls) {
+		for (const path of call.changes) {
+			const read = work.lastRead.get(path);
+			const isFirst = read?.turn === call.turn && read.step > (work.lastEdit.get(path) ?? 0);
+			if (isFirst && call.step - read.step > policy.editRunSteps) work.lastNewFile = call.step;
+			work.lastEdit.set(path, call.step);
+		}
+		if (!call.failed) for (const path of call.shows) work.lastRead.set(path, call);
+		if (isWorthFixing(call)) work.failure = call;
+		else if (call.signature === work.failure?.signature) work.failure = undefined;
+	}
+	return work;
 }
 
 /** For each call, the step until which the work in hand may still need it. */
 export function workingSet(input: PlanInput, protection: Protection): (call: Call) => number {
+	const { policy, profile } = input;
 	const { conversation, refetches } = input.branch;
-	const longer = input.policy.likelyNeeded * patience(input, protection);
-	const lastEdit = new Map<string, number>();
-	const lastRead = new Map<string, Call>();
-	const { minTokens } = input.config.strategies.agedOutput;
-	// A search that finds nothing also fails, but says too little to be what the model is working on.
-	const isWorthFixing = (call: Call): boolean =>
-		call.failed && !call.path && !isOwnTool(call.tool) && call.tokens >= minTokens;
-	let failure: Call | undefined;
-	let latestEdit: number | undefined;
-	for (const call of input.transcript.calls) {
-		for (const path of call.changes) lastEdit.set(path, call.step);
-		if (call.changes.length > 0) latestEdit = call.step;
-		if (!call.failed) for (const path of call.shows) lastRead.set(path, call);
-		if (isWorthFixing(call)) failure = call;
-		else if (call.signature === failure?.signature) failure = undefined;
-	}
-	const fetchedAgain = new Set(refetches.steps);
+	const { lastEdit, lastRead, lastNewFile, failure } = workIn(input);
+	const longer = policy.likelyNeeded * patience(input, protection);
+	const compactsSoon = profile.compaction.enabled && sizeOf(input) > profile.compaction.above / 2;
+	const turnEnd = ({ turn }: Call): number => conversation.turnStarts[turn + 1] ?? Infinity;
 
 	const forFile = (call: Call, path: string): number => {
 		const newest = lastRead.get(path) ?? call;
 		if (newest !== call && shareHeld(newest, call) > 0.5) return 0;
+		if (call.tokens < Math.max(policy.keptFileTokens, compactsSoon ? policy.smallFileTokens : 0)) return Infinity;
 		const edited = lastEdit.get(path) ?? -Infinity;
-		const run = input.policy.editRunSteps * (edited === latestEdit ? input.policy.likelyNeeded : 1);
-		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + run;
-		// Models read what a task needs first and edit it later, so a file not yet edited is likely still to be.
-		return call.path ? Math.min(call.step + longer, conversation.turnStarts[call.turn + 1] ?? Infinity) : 0;
+		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + policy.editRunSteps;
+		// A file that was read, and not just glanced at in a shell, is likely still to be edited.
+		return call.path ? Math.min(Math.max(call.step + longer, lastNewFile + policy.editPhaseSteps), turnEnd(call)) : 0;
 	};
 	return (call) => {
-		if (call === failure) return Math.max(call.step + longer, conversation.turnStarts[call.turn + 1] ?? Infinity);
-		const again = fetchedAgain.has(call.step) && call.tool !== USER_SHELL ? call.step + longer : 0;
+		if (protection.backOff.keptForGood.has(call.id)) return Infinity;
+		if (call === failure) return Math.max(call.step + longer, turnEnd(call));
+		const again = refetches.byId.has(call.id) ? call.step + longer : 0;
 		return Math.max(again, ...call.shows.map((path) => forFile(call, path)));
 	};
 }

@@ -1,23 +1,23 @@
-// What `/dcp context` and `/dcp list` show, as plain data.
+// What `/dcp context` shows, as plain data.
 
-import { argsTokens, messageTokens, partTokens, toolCallsOf } from "../base/messages.ts";
+import { stringsIn, sumOf, toolCallsOf } from "../base/messages.ts";
 import { short } from "../base/text.ts";
+import { messageTokens, partTokens } from "../base/tokens.ts";
 import type { Limits } from "../config/limits.ts";
-import type { Call } from "../conversation/call.ts";
-import { USER_SHELL } from "../conversation/call.ts";
+import { whyNoFigure } from "../cost/savings.ts";
 import type { ByCause } from "../cost/token-counter.ts";
-import { netRemoved, noneByCause, scaleOf } from "../cost/token-counter.ts";
+import { noneByCause } from "../cost/token-counter.ts";
 import type { Cause } from "../edits/decision.ts";
 import { editOn, stubOf } from "../edits/ledger.ts";
 import { causeOf, render } from "../edits/render.ts";
-import { titleOf } from "../edits/stubs.ts";
+import type { ModelProfile } from "../model/profile.ts";
 import type { Pending } from "../policy/pending.ts";
 import { pendingIn } from "../policy/pending.ts";
 import { isAboveFloor } from "../policy/strategies/aged-output.ts";
 import { strategiesRun } from "../policy/strategies/index.ts";
 import { timing } from "../policy/timing.ts";
 import type { PlanInput } from "../state/plan-input.ts";
-import { isManual, sizeOf } from "../state/plan-input.ts";
+import { isManual, sizeOf, unprunedSizeOf } from "../state/plan-input.ts";
 
 export const CATEGORIES = ["system", "user", "assistant", "toolInputs", "toolOutput", "summaries", "stubs"] as const;
 export type Category = (typeof CATEGORIES)[number];
@@ -26,6 +26,19 @@ export type Category = (typeof CATEGORIES)[number];
 export interface Point {
 	readonly sent: number;
 	readonly unpruned: number;
+}
+
+export interface Saved {
+	readonly tokens: number;
+	readonly dollars?: number;
+	/** Of the whole bill of Pi alone, output included. */
+	readonly percent: number | null;
+	/** Why there is no figure, if there is none. */
+	readonly whyNot: string | null;
+	readonly requests: number;
+	readonly rewrites: number;
+	/** Prompt tokens that had to be processed again because of those. */
+	readonly reprocessed: number;
 }
 
 export interface ContextReport {
@@ -38,7 +51,13 @@ export interface ContextReport {
 	readonly unpruned: number;
 	readonly categories: Record<Category, number>;
 	readonly limits: Limits & { readonly compaction: number | null };
-	readonly saved: { tokens: number; dollars?: number; requests: number; rewrites: number };
+	readonly billing: ModelProfile["billing"];
+	readonly saved: Saved;
+	/** What the model fetched back, and what pi-dcp does about it. */
+	readonly refetches: { rereads: number; recalls: number; keptForGood: number; pruningLess: boolean };
+	/** Compactions by a model that Pi alone would have paid for, and those that this session had in their place. */
+	readonly compactions: { avoided: number; instead: number };
+	readonly nudges: { sent: number; last: string | null };
 	readonly cacheHitRate: number | null;
 	readonly reasoningDropped: number;
 	readonly pruned: ByCause;
@@ -47,17 +66,6 @@ export interface ContextReport {
 	readonly compressions: { id: number; topic: string; results: number; active: boolean }[];
 	readonly history: Point[];
 }
-
-export interface Row {
-	readonly call: Call;
-	readonly title: string;
-	readonly tokens: number;
-	readonly state: "pruned" | "pending" | "pinned" | "kept";
-	readonly cause: Cause | undefined;
-}
-
-/** So many of the largest results that stay are listed beside those that go. */
-const LARGEST = 15;
 
 function categoriesOf(input: PlanInput): Record<Category, number> {
 	const { branch, transcript } = input;
@@ -77,11 +85,27 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 			sums[branch.ledger.setup?.active && stubOf(branch.ledger, call.id) ? "stubs" : "toolOutput"] += tokens;
 		else sums[isDigest || message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
 	});
+	// The system prompt is measured once, on the first request, and the rest shares what remains.
 	const size = sizeOf(input);
-	const estimated = Object.values(sums).reduce((sum, tokens) => sum + tokens, 0);
-	const scale = Math.min(scaleOf(branch.counter), Math.max(0, size - input.systemTokens) / (estimated || 1));
-	for (const category of CATEGORIES) sums[category] = Math.round(sums[category] * scale);
-	return { ...sums, system: Math.round(size - estimated * scale) };
+	const measured = branch.savings.alone.fixed && branch.savings.alone.fixed + (branch.ledger.setup?.toolTokens ?? 0);
+	const estimated = sumOf(Object.values(sums), Number);
+	const system = estimated > 0 ? Math.round(Math.min(size, measured || input.systemTokens)) : size;
+	for (const category of CATEGORIES) sums[category] = Math.round((sums[category] * (size - system)) / (estimated || 1));
+	return { ...sums, system };
+}
+
+export function savedIn({ branch, profile }: PlanInput): Saved {
+	const { with: paid, without, net, output, dollars, receipts, reprocessed } = branch.savings;
+	const whyNot = whyNoFigure(branch, profile) ?? null;
+	return {
+		tokens: without.tokens - paid.tokens,
+		...(!whyNot && profile.billing === "money" && dollars !== undefined && { dollars }),
+		percent: whyNot || without.cost === 0 ? null : (100 * net) / (without.cost + output),
+		whyNot,
+		requests: receipts.length,
+		rewrites: paid.rewrites,
+		reprocessed,
+	};
 }
 
 function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"] {
@@ -103,7 +127,7 @@ function whyNothing(input: PlanInput, { proposals, protection }: Pending): strin
 }
 
 export function contextReport(input: PlanInput, off: string | undefined): ContextReport {
-	const { ledger, counter, savings } = input.branch;
+	const { ledger, savings } = input.branch;
 	const pending = pendingIn(input);
 	const pruned = noneByCause();
 	for (const call of ledger.setup?.active ? input.transcript.calls : []) {
@@ -114,18 +138,34 @@ export function contextReport(input: PlanInput, off: string | undefined): Contex
 		if (editOn(ledger, id, "input")) pruned.failed++;
 	}
 	const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
-	const { dollars, receipts, with: paid, without } = savings;
+	const { keptForGood, lately, debt } = pending.protection.backOff;
+	const fetched = [...input.branch.refetches.byId.values()];
+	const recalls = input.branch.conversation.calls.filter(({ tool }) => tool === "recall").length;
+	const rereads = fetched.filter(({ call }) => call.tool !== "recall").length;
+	const nudges = [...ledger.edits.values()].flat().filter(({ cause }) => cause === "nudge");
 	return {
 		off: off ?? null,
 		manual: isManual(input),
 		model: input.profile.model,
 		window: finite(input.profile.window),
 		tokens: sizeOf(input),
-		unpruned: sizeOf(input) + netRemoved(counter, ledger),
+		unpruned: unprunedSizeOf(input),
 		categories: categoriesOf(input),
-		limits: { ...input.limits, compaction: finite(input.profile.compaction.above) },
-		saved: { tokens: without.tokens - paid.tokens, dollars, requests: receipts.length, rewrites: paid.rewrites },
-		cacheHitRate: finite(savings.cached / paid.tokens),
+		limits: {
+			...input.limits,
+			compaction: input.profile.compaction.enabled ? finite(input.profile.compaction.above) : null,
+		},
+		billing: input.profile.billing,
+		saved: savedIn(input),
+		refetches: {
+			rereads,
+			recalls,
+			keptForGood: keptForGood.size,
+			pruningLess: debt > 0 || lately >= input.policy.tooManyRefetches,
+		},
+		compactions: { avoided: savings.alone.compactions, instead: savings.compactions },
+		nudges: { sent: nudges.length, last: stringsIn(nudges.at(-1)?.replacement)[0] ?? null },
+		cacheHitRate: finite(savings.cached / savings.with.tokens),
 		reasoningDropped: savings.reasoningDropped,
 		pruned,
 		whyNothingPruned: off || ledger.hasPruned ? null : whyNothing(input, pending),
@@ -136,25 +176,6 @@ export function contextReport(input: PlanInput, off: string | undefined): Contex
 			results: stubs.length,
 			active: !ledger.undone.has(number),
 		})),
-		history: receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
+		history: savings.receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
 	};
-}
-
-/** What is pruned, pending, pinned and largest, in that order, and by size within each. */
-export function rowsOf(input: PlanInput): Row[] {
-	const { ledger, counter } = input.branch;
-	const pending = new Map(
-		pendingIn(input).proposals.flatMap(({ calls, prune }) => calls.map((call) => [call, prune?.by ?? "fold"] as const)),
-	);
-	const items = input.transcript.calls
-		.map((call): Row => {
-			const pruned = causeOf(input.branch, call);
-			const cause = pruned ?? pending.get(call);
-			const state = pruned ? "pruned" : ledger.pinned.has(call.id) ? "pinned" : cause ? "pending" : "kept";
-			const tokens = Math.round(scaleOf(counter) * (cause === "failed" ? argsTokens(call.args) : call.tokens));
-			return { call, title: (call.tool === USER_SHELL ? "! " : "") + titleOf(call), tokens, state, cause };
-		})
-		.sort((a, b) => b.tokens - a.tokens);
-	const inState = (wanted: Row["state"]): Row[] => items.filter(({ state }) => state === wanted);
-	return [...inState("pruned"), ...inState("pending"), ...inState("pinned"), ...inState("kept").slice(0, LARGEST)];
 }

@@ -2,6 +2,9 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Content, Message } from "../base/messages.ts";
 import { hasThinking, isSent, partsOf } from "../base/messages.ts";
+import { usageOf } from "../base/tokens.ts";
+import type { Call } from "../conversation/call.ts";
+import { showsAny } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import {
 	addMessage,
@@ -20,19 +23,18 @@ import { emptyRefetches, noteCall } from "../cost/refetches.ts";
 import type { Savings } from "../cost/savings.ts";
 import { charge, chargeCompaction, emptySavings } from "../cost/savings.ts";
 import type { TokenCounter } from "../cost/token-counter.ts";
-import { calibrate, emptyCounter, inputTokens, measure, scaleOf } from "../cost/token-counter.ts";
+import { calibrate, emptyCounter, measure, scaleOf } from "../cost/token-counter.ts";
 import type { Decision } from "../edits/decision.ts";
 import { ENTRY_TYPE, isOurCompaction, readDecision } from "../edits/decision.ts";
 import { addDecision, emptyLedger, forgetStep } from "../edits/ledger.ts";
 import type { Source } from "../edits/render.ts";
 import { affectedBy } from "../edits/render.ts";
-import type { ModelProfile } from "../model/profile.ts";
+import type { Profiles } from "../model/profiles.ts";
 
 /** What reading a branch needs from Pi. */
-export interface Sources {
+export interface Sources extends Pick<Profiles, "profileFor" | "observe"> {
 	readonly place: Place;
 	readonly messagesOf: (entry: SessionEntry) => Message[];
-	readonly profileFor: (reply: AssistantMessage) => ModelProfile;
 }
 
 /**
@@ -102,14 +104,23 @@ function applyMessage(branch: Branch, id: string, message: Message): StoredMessa
 	if (message.role === "assistant") {
 		const profile = branch.sources.profileFor(message);
 		charge(branch, message, profile);
-		calibrate(counter, inputTokens(message.usage), profile.model, !isRewritten(cache) && !cache.compacted);
+		calibrate(counter, usageOf(message).sent, profile.answeredBy, !isRewritten(cache) && !cache.compacted);
 		noteRequest(cache, profile, message);
 		cache.breakpoint = branch.ledger.breakpoint;
 	}
 	const stored = addMessage(conversation, id, message);
-	if (stored.call) noteCall(branch.refetches, conversation, branch.ledger, stored.call);
+	const aloneHas = ({ step }: Call): boolean => step >= (branch.savings.alone.context[0]?.stored.step ?? 0);
+	if (stored.call && showsAny(conversation.place, [...branch.ledger.pinnedPaths])(stored.call))
+		branch.ledger.pinned.add(id);
+	if (stored.call) noteCall(branch.refetches, branch, aloneHas, stored.call);
 	measure(counter, branch, [id]);
 	return stored;
+}
+
+/** A refused request tells about the route too. */
+function learnFrom(branch: Branch, reply: AssistantMessage): void {
+	if (/cache_?(?:control|point)/i.test(reply.errorMessage ?? "")) branch.cache.breakpointRefused = true;
+	if (branch.sources.observe(reply)) measure(branch.counter, branch, branch.conversation.live.keys());
 }
 
 function applyContextEdit(branch: Branch, { targetId, replacement }: ContextEditEntry): void {
@@ -163,8 +174,7 @@ export function applyEntry(branch: Branch, entry: SessionEntry): void {
 		applyCompaction(branch, entry);
 	} else {
 		for (const message of branch.sources.messagesOf(entry)) {
-			if (message.role === "assistant" && /cache_?(?:control|point)/i.test(message.errorMessage ?? ""))
-				cache.breakpointRefused = true;
+			if (message.role === "assistant") learnFrom(branch, message);
 			const stored = isSent(message) && applyMessage(branch, entry.id, message);
 			if (stored) branch.savings.fresh.push(stored);
 		}

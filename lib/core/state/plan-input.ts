@@ -43,7 +43,7 @@ export function planInputOf(
 
 /** The size of the next request, with the decisions recorded so far. */
 export function sizeOf({ branch, systemTokens }: PlanInput): number {
-	return contextTokens(branch.counter, systemTokens);
+	return Math.round(contextTokens(branch.counter, systemTokens));
 }
 
 export function isManual({ branch, config }: PlanInput): boolean {

@@ -1,6 +1,10 @@
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../../core/base/text.ts";
+import { counted, messageOf, short } from "../../core/base/text.ts";
+import type { Decision } from "../../core/edits/decision.ts";
+import { rewritePrices } from "../../core/policy/rewrite.ts";
 import type { PlanInput } from "../../core/state/plan-input.ts";
+import { sizeOf } from "../../core/state/plan-input.ts";
+import { money } from "../../ui/status.ts";
 import { refreshStatus } from "../hooks.ts";
 import { say } from "../notify.ts";
 import type { Recorder, Session } from "../session.ts";
@@ -18,7 +22,8 @@ export interface Command {
 	readonly summary: string;
 	/** An argument that does not match gets the usage line. By default there must be none. */
 	readonly accepts?: RegExp;
-	readonly choices?: (input: PlanInput) => Choice[];
+	/** `before` holds the words that are already complete. */
+	readonly choices?: (input: PlanInput, before: string[]) => Choice[];
 	/** May throw an error whose message is for the user. */
 	readonly run: (session: Session, ctx: ExtensionCommandContext, argument: string) => Promise<void>;
 }
@@ -55,4 +60,24 @@ export function change(session: Session, given: ExtensionContext, apply: Change)
 	if (given.isIdle()) return run(given);
 	session.waiting.push(run);
 	return say(given, "This takes effect before the next request.");
+}
+
+/** The words of a command line. Quotes and a backslash keep a space. */
+export function wordsOfLine(line: string): string[] {
+	return (line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []).map((word) =>
+		word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, "$1$2$3"),
+	);
+}
+
+/** Records a decision, and says what its cache rewrite costs. */
+export function recordPriced(input: PlanInput, record: Recorder, decision: Decision): string {
+	const [before, size] = [rewritePrices(input), sizeOf(input)];
+	record(decision);
+	const { uncached, rates } = rewritePrices(input);
+	const price = (uncached - before.uncached) * (rates.miss - rates.hit);
+	if (Math.round(uncached - before.uncached) <= 0 || price <= 0) return "That costs no cache rewrite.";
+	const amount =
+		input.profile.billing === "money" ? money(price) : `${short(uncached - before.uncached)} uncached tokens`;
+	const perRequest = (size - sizeOf(input)) * rates.hit;
+	return `The cache rewrite costs an estimated ${amount}${perRequest > 0 ? `, repaid in ${counted(Math.ceil(price / perRequest), "request")}` : ""}.`;
 }

@@ -6,30 +6,25 @@ import type { Session } from "../session.ts";
 import { inputFor, whyOff } from "../session.ts";
 import type { Command } from "./command.ts";
 import { replayCommand } from "./replay.ts";
+import { keepCommand, pruneCommand } from "./results.ts";
 import { configCommand, contextCommand, listCommand, statsCommand } from "./see.ts";
-import {
-	compressCommand,
-	keepCommand,
-	manualCommand,
-	powerCommand,
-	pruneCommand,
-	sweepCommand,
-	undoCommand,
-} from "./steer.ts";
+import { setCommand } from "./set.ts";
+import { compressCommand, manualCommand, powerCommand, sweepCommand, undoCommand } from "./steer.ts";
 
 const COMMANDS = new Map<string, Command>([
 	["context", contextCommand],
 	["list", listCommand],
 	["stats", statsCommand],
 	["config", configCommand],
+	["set", setCommand],
 	["replay", replayCommand],
 	["prune", pruneCommand],
 	["sweep", sweepCommand],
 	["compress", compressCommand],
 	["decompress", undoCommand("decompress")],
 	["recompress", undoCommand("recompress")],
-	["restore", keepCommand("restore", "Send a pruned result again, and pin it", ["pruned"])],
-	["pin", keepCommand("pin", "Never prune a result", ["pending", "kept", "pruned"])],
+	["restore", keepCommand("restore", "Send it whole again, and pin it", ["pruned"])],
+	["pin", keepCommand("pin", "Never prune it", ["pending", "kept", "pruned"])],
 	["unpin", keepCommand("unpin", "Let it be pruned again", ["pinned"])],
 	["manual", manualCommand],
 	["off", powerCommand(false)],
@@ -64,15 +59,13 @@ export async function runDcp(session: Session, ctx: ExtensionCommandContext, lin
 
 /** Offers nothing for a line that is already complete, since an open menu would take the Enter that should run it. */
 export function completeDcp(session: Session, ctx: ExtensionContext, typed: string): AutocompleteItem[] | null {
-	const name = /^(\S+) /.exec(typed)?.[1];
-	const items =
+	const [name, ...before] = typed.split(" ").slice(0, -1);
+	const choices =
 		name === undefined
-			? [...COMMANDS].map(([value, { summary }]) => ({ value, label: value, description: summary }))
-			: (COMMANDS.get(name)?.choices?.(inputFor(session, ctx)) ?? []).map((choice) => ({
-					...choice,
-					value: `${name} ${choice.value}`,
-					label: choice.value,
-				}));
+			? [...COMMANDS].map(([value, { summary }]) => ({ value, description: summary }))
+			: (COMMANDS.get(name)?.choices?.(inputFor(session, ctx), before) ?? []);
+	const done = typed.slice(0, typed.lastIndexOf(" ") + 1);
+	const items = choices.map((choice) => ({ ...choice, value: done + choice.value, label: choice.value }));
 	const matching = items.filter(({ value }) => value.startsWith(typed));
 	return matching.length === 0 || matching.some(({ value }) => value === typed) ? null : matching;
 }

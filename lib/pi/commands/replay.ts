@@ -2,25 +2,27 @@ import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { parseArgs } from "node:util";
-import { textTokens } from "../../core/base/messages.ts";
 import { messageOf } from "../../core/base/text.ts";
-import { BALANCED } from "../../core/config/policy.ts";
-import type { Prompts } from "../../core/config/prompts.ts";
+import { textTokens } from "../../core/base/tokens.ts";
+import type { Resolved } from "../../core/config/resolve.ts";
 import { resolveConfig } from "../../core/config/resolve.ts";
-import type { Config } from "../../core/config/schema.ts";
 import { resolvePath } from "../../core/conversation/paths.ts";
 import type { ModelFacts } from "../../core/model/profile.ts";
-import { profileOf, unlistedModel } from "../../core/model/profile.ts";
 import type { ReplayReport } from "../../core/reports/comparison.ts";
 import { readUserFile } from "../../disk/config-files.ts";
 import { replayAll } from "../../replay/replay.ts";
+import type { Options } from "../../replay/simulate.ts";
 import { longestOf, progressBar, replayPage } from "../../ui/replay-page.ts";
 import { svgChart } from "../../ui/svg.ts";
 import { compressDefinition } from "../compress-tool.ts";
+import type { Home } from "../home.ts";
+import type { CompactionSettings } from "../models.ts";
+import { routeOf } from "../models.ts";
 import { say } from "../notify.ts";
 import { RECALL_DEFINITION } from "../recall-tool.ts";
 import { asSent } from "../tools.ts";
 import type { Command } from "./command.ts";
+import { wordsOfLine } from "./command.ts";
 import { show } from "./see.ts";
 
 const REPLAY_OPTIONS = "[FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";
@@ -29,9 +31,9 @@ const REPLAY_OPTIONS = "[FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [
 export interface ReplayHost {
 	readonly cwd: string;
 	readonly sessionDir: string;
-	readonly config: Config;
-	readonly prompts: Prompts;
+	readonly settingsFor: Home["settingsFor"];
 	readonly findModel: (provider: string, id: string) => ModelFacts | undefined;
+	readonly compaction: CompactionSettings;
 	readonly progress: (bar: string) => void;
 }
 
@@ -48,10 +50,12 @@ function parse(args: string[]) {
 	}
 }
 
-function configToTry(path: string): Config {
-	const { config, problems } = resolveConfig([readUserFile(path) ?? { path, error: "there is no such file" }]);
+function configToTry(path: string): Options["settingsFor"] {
+	const files = [readUserFile(path) ?? { path, error: "there is no such file" }];
+	const { problems } = resolveConfig(files);
 	if (problems.length > 0) throw new Error(`Nothing was replayed, because of the config:\n${problems.join("\n")}`);
-	return config;
+	const known = new Map<string, Resolved>();
+	return (model) => known.get(model) ?? (known.set(model, resolveConfig(files, model)).get(model) as Resolved);
 }
 
 /** Throws an error for the user when the options cannot be used. */
@@ -64,27 +68,25 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	const absolute = (path: string): string => resolvePath(path, place);
 	if (values.svg && !existsSync(dirname(absolute(values.svg))))
 		throw new Error(`There is no folder for ${values.svg}.`);
-	const config = values.config ? configToTry(absolute(values.config)) : host.config;
+	const settingsFor = values.config ? configToTry(absolute(values.config)) : host.settingsFor;
+	const [{ config }, { prompts }] = [settingsFor(""), host.settingsFor()];
 	const [provider = "", ...id] = values.model?.split("/") ?? [];
 	const model = values.model === undefined ? undefined : host.findModel(provider, id.join("/"));
 	if (values.model !== undefined && !model)
 		throw new Error(`Pi knows no model ${values.model}. Give it as PROVIDER/ID.`);
 	const tools = [
 		RECALL_DEFINITION,
-		...(config.compress.permission === "deny" ? [] : [compressDefinition(config, host.prompts)]),
+		...(config.compress.permission === "deny" ? [] : [compressDefinition(config, prompts)]),
 	];
 	const report = await replayAll(
 		positionals.length > 0 ? positionals.map(absolute) : [host.sessionDir].filter(existsSync),
 		{
-			settingsFor: () => ({ config, policy: BALANCED }),
-			prompts: host.prompts,
+			settingsFor,
+			prompts,
 			home: place.home,
 			toolTokens: textTokens(tools.map(asSent).join("")),
-			profileFor: (reply) =>
-				profileOf(
-					model ?? host.findModel(reply.provider, reply.model) ?? unlistedModel(reply.provider, reply.model, reply.api),
-					{ longRetention: false, thinking: true },
-				),
+			findModel: (provider, id) => model ?? host.findModel(provider, id),
+			routeOf: (one) => routeOf(one, host.compaction),
 		},
 		(share, name) => host.progress(progressBar(share, name)),
 	);
@@ -95,19 +97,16 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 
 export const replayCommand: Command = {
 	takes: "[path]",
-	summary: "What pi-dcp would save on recorded sessions",
+	summary: "What it would save on recorded sessions",
 	accepts: /^/,
 	choices: () => ["--model", "--config", "--json", "--svg"].map((value) => ({ value })),
-	async run({ home }, ctx, line) {
-		const args = (line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []).map((word) =>
-			word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, "$1$2$3"),
-		);
-		const { report, json } = await runReplay(args, {
+	async run({ home, pi }, ctx, line) {
+		const { report, json } = await runReplay(wordsOfLine(line), {
 			cwd: ctx.cwd,
 			sessionDir: ctx.sessionManager.getSessionDir(),
-			config: home.config,
-			prompts: home.prompts,
+			settingsFor: home.settingsFor,
 			findModel: (provider, id) => ctx.modelRegistry.find(provider, id),
+			compaction: pi.getSettings?.().compaction,
 			progress: (bar) => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", bar) : showProgress(bar)),
 		}).finally(() => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", undefined) : showProgress("")));
 		await (json ? say(ctx, JSON.stringify(report)) : show(ctx, replayPage(report)));

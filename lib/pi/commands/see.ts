@@ -1,9 +1,14 @@
 // Commands that only show.
+
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { originalOf } from "../../core/actions/recall.ts";
-import { contextReport, rowsOf } from "../../core/reports/context.ts";
+import { oneLine } from "../../core/base/text.ts";
+import { contextReport } from "../../core/reports/context.ts";
+import type { Row } from "../../core/reports/list.ts";
+import { rowsOf } from "../../core/reports/list.ts";
 import { configPage } from "../../ui/config-page.ts";
 import { contextPage } from "../../ui/context-page.ts";
+import type { ListSource } from "../../ui/list.ts";
 import { listBrowser, listPage } from "../../ui/list.ts";
 import type { Page } from "../../ui/page.ts";
 import { plainText } from "../../ui/page.ts";
@@ -13,7 +18,7 @@ import { say } from "../notify.ts";
 import { inputFor, whyOff } from "../session.ts";
 import type { Command } from "./command.ts";
 import { change, requireOn } from "./command.ts";
-import { keep } from "./steer.ts";
+import { keep } from "./results.ts";
 
 const JSON_OPTION = { takes: "[--json]", accepts: /^(?:--json)?$/, choices: () => [{ value: "--json" }] };
 
@@ -24,7 +29,7 @@ export function show(ctx: ExtensionContext, page: Page): Promise<void> {
 
 export const contextCommand: Command = {
 	...JSON_OPTION,
-	summary: "What is in the context, what was saved and what waits",
+	summary: "What is in the context, and what was saved",
 	run(session, ctx, json) {
 		const input = inputFor(session, ctx);
 		const report = contextReport(input, whyOff(session, input));
@@ -44,26 +49,30 @@ export const statsCommand: Command = {
 
 export const configCommand: Command = {
 	takes: "",
-	summary: "Each setting, where it came from, and any problems",
-	run: ({ home }, ctx) => show(ctx, configPage(home, home.paths)),
+	summary: "Each setting, its source, and any problems",
+	run: (session, ctx) =>
+		show(ctx, configPage(session.home.settingsFor(inputFor(session, ctx).profile.model), session.home.paths)),
 };
 
 export const listCommand: Command = {
-	takes: "",
-	summary: "Browse what is pruned, pending and largest",
-	run(session, ctx) {
+	...JSON_OPTION,
+	takes: "[words] [--json]",
+	accepts: /^(?:(?:--json|[^\s-]\S*)(?:\s+|$))*$/,
+	summary: "Browse what is pruned, pending and kept",
+	run(session, ctx, argument) {
 		requireOn(session, inputFor(session, ctx));
-		const items = () => rowsOf(inputFor(session, ctx));
-		if (ctx.mode !== "tui" || items().length === 0) return show(ctx, listPage(items()));
+		const filter = oneLine(argument.replace("--json", ""));
+		const rows = (words: string): Row[] => rowsOf(inputFor(session, ctx), words);
+		const plain = ({ call, ...row }: Row): object => ({ label: call.label, tool: call.tool, ...row });
+		if (argument.includes("--json")) return say(ctx, JSON.stringify(rows(filter).map(plain)));
+		if (ctx.mode !== "tui" || rows("").length === 0) return show(ctx, listPage(rows(filter), filter));
+		const source: ListSource = {
+			rows,
+			original: (call) => originalOf(session.branchOf(ctx), call),
+			act: (verb, call) => change(session, ctx, keep(verb, [call.label])),
+		};
 		return ctx.ui.custom((tui, theme, _keys, done) =>
-			listBrowser(
-				{
-					items,
-					original: (call) => originalOf(session.branchOf(ctx), call),
-					act: (verb, call) => change(session, ctx, keep(verb, call.label)),
-				},
-				{ tui, theme, close: () => done(undefined) },
-			),
+			listBrowser(source, { tui, theme, close: () => done(undefined) }, filter),
 		);
 	},
 };

@@ -1,28 +1,21 @@
 // Commands that change what is sent.
 
 import { sweep } from "../../core/actions/compress.ts";
-import { callNamed } from "../../core/actions/recall.ts";
 import { counted, oneLine, short } from "../../core/base/text.ts";
 import { INVITATION } from "../../core/conversation/conversation.ts";
 import { scaleOf } from "../../core/cost/token-counter.ts";
 import type { Compression } from "../../core/edits/decision.ts";
-import { causeOf } from "../../core/edits/render.ts";
-import { titleOf } from "../../core/edits/stubs.ts";
-import { batchOf, pendingIn } from "../../core/policy/pending.ts";
-import type { Row } from "../../core/reports/context.ts";
-import { rowsOf } from "../../core/reports/context.ts";
 import type { PlanInput } from "../../core/state/plan-input.ts";
 import { isManual } from "../../core/state/plan-input.ts";
-import { money } from "../../ui/status.ts";
 import { say } from "../notify.ts";
 import { inputFor, whyStillPruned } from "../session.ts";
 import { syncTools } from "../tools.ts";
-import type { Change, Choice, Command } from "./command.ts";
+import type { Choice, Command } from "./command.ts";
 import { change, requireOn } from "./command.ts";
 
 export const sweepCommand: Command = {
 	takes: "[n]",
-	summary: "Compress the last n results, or those since your last message",
+	summary: "Drop this turn's results, or the last n",
 	accepts: /^(?:[1-9]\d*)?$/,
 	run: (session, ctx, count) =>
 		change(session, ctx, (input, record) => {
@@ -34,28 +27,6 @@ export const sweepCommand: Command = {
 			const { number } = swept.decision;
 			const tokens = short(Math.max(0, swept.saving) * scaleOf(input.branch.counter));
 			return `Swept ${counted(swept.calls.length, "result")}, about ${tokens} tokens, as compression #${number}. Undo with /dcp decompress ${number}.`;
-		}),
-};
-
-export const pruneCommand: Command = {
-	takes: "",
-	summary: "Commit what is pending now",
-	run: (session, ctx) =>
-		change(session, ctx, (input, record) => {
-			requireOn(session, input);
-			const pending = pendingIn(input);
-			const { proposals, tokens, price, prices } = pending;
-			if (proposals.length === 0) return "Nothing is pending.";
-			record(batchOf(input, pending, "/dcp prune"));
-			const perRequest = tokens * prices.rates.hit;
-			const amount = input.profile.priced
-				? money(price)
-				: `${short(price / (prices.rates.miss - prices.rates.hit))} uncached tokens`;
-			const cost =
-				price > 0
-					? `The cache rewrite costs an estimated ${amount}, repaid in ${counted(Math.ceil(price / perRequest), "request")}.`
-					: "That costs nothing extra: no cached text is lost.";
-			return `Pruned ${counted(proposals.length, "item")}, about ${short(tokens)} tokens. ${cost}`;
 		}),
 };
 
@@ -88,7 +59,7 @@ const manualStatus = (input: PlanInput): string => {
 };
 
 export const manualCommand: Command = {
-	takes: "on|off|toggle|status",
+	takes: "on|off|toggle",
 	summary: "No nudges, and compress only when you ask",
 	accepts: /^(?:on|off|toggle|status)?$/i,
 	choices: () => ["on", "off", "toggle", "status"].map((value) => ({ value })),
@@ -146,42 +117,6 @@ export function undoCommand(kind: "decompress" | "recompress"): Command {
 				record({ kind, number });
 				return `Compression #${number} (${oneLine(compression.topic)}) is ${kind === "decompress" ? "undone" : "in force again"}.`;
 			});
-		},
-	};
-}
-
-/** Restoring pins too, or the next batch would prune the call again. */
-export function keep(verb: "restore" | "pin" | "unpin", reference: string): Change {
-	return ({ branch }, record) => {
-		const call = callNamed(branch, reference);
-		const name = `${call.label} (${titleOf(call)})`;
-		const pruned = causeOf(branch, call);
-		if (!branch.conversation.live.has(call.id))
-			throw new Error(`Pi has compacted ${name} away. The model can still recall it.`);
-		if (verb === "restore" && !pruned) return `${name} is not pruned.`;
-		if (branch.ledger.pinned.has(call.id) !== (verb === "unpin"))
-			return `${name} is ${verb === "pin" ? "already" : "not"} pinned.`;
-		record({ kind: verb === "unpin" ? "unpin" : "pin", id: call.id });
-		return verb === "unpin" ? `Unpinned ${name}.` : `${pruned ? "Restored and pinned" : "Pinned"} ${name}.`;
-	};
-}
-
-export function keepCommand(verb: "restore" | "pin" | "unpin", summary: string, states: Row["state"][]): Command {
-	return {
-		takes: "<label>",
-		summary,
-		accepts: /^\S+$/,
-		choices: (input) =>
-			rowsOf(input)
-				.filter(({ state }) => states.includes(state))
-				.map(({ call, title }) => ({ value: call.label, description: title })),
-		async run(session, ctx, reference) {
-			try {
-				callNamed(session.branchOf(ctx), reference);
-			} catch (error) {
-				return say(ctx, `${(error as Error).message}\nUsage: /dcp ${verb} <label>`, "warning");
-			}
-			return change(session, ctx, keep(verb, reference));
 		},
 	};
 }

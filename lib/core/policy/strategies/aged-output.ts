@@ -1,7 +1,6 @@
-import { netRemoved } from "../../cost/token-counter.ts";
 import { shortTitleOf } from "../../edits/stubs.ts";
 import type { PlanInput } from "../../state/plan-input.ts";
-import { sizeOf } from "../../state/plan-input.ts";
+import { sizeOf, unprunedSizeOf } from "../../state/plan-input.ts";
 import { patience, workingSet } from "../working-set.ts";
 import type { Strategy } from "./strategy.ts";
 import { proposeStub } from "./strategy.ts";
@@ -11,8 +10,7 @@ import { proposeStub } from "./strategy.ts";
  * grown back, and so would a compaction, when pruning is free.
  */
 export function isAboveFloor(input: PlanInput): boolean {
-	const { counter, ledger, savings } = input.branch;
-	return Math.max(savings.peak, sizeOf(input) + Math.max(0, netRemoved(counter, ledger))) > input.limits.floor;
+	return Math.max(input.branch.savings.peak, sizeOf(input), unprunedSizeOf(input)) > input.limits.floor;
 }
 
 /** Large old output goes, unless the work in hand still needs it. */

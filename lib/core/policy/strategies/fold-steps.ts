@@ -65,7 +65,7 @@ export function foldSteps(input: PlanInput, protection: Protection, prunes: read
 	const lineFor = (call: Call): string => {
 		const received = asReceived(transcript, call);
 		const quoted = isGone(call) ? "" : textOf(received.output).trim();
-		return callLine(received, policy.targetChars) + (quoted && `\n${asData(quoted)}`);
+		return callLine(received, conversation.place, policy.targetChars) + (quoted && `\n${asData(quoted)}`);
 	};
 	const placeOf = ({ reply }: Step): number => transcript.indexOf.get(reply.id) ?? 0;
 	return runs.flatMap((run) => {
