@@ -5,6 +5,7 @@ import { whyNotLoad } from "./lib/pi/conflicts.ts";
 import {
 	checkToolCall,
 	markRequest,
+	prepareSummary,
 	pruneRequest,
 	refreshStatus,
 	removeFolded,
@@ -48,6 +49,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("before_agent_start", hook(syncTools));
 	pi.on("context", hook(pruneRequest));
 	pi.on("context_with_system", removeFolded);
+	pi.on("context_with_system", hook(prepareSummary));
 	pi.on("before_provider_request", hook(markRequest));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));

@@ -22,10 +22,10 @@ try {
 		modelsStore: existsSync(join(getAgentDir(), "models-store.json")) ? undefined : new InMemoryModelsStore(),
 		allowModelNetwork: false,
 	});
-	const findModel = models.getModel.bind(models);
+	const find = models.getModel.bind(models);
 	const { compaction } = SettingsManager.create(cwd).getGlobalSettings();
-	const host = { cwd, sessionDir, settingsFor, findModel, compaction, progress: showProgress };
-	const { report, json } = await runReplay(process.argv.slice(2), host).finally(() => showProgress(""));
+	const host = { cwd, sessionDir, settingsFor, find, compaction, progress: showProgress };
+	const { report, json } = await runReplay(process.argv.slice(2), host);
 	console.log(json ? JSON.stringify(report) : plainText(replayPage(report)));
 	if (!report.total) process.exitCode = 1;
 } catch (error) {

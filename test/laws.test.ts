@@ -45,6 +45,9 @@ const command = fc.oneof(
 		"prune",
 		"sweep",
 		"sweep 2",
+		"restore all",
+		"pin b.ts",
+		"unpin all",
 		"decompress 1",
 		"recompress 1",
 		"decompress 2",
@@ -68,32 +71,38 @@ const setting = fc.record({
 		{},
 		{ timing: { mode: "immediate" }, compress: { minContextLimit: 0, maxContextLimit: 9000 } },
 		{ turnProtection: { enabled: false } },
+		{ preset: "aggressive", compress: { minContextLimit: 0 } },
 	),
 	id: fc.constantFrom("scripted", FABLE),
 });
 
 const textOf = (content) => content.map((part) => part.text ?? "<image>").join("\n");
 const ours = (pi) => pi.entries().filter(({ customType }) => customType === "pi-dcp");
-const isPruned = (text) => /^\[(?:pruned by pi-dcp|pi-dcp compression)/.test(text);
+const isPruned = (text) => /^(?:\[pruned by pi-dcp|\[pi-dcp compression|\(folded\))/.test(text);
 
-/** Every call keeps its result and its place. Words and protected calls are unchanged. */
+/** Every call keeps its place, as a result or as a line of a digest. Words and protected calls are unchanged. */
 function assertFaithful(pi, request) {
 	const stored = pi.session.messages;
 	const parts = stored.flatMap(({ role, content }) => (role === "assistant" ? content : []));
 	const calls = parts.filter(({ type }) => type === "toolCall");
 	const results = stored.filter(({ role }) => role === "toolResult");
-	assert.deepEqual(
-		request.of("call").map(({ id, name }) => [id, name]),
-		calls.map(({ id, name }) => [id, name]),
+	const sentCalls = request.of("call");
+	const said = request.blocks.flatMap(({ kind, text }) =>
+		kind === "assistant"
+			? text
+			: text.startsWith("[pi-dcp digest of your")
+				? (text.match(/(?<=^You: ).*/gm) ?? [])
+				: [],
 	);
 	assert.deepEqual(
-		request.of("assistant").map(({ text }) => text),
+		said,
 		parts.flatMap(({ text }) => text ?? []),
 	);
 	assert.equal(
 		request.of("user").filter(({ text }) => text === "Go on.").length,
 		stored.filter(({ role }) => role === "user").length,
 	);
+	assert.equal(request.results.length, results.length);
 	for (const [at, { toolName, content, isError }] of results.entries()) {
 		const isProtected = ["write", "edit", "compress"].includes(toolName);
 		const shown = request.results[at];
@@ -101,7 +110,10 @@ function assertFaithful(pi, request) {
 			shown.startsWith(textOf(content)) || (!isProtected && isPruned(shown)),
 			`result ${at + 1} is ${shown.slice(0, 80)}`,
 		);
-		if (isProtected || !isError) assert.deepEqual(request.args(at + 1), calls[at].arguments);
+		if (shown.startsWith("(folded)")) continue;
+		const { id, name, text } = sentCalls.shift();
+		assert.deepEqual([id, name], [calls[at].id, calls[at].name]);
+		if (isProtected || !isError) assert.deepEqual(JSON.parse(text), calls[at].arguments);
 	}
 }
 
@@ -133,7 +145,7 @@ async function checkedTurn(pi, memory, replies) {
 		try {
 			assertFaithful(pi, request);
 			assertSummariesOnce(pi, request);
-			const decisions = ours(pi).filter(({ data }) => data.kind !== "nudge").length;
+			const decisions = ours(pi).filter(({ data }) => data.kind !== "nudge").length + pi.compactions().length;
 			if (memory.decisions === decisions)
 				assert.ok(request.prefixes.includes(memory.prefix), "a rewrite with no new decision");
 			Object.assign(memory, { decisions, prefix: request.prefixes.at(-1) });
@@ -168,8 +180,8 @@ async function makeMove(pi, memory, { move, back }, wait) {
 async function assertRecallable(pi) {
 	const results = pi.entries().flatMap(({ message }) => (message?.role === "toolResult" ? message : []));
 	await pi.dcp("on");
-	const stubs = (await pi.turn()).results.filter(isPruned);
-	const numbers = stubs.flatMap((text) => /recall r(\d+)/.exec(text)?.[1] ?? []);
+	const stubs = (await pi.turn()).results.filter(isPruned).slice(0, 12);
+	const numbers = stubs.flatMap((text) => /(?:recall|folded\)) r(\d+)/.exec(text)?.[1] ?? []);
 	if (numbers.length > 0) await pi.turn(together(...numbers.map((number) => recall({ id: `r${number}` }))));
 	for (const [at, number] of numbers.entries()) {
 		assert.ok(pi.last.result(at - numbers.length).includes(textOf(results[number - 1].content)), `r${number}`);

@@ -47,7 +47,7 @@ function offer(
 }
 
 /** Gives whoever summarises pruned copies, and the file lists that Pi does not take over from our digests. */
-function prepareSummary(input: PlanInput, { preparation }: SessionBeforeCompactEvent): void {
+function feedSummariser(input: PlanInput, { preparation }: SessionBeforeCompactEvent): void {
 	const { messagesToSummarize: older, turnPrefixMessages: prefix, previousSummary, fileOps } = preparation;
 	const { conversation } = input.branch;
 	const pruned = forSummariser(input, [...older, ...prefix], previousSummary);
@@ -81,7 +81,7 @@ export function beforeCompaction(
 		recorderFor(session, ctx)(batch);
 		if (batch) return { cancel: true };
 	}
-	prepareSummary(input, event);
+	feedSummariser(input, event);
 	const digest = isOn && reason !== "manual" && ourCompaction(input);
 	return digest ? offer(event, { ...digest, tokensBefore: sizeOf(input) }) : undefined;
 }

@@ -88,6 +88,13 @@ export function removeFolded({ messages }: { messages: Message[] }): { messages:
 	return { messages: messages.filter((message) => message.role !== "custom" || message.customType !== FOLDED) };
 }
 
+export function prepareSummary(session: Session, ctx: ExtensionContext, { messages }: { messages: Message[] }): void {
+	const { model } = ctx;
+	if (!session.home.settingsFor(model && `${model.provider}/${model.id}`).config.summaries.model) return;
+	const input = inputFor(session, ctx);
+	if (input.config.summaries.model && !whyOff(session, input)) session.summaries.prepare(ctx, input, messages);
+}
+
 /** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
 export function markRequest(session: Session, ctx: ExtensionContext, { payload }: BeforeProviderRequestEvent): void {
 	const branch = session.branchOf(ctx);
@@ -118,6 +125,7 @@ export async function settle(session: Session, ctx: ExtensionContext): Promise<v
 }
 
 export function shutDown(session: Session, ctx: ExtensionContext): Promise<void> {
+	session.summaries.cancel();
 	const input = inputFor(session, ctx);
 	if (input.config.headlessSummary && !ctx.hasUI && !whyOff(session, input) && session.received.size > 0) {
 		const [verb, amount] = savingWords(savedIn(input));

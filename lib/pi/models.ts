@@ -63,3 +63,8 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 		},
 	};
 }
+
+export function modelNamed<Found>(registry: { find: (provider: string, id: string) => Found }, name: string): Found {
+	const [provider = "", ...id] = name.split("/");
+	return registry.find(provider, id.join("/"));
+}

@@ -30,6 +30,8 @@ import type { Models } from "./models.ts";
 import { createModels } from "./models.ts";
 import type { Warn } from "./notify.ts";
 import { createWarn } from "./notify.ts";
+import type { Summaries } from "./summaries.ts";
+import { createSummaries } from "./summaries.ts";
 
 export const OFF_FLAG = "no-dcp";
 
@@ -38,6 +40,7 @@ export interface Session {
 	readonly pi: ExtensionAPI;
 	readonly home: Home;
 	readonly models: Models;
+	readonly summaries: Summaries;
 	readonly warn: Warn;
 	readonly branchOf: (ctx: ExtensionContext) => Branch;
 	/** Why we are off until the next launch or `/reload`, if we are. */
@@ -68,6 +71,7 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 	const warn = createWarn();
 	const home = openHome(ctx, warn);
 	const models = createModels(pi, ctx);
+	const summaries = createSummaries(pi, models, warn);
 	const unavailable = whyUnavailable(pi, home.settingsFor());
 	const { problems } = home.settingsFor();
 	if (problems.length > 0) warn(ctx, problems.join("\n"));
@@ -81,6 +85,7 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 	const branchOf = followBranch(sources, warn, (entry, receipts) => {
 		const { config } = home.settingsFor();
 		if (!unavailable && config.enabled) for (const receipt of receipts) home.count(tallyOfReceipt(receipt));
+		if (entry.type === "compaction") summaries.cancel();
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
 		if (entry.type === "compaction" && isOurCompaction(entry) && config.pruneNotification !== "off")
 			waiting.push((later) => later.ui.notify(compactionLine(entry), "info"));
@@ -94,7 +99,7 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 		breakpointHeld: false,
 		showsStatus: false,
 	};
-	return { pi, home, models, warn, branchOf, unavailable, ...fresh };
+	return { pi, home, models, summaries, warn, branchOf, unavailable, ...fresh };
 }
 
 function activeTools({ pi, tools }: Session): [name: string, definition: string][] {
@@ -148,8 +153,9 @@ export type Recorder = (decision: Decision | undefined) => void;
 
 export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {
 	const { pi, home, branchOf } = session;
-	return (decision) => {
-		if (!decision) return;
+	return (given) => {
+		if (!given) return;
+		const decision = given.kind === "batch" ? session.summaries.join(branchOf(ctx), given) : given;
 		const { counter, ledger } = branchOf(ctx);
 		const removed = totalOf(counter.removed);
 		const first = !ledger.hasPruned;

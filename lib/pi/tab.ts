@@ -1,7 +1,7 @@
 import type { AutocompleteProvider } from "@earendil-works/pi-tui";
 
-/** `replay` takes paths, and `compress` takes free text that may name some. */
-const WANTS_OUR_CHOICES = /^\s*\/dcp (?!replay |compress )/;
+/** Some commands take paths, and `compress` takes free text that may name some. */
+const WANTS_OUR_CHOICES = /^\s*\/dcp (?!replay |trial |compress |(?:pin|restore|prune) \S*[./])/;
 
 /** With no menu open, Pi's Tab offers files after any command. After `/dcp` it should offer our subcommands and ids. */
 export function withTabForDcp(inner: AutocompleteProvider): AutocompleteProvider {

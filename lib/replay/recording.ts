@@ -11,13 +11,15 @@ export interface Recording {
 
 const MOST_BYTES = 256 * 1024 * 1024;
 
-/** A folder stands for the files in it, and for the session files in the folders below. */
+/** A folder stands for the files in it, and for the session files in the folders below. Links to folders are not followed. */
 export function filesAt(path: string): string[] {
-	if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
-	return readdirSync(path, { recursive: true, withFileTypes: true })
-		.filter((item) => !item.isDirectory() && (item.parentPath === path || /\.jsonl(?:\.gz)?$/.test(item.name)))
-		.map((item) => join(item.parentPath, item.name))
-		.sort();
+	const below = (folder: string): string[] =>
+		readdirSync(folder, { withFileTypes: true }).flatMap((item) => {
+			const file = join(folder, item.name);
+			if (item.isDirectory()) return below(file);
+			return (folder === path && item.isFile()) || /\.jsonl(?:\.gz)?$/.test(item.name) ? file : [];
+		});
+	return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? below(path).sort() : [path];
 }
 
 /** Pi's `SessionManager` is not used, since it rewrites old and torn files as it opens them. Throws the reason to skip. */

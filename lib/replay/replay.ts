@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { sumOf } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import type { Bill } from "../core/cost/savings.ts";
 import { added } from "../core/cost/stats.ts";
@@ -20,7 +21,8 @@ function totalOf(sessions: readonly Comparison[]): ReplayReport["total"] {
 		model: [...new Set(sessions.flatMap(({ model }) => model.split(", ")))].join(", "),
 		priced: sessions.every(({ priced }) => priced),
 		unpriced: [...new Set(sessions.flatMap(({ unpriced }) => unpriced))],
-		steps: sessions.reduce((steps, session) => steps + session.steps, 0),
+		steps: sumOf(sessions, ({ steps }) => steps),
+		refetches: sumOf(sessions, ({ refetches }) => refetches),
 		without: sum("without"),
 		with: sum("with"),
 		billRatio: sum("with").cost / sum("without").cost,

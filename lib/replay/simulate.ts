@@ -205,6 +205,7 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		priced: [...priced.values()].every(Boolean),
 		unpriced: [...priced.keys()].filter((model) => !priced.get(model)),
 		steps,
+		refetches: new Set([...run.branch.refetches.byId.values()].map(({ call }) => call.step)).size,
 		without,
 		with: pruned,
 		billRatio: pruned.cost / without.cost,

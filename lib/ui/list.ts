@@ -1,6 +1,6 @@
 import { getSelectListTheme } from "@earendil-works/pi-coding-agent";
 import { type Component, Input, matchesKey, SelectList } from "@earendil-works/pi-tui";
-import { head, printable, short } from "../core/base/text.ts";
+import { head, oneLine, printable, short } from "../core/base/text.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { extentOf } from "../core/edits/stubs.ts";
 import type { Row } from "../core/reports/list.ts";
@@ -71,7 +71,7 @@ export function listBrowser(source: ListSource, screen: Screen, initial: string)
 	return {
 		render(width) {
 			const body = [
-				...filter.render(width),
+				clip(` Filter: ${oneLine(filter.getValue())}`, width),
 				...(rows.length > 0 ? listFor(width >= 70).render(width) : [" Nothing matches."]),
 			];
 			return (

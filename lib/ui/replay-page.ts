@@ -7,9 +7,9 @@ import { money } from "./status.ts";
 
 const BAR_CELLS = 20;
 
-export function progressBar(share: number, name: string): string {
+export function progressBar(task: string, share: number, name: string): string {
 	const cells = Math.round(share * BAR_CELLS);
-	return `replay ${"█".repeat(cells)}${"░".repeat(BAR_CELLS - cells)} ${Math.round(100 * share)}% ${oneLine(name, 40)}`;
+	return `${task} ${"█".repeat(cells)}${"░".repeat(BAR_CELLS - cells)} ${Math.round(100 * share)}% ${oneLine(name, 40)}`;
 }
 
 export function longestOf({ sessions }: ReplayReport): Comparison | undefined {

@@ -35,18 +35,25 @@ export interface Server {
 	close(): void;
 }
 
-const tokensOf = (text: string): number => 8 + Math.ceil(text.length / CHARS_PER_TOKEN);
+/** A Chinese character is a token by itself. */
+export function tokensOf(text: string): number {
+	const wide = text.match(/\p{Script=Han}/gu)?.length ?? 0;
+	return 8 + wide + Math.ceil((text.length - wide) / CHARS_PER_TOKEN);
+}
 
 export function sizeOf({ usage }: Answered): number {
 	return usage.input + usage.cacheRead + usage.cacheWrite;
 }
 
-export function dollarsOf(requests: readonly Answered[]): number {
+export function dollarsOf(requests: readonly Answered[], prices = PRICES): number {
 	const kinds = Object.keys(PRICES) as (keyof Usage)[];
 	return requests
-		.flatMap(({ usage }) => kinds.map((kind) => (usage[kind] * PRICES[kind]) / 1e6))
+		.flatMap(({ usage }) => kinds.map((kind) => (usage[kind] * prices[kind]) / 1e6))
 		.reduce((a, b) => a + b, 0);
 }
+
+/** A request with none asks for a summary. */
+export const hasTools = ({ blocks }: Request): boolean => blocks.some(({ kind }) => kind === "tool");
 
 function prefixesOf(blocks: readonly Block[]): string[] {
 	const hash = createHash("sha256");
@@ -75,7 +82,9 @@ function bill(
 	for (const [at, { text }] of blocks.entries()) {
 		usage[at <= hit ? "cacheRead" : at <= lastWritten ? "cacheWrite" : "input"] += tokensOf(text);
 	}
-	for (const end of ends) written.set(prefixes[end] ?? "", Date.now());
+	// What lies before the hit is not processed, so a mark there can refresh an entry but not make one.
+	for (const end of [hit, ...ends])
+		if (end >= hit || written.has(prefixes[end] ?? "")) written.set(prefixes[end] ?? "", Date.now());
 	return usage;
 }
 
@@ -84,9 +93,12 @@ export async function startServer(wire: Wire, answer: (request: Request) => Answ
 	const requests: Answered[] = [];
 	const written = new Map<string, number>();
 	let calls = 0;
+	// With Anthropic's message threads, a request that continues the last one holds only what is new.
+	let thread: Block[] = [];
 	const server = createServer(async (incoming, response) => {
 		const payload = await json(incoming);
-		const blocks = wire.read(payload as never);
+		const continues = (payload as { thread?: { type: string } }).thread?.type === "continue";
+		const blocks = [...(continues ? thread : []), ...wire.read(payload as never)];
 		const request = { blocks, prefixes: prefixesOf(blocks), payload };
 		const reply = await answer(request);
 		if ("status" in reply) {
@@ -97,11 +109,14 @@ export async function startServer(wire: Wire, answer: (request: Request) => Answ
 			if (part.kind === "call") return { ...part, id: part.id ?? `call_${++calls}` };
 			return part.kind === "thinking" ? { ...part, signature: request.prefixes.at(-1) } : part;
 		});
-		const output = tokensOf(
-			parts.map((part) => (part.kind === "call" ? JSON.stringify(part.args) : part.text)).join(""),
-		);
+		const said = parts.map((part) => (part.kind === "call" ? { ...part, text: JSON.stringify(part.args) } : part));
+		thread = [...blocks, ...said].map((block, at) => ({
+			...block,
+			marked: blocks[at]?.marked && at < blocks.length - 1,
+		}));
+		const output = tokensOf(said.map(({ text }) => text).join(""));
 		const usage = { ...bill(written, wire.cache, request), output };
-		const previous = requests.at(-1)?.prefixes.at(-1);
+		const previous = requests.findLast((one) => hasTools(one) === hasTools(request))?.prefixes.at(-1);
 		requests.push({ ...request, usage, rewrite: previous !== undefined && !request.prefixes.includes(previous) });
 		response.writeHead(200, { "content-type": "text/event-stream" });
 		for (const event of wire.write(parts, usage)) {

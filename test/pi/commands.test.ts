@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
 import { assertWhole, GONE, stage, start } from "../support/pi.ts";
-import { bulk, call, compress, FILES, idle, read, say } from "../support/steps.ts";
+import { bash, bulk, call, compress, FILES, idle, read, say } from "../support/steps.ts";
 
 const OLD = [read("a.ts"), read("b.ts"), ...idle()];
 const DUPLICATES = [read("a.ts"), read("a.ts"), read("big1.ts"), ...idle()];
@@ -12,10 +12,11 @@ test("help lists every command, and no answer reaches the model", async (t) => {
 	const before = await pi.turn(read("a.ts"));
 	const help = await pi.dcp("");
 	const names =
-		"context list stats config replay prune sweep compress decompress recompress restore pin unpin manual off on";
+		"context list stats config set replay trial prune sweep compress decompress recompress restore pin unpin manual off on";
 	for (const name of names.split(" ")) assert.match(help, new RegExp(`^/dcp ${name} `, "m"));
 	const columns = help.match(/^\/dcp .*? {2,}/gm).map((usage) => usage.length);
 	assert.equal(new Set(columns).size, 1, "the summaries line up");
+	assert.ok(help.split("\n").length <= 20 && help.split("\n").every((line) => line.length <= 78), help);
 	for (const line of ["context", "list", "stats", "config", "replay", "manual status"]) assert.ok(await pi.dcp(line));
 	assert.equal((await pi.turn()).text, `${before.text}\nDone.\nGo on.`);
 });
@@ -37,6 +38,9 @@ test("a bad argument gets a usage line and changes nothing", async (t) => {
 		"restore",
 		"pin r99",
 		"prune now",
+		"set debug",
+		"list --xml",
+		"trial --steps 0",
 		"stats --xml",
 		"off now",
 		"replay --fast",
@@ -146,6 +150,8 @@ test("subcommands and ids complete, and a complete line opens no menu", async (t
 	assert.deepEqual(await complete("con"), ["context", "config"]);
 	assert.deepEqual(await complete("decompress "), ["decompress 1"]);
 	assert.deepEqual(await complete("restore r"), ["restore r1", "restore r2"]);
+	assert.deepEqual(await complete("set timing"), ["set timing.mode"]);
+	assert.deepEqual(await complete("set preset c"), ["set preset cautious"]);
 	for (const line of ["context", "manual on", "decompress 1"]) assert.equal(await complete(line), undefined);
 });
 
@@ -182,4 +188,79 @@ test("/dcp compress runs to its end in print mode", async (t) => {
 	pi.steps.push(read("a.ts"), say("Read."), compress("r1", "r1"), say("Compressed."));
 	assert.equal((await pi.print("Go on.", "/dcp compress")).stdout, "Compressed.\n");
 	assert.match(pi.last.result(1), /^\[pi-dcp compression #1/);
+});
+
+test("sweep leaves results that are smaller than their stubs", async (t) => {
+	const pi = await start(t);
+	await pi.turn(idle(3));
+	assert.match(await pi.dcp("sweep"), /^Nothing to sweep/);
+});
+
+test("a pinned path covers later reads, also by a shell, until it is unpinned", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"));
+	assert.equal(
+		await pi.dcp("pin {a,b}.ts"),
+		"Pinned r1 (read a.ts), and later reads of {a,b}.ts. That costs no cache rewrite.",
+	);
+	await pi.restart();
+	const kept = (sent) => sent.results.slice(0, 3).map((text) => !GONE.test(text));
+	assert.deepEqual(kept(await pi.pruned(bash("cat b.ts"), read("c.ts"), bulk(), idle(16))), [true, true, false]);
+	await pi.dcp("unpin {a,b}.ts");
+	assert.deepEqual(kept(await pi.pruned()), [false, false, false]);
+});
+
+test("restore takes a path or all, names the real cost, and refuses what would not fit", async (t) => {
+	const pi = await start(t, { models: [{}, { id: "small", contextWindow: 40_000 }] });
+	await pi.pruned(read("a.ts"), bulk(), idle(16));
+	const [, named] = /^Restored and pinned r2 .* costs an estimated \$(\d+\.\d+)/.exec(
+		await pi.dcp("restore ./big1.ts"),
+	);
+	const { usage } = await pi.turn();
+	assert.ok(
+		Math.abs(named / ((usage.cacheWrite * (3.75 - 0.3)) / 1e6) - 1) < 0.1,
+		`${named} for ${JSON.stringify(usage)}`,
+	);
+	await pi.useModel("small");
+	assert.match(await pi.dcp("restore all"), /too much for a window of 40k/);
+	await pi.useModel("scripted");
+	await pi.dcp("restore all");
+	assert.deepEqual(
+		(await pi.turn()).results.filter((text) => GONE.test(text)),
+		[],
+	);
+});
+
+test("prune takes labels and paths, inside the window too, but nothing that is protected", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"), read("b.ts"), read("c.ts"), call("write", { path: "x", content: "y" }));
+	assert.match(await pi.dcp("prune r1 r4"), /r4 \(write x\) stays: protected tool/);
+	assert.match(await pi.dcp("prune r1 c.ts"), /^Pruned 2 items.*cache rewrite costs/);
+	assert.deepEqual(
+		(await pi.turn()).results.map((text) => GONE.test(text)),
+		[true, false, true, false],
+	);
+});
+
+test("list says why each result is kept, filters, and gives JSON", async (t) => {
+	const pi = await start(t, { config: { protectedFilePatterns: ["a.ts"] } });
+	await pi.turn(read("a.ts"), bash("cat b.ts; exit 1"), bulk(), idle(), read("c.ts"));
+	const rows = JSON.parse(await pi.dcp("list --json kept .ts"));
+	assert.deepEqual(Object.fromEntries(rows.map(({ label, why }) => [label, why])), {
+		r1: "protected file",
+		r2: "in use",
+		r3: "in use",
+		r4: "in use",
+		r5: "in use",
+		r16: "recent",
+	});
+	assert.match(await pi.dcp("list big2"), /^[^\n]*\nr4 +kept +in use .*big2\.ts$/);
+});
+
+test("a headless run ends with its saving on stderr, if the config asks", async (t) => {
+	const pi = await stage(t, { config: { headlessSummary: true } });
+	pi.steps.push(...bulk(), ...idle(30));
+	const { stdout, stderr } = await pi.print("Go on.");
+	assert.equal(stdout, "Done.\n");
+	assert.match(stderr, /^pi-dcp: saved ~\d+%, ~\$[\d.]+ net .*\n$/);
 });

@@ -2,7 +2,21 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION } from "../../scripts/stage/scratch.ts";
 import { assertWhole, clock, copyOfExtension, GONE, stage, start } from "../support/pi.ts";
-import { bash, bulk, call, compress, echoTools, FILES, idle, lines, read, SUMMARY } from "../support/steps.ts";
+import {
+	bash,
+	bulk,
+	call,
+	compress,
+	echoTools,
+	FILES,
+	idle,
+	lines,
+	read,
+	recall,
+	SUMMARY,
+	say,
+	together,
+} from "../support/steps.ts";
 
 const WORK = [read("a.ts"), read("b.ts"), read("a.ts"), ...idle()];
 const NEIGHBOUR = "../.pi-dcp/neighbour.ts";
@@ -108,3 +122,43 @@ test("a note that a neighbour adds to a read does not hide that the read was cut
 	const sent = await pi.pruned(read("long.ts", { offset: 2800 }), read("long.ts"), idle());
 	assert.match(sent.result(1), /^long line 2800 /);
 });
+
+for (const [when, load] of Object.entries({ before: [NEIGHBOUR, EXTENSION], after: [EXTENSION, NEIGHBOUR] })) {
+	test(`a neighbour that clones the messages ${when} us changes no request`, async (t) => {
+		const requests = async (options) => {
+			const pi = await start(t, options);
+			await pi.turn(WORK, compress("r2", "r2"), bulk(), idle(30));
+			assert.ok(pi.last.digests.length > 0);
+			return pi.requests.map(({ blocks }) => blocks.filter(({ kind }) => kind !== "system"));
+		};
+		assert.deepEqual(
+			await requests(beside(onContext("JSON.parse(JSON.stringify(messages))"), load)),
+			await requests({}),
+		);
+	});
+}
+
+for (const [verb, replacement] of Object.entries({ replaced: { content: "(redacted)" }, removed: null })) {
+	test(`what a context edit has ${verb} comes back neither by recall nor in a digest`, async (t) => {
+		const pi = await start(t, { model: { contextWindow: 90_000 } });
+		await pi.session.prompt("The password is hunter2.");
+		await pi.pruned(together(say("I see hunter2."), bash("echo hunter2")), bulk(), idle(16));
+		assert.match(pi.last.digests[0], /hunter2/);
+		const secrets = pi
+			.entries()
+			.filter(({ type, message }) => type === "message" && JSON.stringify(message).includes("hunter2"));
+		for (const { id, message } of secrets)
+			pi.session.sessionManager.appendContextEdit(id, message.role === "toolResult" ? null : replacement);
+		const from = pi.requests.length;
+		await pi.pruned(recall({ id: "r1" }), recall({ id: "m2" }), recall({ id: "m4" }));
+		await pi.turn(
+			[1, 2, 3, 4, 5, 6, 7].map((nth) => call("write", { path: `copy${nth}`, content: FILES["big1.ts"] })),
+			recall({ pattern: "hunter." }),
+		);
+		assert.ok(pi.compactions().length > 0);
+		assert.deepEqual(
+			pi.requests.slice(from).filter(({ text }) => text.includes("hunter2")),
+			[],
+		);
+	});
+}

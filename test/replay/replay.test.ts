@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { EXTENSION, ROOT, writeFiles } from "../../scripts/stage/scratch.ts";
@@ -135,4 +135,40 @@ test("npm run replay gives the same figures as the command", async (t) => {
 		env: { ...pi.env, npm_config_update_notifier: "false" },
 	});
 	assert.deepEqual(JSON.parse(stdout), await replay(pi));
+});
+
+test("it honours a small window and Pi's compaction settings", async (t) => {
+	const models = [{}, { id: "small", contextWindow: 50_000 }];
+	const settings = {
+		compaction: { modelOverrides: { "stage/small": { reserveTokens: 20_000 } }, keepRecentTokens: 8000 },
+	};
+	const pi = await recorded(t, { models, settings });
+	const { total } = await replay(pi, "--model stage/small");
+	const live = async (load) => {
+		const one = await start(t, { model: models[1], settings, load });
+		await one.turn(WORK);
+		return inputCost(one.requests) + (one.summaries.reduce((sum, { usage }) => sum + usage.output, 0) * 15) / 1e6;
+	};
+	const real = (await live()) / (await live([]));
+	assert.ok(Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
+	writeFiles(pi.cwd, { "off.json": '{"enabled": false}' });
+	assert.equal((await replay(pi, "--model stage/small --config off.json")).total.billRatio, 1);
+});
+
+test("it ends on a loop of links, and names the models that have no prices", async (t) => {
+	const pi = await recorded(t);
+	writeFiles(pi.cwd, { "logs/a.jsonl": pi.lines.join("\n").replaceAll('"scripted"', '"unheard-of"') });
+	symlinkSync(join(pi.cwd, "logs"), join(pi.cwd, "logs/loop"));
+	assert.match(await pi.dcp("replay logs"), /1 session\n[\s\S]*Pi has no prices for stage\/unheard-of/);
+});
+
+test("npm run figures prints a table for a folder", async (t) => {
+	const pi = await recorded(t);
+	const { stdout } = await promisify(execFile)(
+		"npm",
+		["--prefix", ROOT, "run", "--silent", "figures", "--", dirname(pi.file)],
+		{ env: pi.env },
+	);
+	assert.match(stdout, /^\| 64k window( \| [01]\.\d\d \(0\)){4} \|$/m);
+	assert.ok(Math.abs(/off \| ([\d.]+)/.exec(stdout)[1] - (await replay(pi)).total.billRatio) < 0.01);
 });

@@ -4,8 +4,8 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { embedPi } from "../../scripts/stage/embedded.ts";
 import { createScratch, EXTENSION, ROOT, runPi, useServer, writeFiles } from "../../scripts/stage/scratch.ts";
-import { startServer } from "../../scripts/stage/server.ts";
-import { brokenRule } from "./provider-rules.ts";
+import { dollarsOf, hasTools, startServer, tokensOf } from "../../scripts/stage/server.ts";
+import { brokenRule, gapIn } from "./provider-rules.ts";
 import { FILES, say } from "./steps.ts";
 import { WIRES } from "./wires.ts";
 
@@ -41,20 +41,39 @@ function inspect(request) {
 	};
 }
 
+/** A tenth of the size of what it summarises, up to 3,000 tokens. */
+const piSummary = ({ text }) => say(`Pi's own summary.${" And so on.".repeat(Math.min(text.length / 110, 950))}`);
+
 /** The scratch folders and the provider, with no Pi yet. A step is a part, an HTTP error, or a function of the request. */
 export async function stage(
 	t,
-	{ config, home = {}, files = {}, wire = "anthropic", model = {}, models = [model], settings, binds } = {},
+	{
+		config,
+		home = {},
+		files = {},
+		wire = "anthropic",
+		model = {},
+		models = [model],
+		settings,
+		binds,
+		summarise = piSummary,
+	} = {},
 ) {
 	const scratch = createScratch();
 	const steps = [];
 	const faults = [];
+	const overflows = [];
+	const thoughts = new Map();
 	const server = await startServer(WIRES[wire], async (request) => {
-		const fault = brokenRule(request, binds?.(request));
+		const { contextWindow = 200_000 } = models.find(({ id = "scripted" }) => id === request.payload.model) ?? models[0];
+		const size = request.blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
+		const fault = brokenRule(request, binds?.(request)) ?? (wire === "anthropic" && gapIn(request, thoughts));
 		if (fault) faults.push(fault);
 		if (fault) return { status: 400, message: fault };
-		const isSummariser = !request.blocks.some(({ kind }) => kind === "tool");
-		const step = isSummariser ? say("Pi's own summary.") : (steps.shift() ?? say("Done."));
+		if (size > contextWindow) overflows.push(size);
+		if (size > contextWindow)
+			return { status: 400, message: `prompt is too long: ${size} tokens > ${contextWindow} maximum` };
+		const step = hasTools(request) ? (steps.shift() ?? say("Done.")) : summarise;
 		const answer = typeof step === "function" ? await step(inspect(request)) : step;
 		return answer.status ? answer : [answer].flat();
 	});
@@ -71,14 +90,19 @@ export async function stage(
 	return {
 		...scratch,
 		steps,
+		overflows,
+		get summaries() {
+			return server.requests.filter((one) => !hasTools(one)).map(inspect);
+		},
+		bill: (prices) => dollarsOf(server.requests, prices),
 		get requests() {
 			return server.requests.map(inspect);
 		},
 		get last() {
-			return inspect(server.requests.at(-1));
+			return inspect(server.requests.findLast(hasTools));
 		},
 		get rewrites() {
-			return server.requests.filter(({ rewrite }) => rewrite).length;
+			return server.requests.filter((one) => one.rewrite && hasTools(one)).length;
 		},
 		homeFile: (name) => readFileSync(join(scratch.home, ".pi-dcp", name), "utf8"),
 		/** The `pi` command in print mode. */
@@ -111,6 +135,7 @@ export async function start(t, options = {}) {
 		notices,
 		status,
 		warnings: () => notices.filter(({ level }) => level === "warning").map(({ text }) => text),
+		compactions: () => pi.entries().filter(({ type }) => type === "compaction"),
 		entries: () => pi.session.sessionManager.getBranch(),
 		/** One user turn, in which the model takes `steps` and then says that it is done. Returns the last request. */
 		async turn(...steps) {

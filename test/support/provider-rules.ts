@@ -1,7 +1,11 @@
 /** Why a real provider would answer 400, if it would. Every request of every test is held to this. */
-export function brokenRule({ blocks, prefixes }, bindsReasoning) {
+export function brokenRule({ blocks, prefixes, payload }, bindsReasoning) {
 	if (blocks.filter(({ marked }) => marked).length > 4) return "more than four cache marks";
 	if (["assistant", "call"].includes(blocks.at(-1).kind)) return "the request ends with a reply";
+	const items = payload.input ?? [];
+	const isOrphan = ({ type }, at) => type === "reasoning" && !/^(?:message|.*_call)$/.test(items[at + 1]?.type);
+	if (items.some(isOrphan)) return "a reasoning item without the item that follows it";
+	if (JSON.stringify(payload).length > 32 * 2 ** 20) return "the request is too large";
 	const open = [];
 	let answering = false;
 	for (const [at, { kind, id, text, signature }] of blocks.entries()) {
@@ -16,4 +20,14 @@ export function brokenRule({ blocks, prefixes }, bindsReasoning) {
 		answering = kind === "result";
 	}
 	return open.length > 0 ? `the call ${open[0]} has no result` : undefined;
+}
+
+/** Claude takes thinking blocks only in an unbroken run. `before` learns which block each one was made after. */
+export function gapIn({ blocks }, before) {
+	const signatures = blocks.flatMap(({ kind, signature }) => (kind === "thinking" ? signature : []));
+	for (const [at, signature] of signatures.entries()) {
+		if (!before.has(signature)) before.set(signature, signatures[at - 1]);
+		if (at > 0 && before.get(signature) !== signatures[at - 1]) return "a gap among the thinking blocks";
+	}
+	return undefined;
 }

@@ -53,3 +53,30 @@ export const together =
 	(...parts) =>
 	() =>
 		parts;
+
+/** An extension whose tool `run` returns `lines` lines of fourteen tokens, different for each `name`. */
+export const runTool = (pi) => {
+	const textOf = ({ name, lines: count, wide }) =>
+		Array.from({ length: count }, (_, at) =>
+			wide ? `${name} ${at} ${"汉字文本".repeat(3)}` : `${name} row ${at} `.padEnd(48, "x"),
+		).join("\n");
+	const execute = async (_id, args) => ({ content: [{ type: "text", text: textOf(args) }], details: {} });
+	pi.registerTool({
+		name: "run",
+		label: "run",
+		description: "run",
+		parameters: { type: "object", properties: {} },
+		execute,
+	});
+};
+let runs = 0;
+export const run = (count, lineCount, more = {}) =>
+	Array.from({ length: count }, () => call("run", { name: `job${runs++}`, lines: lineCount, ...more }));
+
+/** An extension that changes what each reply's usage says, as an odd provider would. */
+export const withUsage = (change) => (pi) =>
+	pi.on("message_end", ({ message }) =>
+		message.role === "assistant"
+			? { message: { ...message, usage: { ...message.usage, ...change(message.usage) } } }
+			: undefined,
+	);

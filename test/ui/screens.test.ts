@@ -59,7 +59,7 @@ for (const theme of ["dark", "light"]) {
 	});
 }
 
-test("the list previews the original, and restores and pins with a key", async (t) => {
+test("the list previews the original, restores and pins with a key, and filters as you type", async (t) => {
 	const pi = await onScreen(t, "dark");
 	await pi.dcp("list");
 	const press = async (key) => {
@@ -69,9 +69,11 @@ test("the list previews the original, and restores and pins with a key", async (
 	};
 	assert.match(await press("\r"), /漢字 +a line 1 /);
 	await press("\x1b");
-	assert.match(await press("r"), /→ r1 +pinned/);
+	assert.match(await press("\x12"), /→ r1 +pinned/);
 	assert.match(await press("\x1b[B"), /→ r2 +kept/);
-	assert.match(await press("p"), /→ r2 +pinned/);
+	assert.match(await press("\x10"), /→ r2 +pinned/);
+	for (const key of "read b") await press(key);
+	assert.deepEqual((await press(".")).match(/r\d+(?= )/g), ["r3"]);
 	assertWhole((await pi.turn()).result(1), "a.ts");
 });
 

@@ -12,7 +12,7 @@ import { scaleOf } from "../cost/token-counter.ts";
 import type { DigestDetails } from "../edits/decision.ts";
 import { ENTRY_TYPE } from "../edits/decision.ts";
 import { asData, callLine, stepText, wordsIn } from "../edits/digest.ts";
-import { activeCompressions } from "../edits/ledger.ts";
+import { activeCompressions, editOn } from "../edits/ledger.ts";
 import { protectionOf } from "../policy/protection.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 
@@ -97,11 +97,17 @@ function stateOfWork(
 		(call) => call.tool === "skill" || (!call.isEdit && /pinned|file/.test(keeps(call) ?? "")),
 	);
 	const lineOf = (call: Call): string => callLine(call, conversation.place, input.policy.targetChars);
-	const summaries = [
-		...activeCompressions(ledger).flatMap(({ replyId = "", topic, summary }) =>
-			summary && isGone(replyId) ? { id: replyId, text: `Your summary of ${topic}: ${summary}` } : [],
-		),
-	];
+	const folds = new Set(calls.flatMap(({ replyId = "" }) => editOn(ledger, replyId, "steps") ?? []));
+	const notes = [...folds].flatMap(({ covers, replacement }) =>
+		replacement.summary ? { id: covers.ids.at(-1) ?? "", text: replacement.summary } : [],
+	);
+	const summaries = activeCompressions(ledger).flatMap(({ replyId = "", topic, summary }) =>
+		summary && isGone(replyId) ? { id: replyId, text: `Your summary of ${topic}: ${summary}` } : [],
+	);
+	const placed = ({ id, text }: { id: string; text: string }): Piece => ({
+		place: conversation.all.get(id)?.place ?? 0,
+		text,
+	});
 	const { readFiles, modifiedFiles } = filesIn(conversation, calls);
 	return [
 		(room) =>
@@ -111,7 +117,8 @@ function stateOfWork(
 		list("Skills and protected results, to read again before you rely on them", [
 			...new Map(toReread.map((call) => [call.signature, lineOf(call)])).values(),
 		]),
-		(room) => newest(summaries, room, ({ id, text }) => ({ place: conversation.all.get(id)?.place ?? 0, text })),
+		(room) => newest(summaries, room, placed),
+		(room) => newest(notes, room, placed),
 		list("Files changed", modifiedFiles),
 		list("Files read", readFiles),
 	];
@@ -136,7 +143,7 @@ export function digestCompaction(input: PlanInput, firstKeptEntryId: string): Di
 	const calls = gone.flatMap(callsIn);
 	const left = (): number => share(policy.digestShare) - tokensOf(pieces);
 	for (const part of stateOfWork(input, calls, isGone))
-		pieces.push(...part(Math.min(left() / 2, share(policy.recordShare))));
+		pieces.push(...part(Math.min(left() / 2, share(policy.digestShare - policy.wordsShare))));
 	const record = (item: Item): Piece => {
 		const lines = callsIn(item).map((call) => callLine(call, conversation.place, policy.targetChars));
 		return "reply" in item

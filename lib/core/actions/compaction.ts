@@ -57,9 +57,10 @@ export function ourCompaction(input: PlanInput): DigestCompaction | undefined {
 	const live = liveMessages(conversation).filter(({ message }) => message.role !== "compactionSummary");
 	const cut = Math.max(
 		cutKeeping(live, keptTokens(input), ({ id }) => (going.has(id) ? STUB_TOKENS : shownTokens(counter, id))),
-		// The stored context must shrink too, or it would soon be too large to leave again.
-		cutKeeping(live, (0.5 * input.profile.compaction.above) / scaleOf(counter), ({ message, tokens }) =>
-			summariserTokens(message, tokens),
+		cutKeeping(
+			live,
+			(input.policy.storedShare * input.profile.compaction.above) / scaleOf(counter),
+			({ message, tokens }) => summariserTokens(message, tokens),
 		),
 	);
 	const firstKept = cut > 0 && live[cut];

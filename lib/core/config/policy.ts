@@ -22,11 +22,13 @@ export const BALANCED = {
 	protectedShare: 0.5,
 	/** Enough of a command to tell what it did, in the line that a digest gives it. */
 	targetChars: 60,
+	/** A compaction leaves the stored context at most this share of what Pi alone can compact, or the next is soon due. */
+	storedShare: 0.6,
 	/** Of the window, the user's words may fill this much of a compaction's digest, and all of it this much. */
 	wordsShare: 0.2,
 	digestShare: 0.25,
 	/** Answers and call lines can be recalled, so they get only this share of the window. */
-	recordShare: 0.03,
+	recordShare: 0.02,
 
 	/** Edits of one file come in runs; this many steps without one end the run. */
 	editRunSteps: 3,
@@ -48,6 +50,12 @@ export const BALANCED = {
 	/** Enough of a failed argument to recognise the attempt, and the length from which a cut outweighs its mark. */
 	keptChars: 80,
 	longChars: 200,
+
+	/** A second model starts on a summary when the batch is this far toward due, so that it is ready in time. */
+	summaryFrom: 0.6,
+	/** The summary may cost this share of what its batch saves. It stays in every later request, so it is kept short. */
+	summaryPrice: 0.2,
+	summaryTokens: 1500,
 
 	/** Below this share of the window, no nudge calls the context large. */
 	largeShare: 0.1,

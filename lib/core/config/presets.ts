@@ -7,15 +7,16 @@ export const PRESETS: Record<Config["preset"], { keys: object; policy: Policy }>
 	balanced: { keys: {}, policy: BALANCED },
 	cautious: {
 		keys: { turnProtection: { maxSteps: 15 }, strategies: { agedOutput: { steps: 15 } } },
-		policy: { ...BALANCED, editRunSteps: 20, keptFileTokens: 1000 },
+		policy: { ...BALANCED, editRunSteps: 20, keptFileTokens: 2500 },
 	},
 	aggressive: {
-		keys: { turnProtection: { maxSteps: 3 }, strategies: { agedOutput: { steps: 3 } } },
+		keys: { turnProtection: { maxSteps: 2 }, strategies: { agedOutput: { steps: 2, minTokens: 20 } } },
 		policy: {
 			...BALANCED,
 			editRunSteps: 1,
 			editPhaseSteps: 2,
-			targetChars: 32,
+			likelyNeeded: 1,
+			targetChars: 24,
 			lastingRefetches: 10,
 			tooManyRefetches: 5,
 		},

@@ -6,5 +6,6 @@ export const PROMPT_NAMES = [
 	"strong-nudge",
 	"hard-nudge",
 	"iteration-nudge",
+	"summary",
 ] as const;
 export type Prompts = Record<(typeof PROMPT_NAMES)[number], string>;

@@ -43,7 +43,7 @@ export function signatureOf(tool: string, args: Args): string {
 }
 
 /** What the call was about, in a few words: its command, its path or its first text argument. */
-export function subjectOf({ args }: Call, length: number): string {
+export function subjectOf({ args }: Pick<Call, "args">, length: number): string {
 	const subject = [pathIn(args), commandIn(args), ...Object.values(args)].find((value) => typeof value === "string");
 	return oneLine(subject ?? "", length);
 }

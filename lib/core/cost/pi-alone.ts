@@ -56,11 +56,19 @@ export function summaryOf(profile: ModelProfile, read: number): { tokens: number
 /** Compacts as Pi would, and returns what its summariser costs. */
 export function compactAlone(alone: PiAlone, profile: ModelProfile, scale: number): number {
 	const messages = alone.context.map(({ stored }) => stored);
-	const gone = new Set(messages.slice(0, Math.max(0, cutKeeping(messages, profile.compaction.kept))));
-	if (gone.size === 0) return 0;
-	const read = scale * sumOf([...gone], ({ message, tokens }) => summariserTokens(message, tokens));
-	const { tokens, dollars } = summaryOf(profile, read + alone.summary);
-	cutContext(alone, (stored) => !gone.has(stored), tokens);
+	const cut = cutKeeping(messages, profile.compaction.kept);
+	if (cut <= 0) return 0;
+	// Where the cut splits a turn, Pi summarises the turn's beginning by itself.
+	const turn = Math.max(
+		0,
+		messages.slice(0, cut + 1).findLastIndex(({ message }) => message.role === "user"),
+	);
+	const read = (from: number, to: number): number =>
+		scale * sumOf(messages.slice(from, to), ({ message, tokens }) => summariserTokens(message, tokens));
+	const older = turn > 0 ? summaryOf(profile, alone.summary + read(0, turn)) : { tokens: alone.summary, dollars: 0 };
+	const recent = summaryOf(profile, read(turn, cut));
+	const kept = new Set(messages.slice(cut));
+	cutContext(alone, (stored) => kept.has(stored), older.tokens + recent.tokens);
 	alone.compactions++;
-	return dollars;
+	return older.dollars + recent.dollars;
 }

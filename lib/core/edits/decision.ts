@@ -4,6 +4,8 @@ import { Value } from "typebox/value";
 
 /** The `customType` of our session entries. See docs/formats.md. */
 export const ENTRY_TYPE = "pi-dcp";
+/** The `kind` of the usage that we report to Pi. */
+export const SUMMARY_USAGE = "pi-dcp-summary";
 
 /** Providers refuse blank text, so an entry that holds any is not applied. */
 const Text = Type.String({ pattern: "\\S" });

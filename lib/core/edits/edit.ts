@@ -14,7 +14,7 @@ interface Replacements {
 	/** A reply's thinking, which is only ever left out. */
 	thinking: null;
 	/** Whole steps, each going by its reply. */
-	steps: { opening: string; texts: ReadonlyMap<string, string> };
+	steps: { opening: string; texts: ReadonlyMap<string, string>; summary?: string };
 }
 
 export type Part = keyof Replacements;
@@ -40,7 +40,7 @@ export function editOfPrune(prune: Prune): Edit {
 export function editOfFold({ opening, steps, summary }: Fold): Edit<"steps"> {
 	const ending = (at: number): string => (summary && at === steps.length - 1 ? `\n${summary}` : "");
 	const texts = new Map(steps.map(({ id, text }, at) => [id, text + ending(at)]));
-	return { covers: { part: "steps", ids: [...texts.keys()] }, replacement: { opening, texts }, cause: "fold" };
+	return { covers: { part: "steps", ids: [...texts.keys()] }, replacement: { opening, texts, summary }, cause: "fold" };
 }
 
 export function editsOf(decision: Decision): Edit[] {

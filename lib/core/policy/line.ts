@@ -29,9 +29,11 @@ function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: nu
 	const { above } = profile.compaction;
 	const scale = scaleOf(branch.counter);
 	const fixed = Math.max(0, sizeOf(input) - scale * branch.counter.shown);
+	// The cut falls between two steps, so on average half a step less is kept.
+	const kept = scale * keptTokens(input) - growthOf(input) / 2;
 	const left = Math.min(
 		(1 - policy.lineMargin) * above,
-		fixed + policy.recordShare * profile.window + scale * keptTokens(input),
+		fixed + policy.recordShare * profile.window + Math.max(0, kept),
 	);
 	const loss = policy.contextLoss * Math.max(0, pruned - left) * miss;
 	const summary = config.compaction.mode === "pi" ? summaryOf(profile, pruned).dollars : 0;

@@ -18,7 +18,10 @@ function reasonForAll(input: PlanInput, { tokens, price, protection }: Pending):
 	const { enabled, above } = profile.compaction;
 	if (config.timing.mode === "immediate") return "immediate mode";
 	// With compaction on, Pi asks us at its line. Its estimate can be far too low, so the window is watched as well.
-	if (clears(policy, enabled ? profile.window : above, sizeOf(input), tokens)) return "window nearly full";
+	const isFull = enabled
+		? sizeOf(input) > (above + 3 * profile.window) / 4
+		: clears(policy, above, sizeOf(input), tokens);
+	if (isFull) return "window nearly full";
 	if (avoidsDearerTier(input, tokens, price)) return "dearer price tier";
 	return protection.backOff.debt > 0 ? undefined : coldness(branch.cache, profile, now);
 }

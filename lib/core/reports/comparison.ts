@@ -9,6 +9,8 @@ export interface Comparison {
 	/** The models that have no prices. */
 	readonly unpriced: string[];
 	readonly steps: number;
+	/** Steps in which the model fetched back what was pruned. */
+	readonly refetches: number;
 	readonly without: Bill;
 	readonly with: Bill;
 	readonly billRatio: number;

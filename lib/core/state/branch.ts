@@ -25,7 +25,7 @@ import { charge, chargeCompaction, emptySavings } from "../cost/savings.ts";
 import type { TokenCounter } from "../cost/token-counter.ts";
 import { calibrate, emptyCounter, measure, scaleOf } from "../cost/token-counter.ts";
 import type { Decision } from "../edits/decision.ts";
-import { ENTRY_TYPE, isOurCompaction, readDecision } from "../edits/decision.ts";
+import { ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "../edits/decision.ts";
 import { addDecision, emptyLedger, forgetStep } from "../edits/ledger.ts";
 import type { Source } from "../edits/render.ts";
 import { affectedBy } from "../edits/render.ts";
@@ -164,6 +164,8 @@ export function applyEntry(branch: Branch, entry: SessionEntry): void {
 		else branch.skipped++;
 	} else if (entry.type === "usage" && entry.kind === "cache_warm" && cache.last) {
 		cache.last.time = Date.parse(entry.timestamp);
+	} else if (entry.type === "usage" && entry.kind === SUMMARY_USAGE) {
+		branch.savings.owed += Number(entry.usage?.cost?.total) || 0;
 	} else if (entry.type === "context_edit") {
 		applyContextEdit(branch, entry);
 	} else if (entry.type === "thinking_level_change" && ledger.lastRewrite > 0) {

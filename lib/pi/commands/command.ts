@@ -1,3 +1,4 @@
+import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { counted, messageOf, short } from "../../core/base/text.ts";
 import type { Decision } from "../../core/edits/decision.ts";
@@ -80,4 +81,12 @@ export function recordPriced(input: PlanInput, record: Recorder, decision: Decis
 		input.profile.billing === "money" ? money(price) : `${short(uncached - before.uncached)} uncached tokens`;
 	const perRequest = (size - sizeOf(input)) * rates.hit;
 	return `The cache rewrite costs an estimated ${amount}${perRequest > 0 ? `, repaid in ${counted(Math.ceil(price / perRequest), "request")}` : ""}.`;
+}
+
+export function parseOptions<Options extends ParseArgsOptionsConfig>(args: string[], options: Options, usage: string) {
+	try {
+		return parseArgs({ args, options, allowPositionals: true });
+	} catch (error) {
+		throw new Error(`${messageOf(error).split(". ")[0]}.\nUsage: ${usage}`);
+	}
 }

@@ -10,6 +10,7 @@ import { keepCommand, pruneCommand } from "./results.ts";
 import { configCommand, contextCommand, listCommand, statsCommand } from "./see.ts";
 import { setCommand } from "./set.ts";
 import { compressCommand, manualCommand, powerCommand, sweepCommand, undoCommand } from "./steer.ts";
+import { trialCommand } from "./trial.ts";
 
 const COMMANDS = new Map<string, Command>([
 	["context", contextCommand],
@@ -18,6 +19,7 @@ const COMMANDS = new Map<string, Command>([
 	["config", configCommand],
 	["set", setCommand],
 	["replay", replayCommand],
+	["trial", trialCommand],
 	["prune", pruneCommand],
 	["sweep", sweepCommand],
 	["compress", compressCommand],

@@ -1,8 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
-import { parseArgs } from "node:util";
-import { messageOf } from "../../core/base/text.ts";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { textTokens } from "../../core/base/tokens.ts";
 import type { Resolved } from "../../core/config/resolve.ts";
 import { resolveConfig } from "../../core/config/resolve.ts";
@@ -17,37 +16,25 @@ import { svgChart } from "../../ui/svg.ts";
 import { compressDefinition } from "../compress-tool.ts";
 import type { Home } from "../home.ts";
 import type { CompactionSettings } from "../models.ts";
-import { routeOf } from "../models.ts";
+import { modelNamed, routeOf } from "../models.ts";
 import { say } from "../notify.ts";
 import { RECALL_DEFINITION } from "../recall-tool.ts";
+import type { Session } from "../session.ts";
 import { asSent } from "../tools.ts";
 import type { Command } from "./command.ts";
-import { wordsOfLine } from "./command.ts";
+import { parseOptions, wordsOfLine } from "./command.ts";
 import { show } from "./see.ts";
 
-const REPLAY_OPTIONS = "[FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";
+const USAGE = "/dcp replay [FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";
 
 /** What `/dcp replay` and `npm run replay` each bring. */
 export interface ReplayHost {
 	readonly cwd: string;
 	readonly sessionDir: string;
 	readonly settingsFor: Home["settingsFor"];
-	readonly findModel: (provider: string, id: string) => ModelFacts | undefined;
+	readonly find: Options["findModel"];
 	readonly compaction: CompactionSettings;
 	readonly progress: (bar: string) => void;
-}
-
-function parse(args: string[]) {
-	const text = { type: "string" } as const;
-	try {
-		return parseArgs({
-			args,
-			allowPositionals: true,
-			options: { model: text, config: text, svg: text, json: { type: "boolean" } },
-		});
-	} catch (error) {
-		throw new Error(`${messageOf(error).split(". ")[0]}.\nUsage: /dcp replay ${REPLAY_OPTIONS}`);
-	}
 }
 
 function configToTry(path: string): Options["settingsFor"] {
@@ -58,41 +45,66 @@ function configToTry(path: string): Options["settingsFor"] {
 	return (model) => known.get(model) ?? (known.set(model, resolveConfig(files, model)).get(model) as Resolved);
 }
 
-/** Throws an error for the user when the options cannot be used. */
-export async function runReplay(args: string[], host: ReplayHost): Promise<{ report: ReplayReport; json: boolean }> {
-	const { values, positionals } = parse(args);
-	if (values.svg !== undefined && !/\.svg$/i.test(values.svg)) {
-		throw new Error("The file after --svg must end in .svg, since it will be replaced.");
-	}
-	const place = { cwd: host.cwd, home: homedir() };
-	const absolute = (path: string): string => resolvePath(path, place);
-	if (values.svg && !existsSync(dirname(absolute(values.svg))))
-		throw new Error(`There is no folder for ${values.svg}.`);
-	const settingsFor = values.config ? configToTry(absolute(values.config)) : host.settingsFor;
+/** With `model`, the recordings are played as if that had answered. */
+export function replayOptions(host: ReplayHost, settingsFor: Options["settingsFor"], model?: ModelFacts): Options {
 	const [{ config }, { prompts }] = [settingsFor(""), host.settingsFor()];
-	const [provider = "", ...id] = values.model?.split("/") ?? [];
-	const model = values.model === undefined ? undefined : host.findModel(provider, id.join("/"));
-	if (values.model !== undefined && !model)
-		throw new Error(`Pi knows no model ${values.model}. Give it as PROVIDER/ID.`);
 	const tools = [
 		RECALL_DEFINITION,
 		...(config.compress.permission === "deny" ? [] : [compressDefinition(config, prompts)]),
 	];
-	const report = await replayAll(
-		positionals.length > 0 ? positionals.map(absolute) : [host.sessionDir].filter(existsSync),
-		{
-			settingsFor,
-			prompts,
-			home: place.home,
-			toolTokens: textTokens(tools.map(asSent).join("")),
-			findModel: (provider, id) => model ?? host.findModel(provider, id),
-			routeOf: (one) => routeOf(one, host.compaction),
-		},
-		(share, name) => host.progress(progressBar(share, name)),
+	return {
+		settingsFor,
+		prompts,
+		home: homedir(),
+		toolTokens: textTokens(tools.map(asSent).join("")),
+		findModel: (provider, id) => model ?? host.find(provider, id),
+		routeOf: (one) => routeOf(one, host.compaction),
+	};
+}
+
+export function pathsToPlay(given: readonly string[], { cwd, sessionDir }: ReplayHost): string[] {
+	return given.length > 0
+		? given.map((path) => resolvePath(path, { cwd, home: homedir() }))
+		: [sessionDir].filter(existsSync);
+}
+
+/** Throws an error for the user when the options cannot be used. */
+export async function runReplay(args: string[], host: ReplayHost): Promise<{ report: ReplayReport; json: boolean }> {
+	const text = { type: "string" } as const;
+	const { values, positionals } = parseOptions(
+		args,
+		{ model: text, config: text, svg: text, json: { type: "boolean" } },
+		USAGE,
 	);
+	const absolute = (path: string): string => resolvePath(path, { cwd: host.cwd, home: homedir() });
+	if (values.svg !== undefined && !/\.svg$/i.test(values.svg))
+		throw new Error("The file after --svg must end in .svg, since it will be replaced.");
+	if (values.svg && !existsSync(dirname(absolute(values.svg))))
+		throw new Error(`There is no folder for ${values.svg}.`);
+	const settingsFor = values.config ? configToTry(absolute(values.config)) : host.settingsFor;
+	const model = values.model === undefined ? undefined : modelNamed(host, values.model);
+	if (values.model !== undefined && !model)
+		throw new Error(`Pi knows no model ${values.model}. Give it as PROVIDER/ID.`);
+	const progress = (share: number, name: string): void => host.progress(progressBar("replay", share, name));
+	const report = await replayAll(
+		pathsToPlay(positionals, host),
+		replayOptions(host, settingsFor, model),
+		progress,
+	).finally(() => host.progress(""));
 	const longest = longestOf(report);
 	if (values.svg && longest) writeFileSync(absolute(values.svg), svgChart(longest));
 	return { report, json: values.json ?? false };
+}
+
+export function replayHostIn({ home, pi }: Session, ctx: ExtensionContext): ReplayHost {
+	return {
+		cwd: ctx.cwd,
+		sessionDir: ctx.sessionManager.getSessionDir(),
+		settingsFor: home.settingsFor,
+		find: (provider, id) => ctx.modelRegistry.find(provider, id),
+		compaction: pi.getSettings?.().compaction,
+		progress: (bar) => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", bar || undefined) : showProgress(bar)),
+	};
 }
 
 export const replayCommand: Command = {
@@ -100,15 +112,8 @@ export const replayCommand: Command = {
 	summary: "What it would save on recorded sessions",
 	accepts: /^/,
 	choices: () => ["--model", "--config", "--json", "--svg"].map((value) => ({ value })),
-	async run({ home, pi }, ctx, line) {
-		const { report, json } = await runReplay(wordsOfLine(line), {
-			cwd: ctx.cwd,
-			sessionDir: ctx.sessionManager.getSessionDir(),
-			settingsFor: home.settingsFor,
-			findModel: (provider, id) => ctx.modelRegistry.find(provider, id),
-			compaction: pi.getSettings?.().compaction,
-			progress: (bar) => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", bar) : showProgress(bar)),
-		}).finally(() => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", undefined) : showProgress("")));
+	async run(session, ctx, line) {
+		const { report, json } = await runReplay(wordsOfLine(line), replayHostIn(session, ctx));
 		await (json ? say(ctx, JSON.stringify(report)) : show(ctx, replayPage(report)));
 	},
 };

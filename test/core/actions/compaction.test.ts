@@ -1,58 +1,178 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { EXTENSION } from "../../../scripts/stage/scratch.ts";
-import { sizeOf } from "../../../scripts/stage/server.ts";
-import { start } from "../../support/pi.ts";
-import { bash, call, compress, echoTools, FILES, idle, read, recall, SUMMARY } from "../../support/steps.ts";
+import { assertWhole, start } from "../../support/pi.ts";
+import {
+	bash,
+	call,
+	compress,
+	echoTools,
+	FILES,
+	idle,
+	read,
+	recall,
+	run,
+	runTool,
+	SUMMARY,
+	say,
+	together,
+	withUsage,
+} from "../../support/steps.ts";
 
 const WINDOW = 60_000;
 const SMALL = { model: { contextWindow: WINDOW }, settings: { compaction: { keepRecentTokens: 2000 } } };
 const OVERLOADED = { status: 529, message: "overloaded" };
-const compactions = (pi) => pi.entries().filter(({ type }) => type === "compaction");
-const summariserInputs = (pi) => pi.requests.filter(({ tools }) => tools.length === 0);
+const BY_PI = { compaction: { mode: "pi" } };
+const write = (nth) => call("write", { path: `copy${nth}.ts`, content: FILES["big1.ts"] });
+const writes = (count, from = 1) => Array.from({ length: count }, (_, at) => write(from + at));
+const tokens = (text) => text.length / 3.5;
 
-/** Over 180k tokens, in so many results that the summariser would overflow although Pi shortens each. */
-async function threeWindows(t, options = {}) {
-	const pi = await start(t, { ...SMALL, ...options });
-	const piece = (at) => read(`big${(at % 9) + 1}.ts`, { offset: 1 + 50 * Math.floor(at / 9), limit: 120 });
-	const steps = Array.from({ length: 140 }, (_, at) => piece(at));
-	await pi.turn(read("a.ts"), idle(), compress("r1", "r1"), steps);
-	await pi.turn(read("b.ts"));
-	assert.ok((await pi.report()).unpruned > 3 * WINDOW);
-	assert.deepEqual(compactions(pi), []);
+/** Twice the window unpruned, in results so large that Pi's summariser would read little of each. */
+async function twoWindows(t, options = {}) {
+	const pi = await start(t, { ...SMALL, extensions: [runTool], ...options });
+	await pi.turn(read("a.ts"), idle(), compress("r1", "r1"));
+	for (let turn = 0; turn < 4; turn++) await pi.pruned(run(4, 550), idle());
+	assert.ok((await pi.report()).unpruned > 2 * WINDOW);
+	assert.deepEqual(pi.compactions(), []);
 	return pi;
 }
 
-const CAUSES = {
-	"/compact": (pi) => pi.session.compact(),
-	"an overflow": (pi) => pi.turn({ status: 400, message: "prompt is too long: 61000 tokens > 60000 maximum" }),
-};
-for (const [cause, compact] of Object.entries(CAUSES)) {
-	test(`after ${cause}, the summariser's input fits and holds our summaries`, async (t) => {
-		const pi = await threeWindows(t);
-		const stored = structuredClone(pi.entries());
-		await compact(pi);
-		assert.equal(compactions(pi).length, 1);
-		assert.ok(summariserInputs(pi).every((request) => sizeOf(request) < WINDOW));
-		assert.ok(summariserInputs(pi).some(({ text }) => text.includes(SUMMARY)));
-		assert.deepEqual(pi.entries().slice(0, stored.length), stored);
-		assert.match((await pi.turn(read("c.ts"))).result(-1), /\[r154\]/);
+test("at the line, a digest takes the place of Pi's summary, with one line to the user", async (t) => {
+	const pi = await start(t, { ...SMALL, extensions: [echoTools("todo")], files: { "x/SKILL.md": "Do it so." } });
+	pi.steps.push(read("x/SKILL.md"), read("a.ts"), ...idle(), compress("r2", "r2"), call("todo", { text: "old list" }));
+	pi.steps.push(call("todo", { text: "new list" }), bash("cat b.ts; exit 1"), say("It is in a.ts."));
+	await pi.session.prompt("Find the bug,\n  and touch nothing else.");
+	const [digest] = (await pi.turn(writes(5))).of("user").map(({ text }) => text);
+	assert.deepEqual([pi.compactions().length, pi.summaries, pi.overflows], [1, [], []]);
+	for (const part of [
+		"User: Find the bug,\n  and touch nothing else.",
+		`Your summary of survey: ${SUMMARY}`,
+		"You: It is in a.ts.",
+		"r16 bash cat b.ts; exit 1: failed",
+		'The todo list, from r15:\n| {"text":"new list"}',
+		"before you rely on them:\nr1 read x/SKILL.md",
+		"Files changed:\ncopy1.ts",
+		"Files read:\nx/SKILL.md\na.ts",
+	])
+		assert.ok(digest.includes(part), part);
+	assert.deepEqual(pi.compactions()[0].details.modifiedFiles.slice(0, 2), ["copy1.ts", "copy2.ts"]);
+	assert.deepEqual(
+		pi.notices.map(({ text }) => /^pi-dcp compacted .* with no model call/.test(text)),
+		[true],
+	);
+
+	const sent = await pi.turn(
+		recall({ id: "r16", limit: 200 }),
+		recall({ id: "r17", pattern: "line 999 " }),
+		recall({ query: "it is in a.ts" }),
+	);
+	assertWhole(sent.result(-3), "b.ts");
+	assert.match(sent.result(-2), /big1 line 999 /);
+	const [label] = /^m\d+(?= your words)/m.exec(sent.result(-1));
+	assert.match((await pi.turn(recall({ id: label }))).result(-1), /^It is in a\.ts\./);
+});
+
+test("the digest stays within its budget, and does not grow over 50 compactions", async (t) => {
+	const pi = await start(t, {
+		model: { contextWindow: 16_000 },
+		settings: { compaction: { reserveTokens: 5000, keepRecentTokens: 500 } },
+	});
+	const path = (at) => `some/rather/long/path/to/the/file/number${at}.ts`;
+	await pi.turn(
+		Array.from({ length: 110 }, (_, at) =>
+			together(
+				say(`Now file ${at}. `.repeat(8)),
+				call("write", { path: path(at), content: FILES["big1.ts"].slice(0, 16_000) }),
+			),
+		),
+	);
+	const sizes = pi.compactions().map(({ summary }) => tokens(summary));
+	assert.ok(sizes.length >= 50 && Math.max(...sizes) < 4000 && sizes.at(-1) < 1.01 * sizes.at(-20), String(sizes));
+	assert.deepEqual([pi.summaries, pi.overflows], [[], []]);
+});
+
+test("where the user's words do not fit, Pi's summariser runs, and the next digest builds on its summary", async (t) => {
+	const pi = await start(t, SMALL);
+	await pi.session.prompt(FILES["big2.ts"] + FILES["a.ts"]);
+	await pi.turn(writes(3));
+	assert.deepEqual(
+		pi.compactions().map(({ fromHook }) => fromHook),
+		[false],
+	);
+	const asked = pi.summaries.length;
+	const { text } = await pi.turn(writes(4, 4));
+	assert.deepEqual([pi.compactions().at(-1).fromHook, pi.summaries.length], [true, asked]);
+	assert.match(text, /pi-dcp digest of the conversation[^\n]*\nSummary of what came before:\nPi's own summary/);
+	assert.ok(!text.includes("big2 line"));
+});
+
+test("after an overflow, the digest lets the request be tried again", async (t) => {
+	const pi = await twoWindows(t);
+	await pi.turn(read("b.ts"), read("c.ts"), {
+		status: 400,
+		message: "prompt is too long: 61000 tokens > 60000 maximum",
+	});
+	assert.deepEqual([pi.compactions().length, pi.summaries, pi.session.messages.at(-1).stopReason], [1, [], "stop"]);
+});
+
+test("/compact stays Pi's, and its summariser gets pruned copies with our summaries", async (t) => {
+	const pi = await twoWindows(t);
+	const stored = structuredClone(pi.entries());
+	await pi.session.compact();
+	assert.equal(pi.compactions()[0].fromHook, false);
+	assert.ok(pi.summaries.some(({ text }) => text.includes(SUMMARY) && text.includes("[pi-dcp digest of your steps")));
+	assert.deepEqual(pi.entries().slice(0, stored.length), stored);
+});
+
+test("with Pi's compaction off there is none", async (t) => {
+	const pi = await start(t, { ...SMALL, settings: { compaction: { enabled: false } }, extensions: [runTool] });
+	await pi.turn(run(120, 45));
+	assert.deepEqual([pi.compactions(), pi.overflows], [[], []]);
+});
+
+for (const [way, turnOff] of Object.entries({
+	"/dcp off": (pi) => pi.dcp("off"),
+	"--no-dcp": async (pi) => {
+		await pi.restart({ flags: { "no-dcp": true } });
+		await pi.turn();
+		return pi.warnings().join();
+	},
+})) {
+	test(`${way} in a session that has outgrown the window says so, and sends no request past it`, async (t) => {
+		const pi = await twoWindows(t);
+		assert.match(await turnOff(pi), /too much for a window of 60k.*until the next compaction/);
+		await pi.turn(run(8, 550));
+		assert.deepEqual([pi.overflows, pi.compactions()[0].fromHook], [[], false]);
+		assert.doesNotMatch((await pi.turn(read("b.ts"))).result(-1), /\[r\d+\]$/);
 	});
 }
 
-test("the summariser's input fits although pi-dcp has been turned off", async (t) => {
-	const pi = await threeWindows(t);
-	await pi.dcp("off");
-	await pi.turn();
-	assert.equal(compactions(pi).length, 1);
-	assert.ok(summariserInputs(pi).every((request) => sizeOf(request) < WINDOW));
+for (const [mode, config] of Object.entries({ digest: {}, pi: BY_PI })) {
+	test(`in the mode ${mode}, Pi alone can carry on after a long run that pruning kept small`, async (t) => {
+		const pi = await start(t, { ...SMALL, config, extensions: [runTool] });
+		await pi.turn(run(170, 36));
+		assert.equal(pi.summaries.length > 0, mode === "pi");
+		assert.ok(!pi.session.extensionRunner.hasHandlers("turn_end"));
+		await pi.turn(run(12, 36));
+		await pi.restart({ load: [runTool] });
+		await pi.session.compact();
+		await pi.turn();
+		assert.deepEqual(pi.overflows, []);
+	});
+}
+
+test("with a provider that reports no usage, there is no compaction while the pruned request fits", async (t) => {
+	const zero = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
+	const pi = await start(t, { model: { contextWindow: 131_072 }, extensions: [runTool, withUsage(() => zero)] });
+	await pi.turn(Array.from({ length: 25 }, () => [75, 100, 125, 150].flatMap((count) => run(1, count))).flat());
+	assert.deepEqual([pi.compactions(), pi.overflows], [[], []]);
 });
 
 test("protected results and a person's answers reach the summariser, even when it is short of room", async (t) => {
-	const pi = await start(t, { ...SMALL, extensions: [echoTools("todo", "ask_user")] });
+	const pi = await start(t, { ...SMALL, config: BY_PI, extensions: [echoTools("todo", "ask_user")] });
 	await pi.turn(call("todo", { text: FILES["a.ts"] }), call("ask_user", { text: FILES["b.ts"] }));
 	for (const nth of [1, 2, 3, 4]) await pi.turn(call("write", { path: `copy${nth}.ts`, content: FILES["big1.ts"] }));
-	const [input] = summariserInputs(pi);
+	const [input] = pi.summaries;
 	assert.deepEqual([input.count("[Tool result]: a line 1 "), input.count("[Tool result]: b line 1 ")], [1, 1]);
 });
 
@@ -67,26 +187,27 @@ test("a cut call's error and a summary can be recalled once Pi has compacted the
 });
 
 test("a 529 whose retries run out brings no compaction", async (t) => {
-	const pi = await threeWindows(t, { settings: { ...SMALL.settings, retry: { maxRetries: 2, baseDelayMs: 1 } } });
+	const pi = await twoWindows(t, { settings: { ...SMALL.settings, retry: { maxRetries: 2, baseDelayMs: 1 } } });
 	await pi.turn(OVERLOADED, OVERLOADED, OVERLOADED);
 	assert.equal(pi.session.messages.at(-1).stopReason, "error");
 	await pi.turn();
-	assert.deepEqual(compactions(pi), []);
+	assert.deepEqual(pi.compactions(), []);
 });
 
-test("Pi still compacts when pruning cannot make room", async (t) => {
-	const pi = await start(t, SMALL);
-	for (const nth of [1, 2, 3, 4, 5]) await pi.turn(call("write", { path: `copy${nth}.ts`, content: FILES["big1.ts"] }));
-	assert.equal(compactions(pi).length, 1);
-});
-
-test("another extension's compaction result is kept", async (t) => {
-	const source = `export default (pi) => pi.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => ({ compaction: { summary: "Theirs.", firstKeptEntryId, tokensBefore } }));`;
-	const pi = await start(t, { ...SMALL, home: { "theirs.ts": source }, load: ["../.pi-dcp/theirs.ts", EXTENSION] });
-	await pi.pruned(read("a.ts"), read("a.ts"), read("b.ts"), idle());
-	await pi.session.compact();
-	assert.equal(compactions(pi)[0].summary, "Theirs.");
-});
+const THEIRS = `export default (pi) => pi.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => ({ compaction: { summary: "Theirs.", firstKeptEntryId, tokensBefore } }));`;
+for (const [when, load] of Object.entries({
+	before: ["../.pi-dcp/theirs.ts", EXTENSION],
+	after: [EXTENSION, "../.pi-dcp/theirs.ts"],
+})) {
+	test(`the compaction of an extension that is loaded ${when} us is kept`, async (t) => {
+		const pi = await start(t, { ...SMALL, home: { "theirs.ts": THEIRS }, load });
+		await pi.turn(writes(5));
+		assert.deepEqual(
+			pi.compactions().map(({ summary }) => summary),
+			["Theirs."],
+		);
+	});
+}
 
 test("a range that begins in what was compacted away covers the rest, and one wholly there is refused", async (t) => {
 	const pi = await start(t, { settings: { compaction: { keepRecentTokens: 3000 } } });

@@ -148,3 +148,15 @@ test("a refusal offers only what would work", async (t) => {
 	await pi.dcp("decompress 1");
 	assert.match((await pi.turn(idle(), compress("r99", "r99"))).result(-1), /Nothing is old and large/);
 });
+
+test("a second try that follows the refusal leaves the summary in the request once", async (t) => {
+	const pi = await start(t);
+	const refusal = (
+		await pi.turn(OLD, compress("r1", "r99"), ({ result }) =>
+			call("compress", JSON.parse(/\{.*\}/.exec(result(-1))[0])),
+		)
+	).result(-2);
+	assert.match(refusal, /Do not write the summary again/);
+	assert.match(pi.last.result(1), /^\[pi-dcp compression #1/);
+	assert.equal(pi.last.count(SUMMARY), 1);
+});

@@ -91,9 +91,11 @@ for (const [given, message] of [
 	[{ compress: { maxContextLimit: 0.6 } }, /compress.maxContextLimit is 0.6, but must be .*"100%"/],
 	[{ compress: { modelMaxLimits: { "a/b": "lots" } } }, /compress.modelMaxLimits.a\/b is "lots"/],
 	[
-		{ compress: { minContextLimit: 90_000 } },
-		/compress.minContextLimit is 90000, but must not be above maxContextLimit/,
+		{ strategies: { jev: { enabled: true } } },
+		/"strategies.jev" belongs to another pruner, and pi-dcp has no such thing\. It is ignored\.$/,
 	],
+	[{ models: { "a/*": "fast" } }, /models.a\/\* is "fast", but must be one of/],
+	[{ summaries: { model: "haiku" } }, /summaries.model is "haiku", but must be a model as "provider\/id"/],
 ]) {
 	test(`${message.source} is named, its default is used, and the rest holds`, () => {
 		const { config, problems } = resolve(typeof given === "string" ? given : { debug: true, ...given });
@@ -180,4 +182,54 @@ test("the shipped schema is current, and the example and every snippet in the do
 		({ key }) => !text("docs/configuration.md").includes(`\`${key.replace(/Limits\..*/, "Limits")}\``),
 	);
 	assert.deepEqual(undocumented, []);
+});
+
+test("a floor above the shipped ceiling is valid, and one above the user's own is not", async (t) => {
+	assert.deepEqual(await limitsOf(t, { config: { compress: { minContextLimit: 200_000 } } }), [200_000, 200_000]);
+	assert.match(
+		resolve({ compress: { minContextLimit: 90_000, maxContextLimit: 80_000 } }).problems[0],
+		/must not be above maxContextLimit/,
+	);
+});
+
+test("keys of other pruners take effect where we have the same thing", () => {
+	const strategies = {
+		supersession: { enabled: false },
+		overlapDedup: { enabled: true },
+		sizeAgeDecay: { minTokens: 900, halfLife: 3 },
+	};
+	const { config, problems } = resolve({
+		strategies,
+		compress: { protectedTools: ["a"] },
+		commands: { protectedTools: ["b"] },
+		autoUpdate: true,
+	});
+	assert.deepEqual(
+		[config.strategies.staleReads.enabled, config.strategies.agedOutput.minTokens, config.compress.protectedTools],
+		[false, 900, ["a", "b"]],
+	);
+	assert.deepEqual(
+		problems.map((problem) => /"(.*)" belongs to another pruner/.exec(problem)?.[1]),
+		["strategies.sizeAgeDecay.halfLife", "autoUpdate"],
+	);
+});
+
+test("a preset holds over the first-run file, the user's keys over the preset, and a model's entry over both", async (t) => {
+	const pi = await start(t, { models: [{}, { id: "other" }, { id: "local" }] });
+	const maxSteps = async () => Number(/maxSteps = (\d+)/.exec(await pi.dcp("config"))[1]);
+	await pi.dcp("set preset aggressive");
+	assert.match((await pi.pruned(read("a.ts"), read("a.ts"), idle(3))).result(1), /duplicate/);
+	await pi.dcp("set models.stage/o* cautious");
+	await pi.dcp('set models.stage/local {"enabled": false, "turnProtection": {"maxSteps": 2}}');
+	await pi.useModel("other");
+	assert.equal(await maxSteps(), 15);
+	await pi.dcp("set turnProtection.maxSteps 7");
+	assert.equal(await maxSteps(), 7);
+	await pi.useModel("local");
+	assert.equal(await maxSteps(), 2);
+	assert.deepEqual((await pi.turn()).tools, ["read", "bash", "edit", "write"]);
+});
+
+test("a problem in a model's entry is named, whichever model is in use", () => {
+	assert.match(resolve({ models: { "a/b": { debugg: true } } }).problems[0], /in models.a\/b, unknown key "debugg"/);
 });

@@ -2,7 +2,21 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dollarsOf, sizeOf } from "../../../scripts/stage/server.ts";
 import { clock, start } from "../../support/pi.ts";
-import { bash, bulk, cats, compress, idle, read, recall } from "../../support/steps.ts";
+import {
+	bash,
+	bulk,
+	cats,
+	compress,
+	idle,
+	lines,
+	read,
+	recall,
+	run,
+	runTool,
+	think,
+	together,
+	withUsage,
+} from "../../support/steps.ts";
 
 const ownCall = (step) => ["compress", "recall"].includes(step.name);
 
@@ -17,7 +31,7 @@ async function twoRuns(t, turns, options = {}) {
 		}
 		return pi;
 	};
-	const alone = await run({ load: [] }, (step) => !ownCall(step));
+	const alone = await run({ load: options.extensions ?? [] }, (step) => !ownCall(step));
 	const pi = await run({}, () => true);
 	return { pi, real: dollarsOf(alone.requests) - dollarsOf(pi.requests) };
 }
@@ -37,13 +51,14 @@ const CASES = {
 			...idle(),
 		]),
 	],
+	"Chinese text": [[run(60, 100, { wide: true })], { extensions: [runTool] }],
 	"a loss": [[[read("a.ts"), read("big1.ts"), ...idle(), compress("r1", "r1")]]],
 };
 for (const [name, [turns, options]] of Object.entries(CASES)) {
-	test(`the session's figure is within 10% of two real runs, with ${name}`, async (t) => {
+	test(`the session's figure is within 8% of two real runs, with ${name}`, async (t) => {
 		const { pi, real } = await twoRuns(t, turns, options);
 		const { dollars } = (await pi.report()).saved;
-		assert.ok(Math.abs(dollars / real - 1) < 0.1, `${dollars} against ${real}`);
+		assert.ok(Math.abs(dollars / real - 1) < 0.08, `${dollars} against ${real}`);
 		assert.match(pi.status.dcp, real < 0 ? / · lost ~\$\d/ : /^dcp [\d.]+k of [\d.]+k · saved ~\$\d/);
 		assert.ok(Math.abs(JSON.parse(pi.homeFile("stats.json")).net.dollars - dollars) < 1e-9);
 	});
@@ -53,6 +68,7 @@ test("a model with no prices shows tokens and no money", async (t) => {
 	const pi = await start(t, { model: { cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } } });
 	await pi.turn(bulk(), idle(25));
 	const shown = [pi.status.dcp, await pi.dcp("context"), await pi.dcp("stats")].join("\n");
+	assert.match(pi.status.dcp, /^dcp saved ~\d+% · .* · [\d.]+k? processed again$/);
 	assert.match(shown, /fewer tokens/);
 	assert.doesNotMatch(shown, /\$/);
 });
@@ -90,7 +106,17 @@ test("the context report adds up, and says why nothing was pruned", async (t) =>
 
 test("reasoning that the provider dropped is shown", async (t) => {
 	const diagnostics = [
-		{ type: "anthropic_input_transformations", timestamp: 0, details: { transformations: [{}, {}] } },
+		{
+			type: "anthropic_input_transformations",
+			timestamp: 0,
+			details: {
+				transformations: [
+					{ type: "thinking_dropped" },
+					{ type: "thinking_dropped", reason: "prefix_mismatch" },
+					{ type: "image_resized" },
+				],
+			},
+		},
 	];
 	const report = (pi) =>
 		pi.on("message_end", ({ message }) =>
@@ -116,3 +142,112 @@ for (const [pruneNotification, footer, notices] of [
 		);
 	});
 }
+
+test("reasoning that no text shows is not taken for pruned output", async (t) => {
+	// The provider counts each thought in full, and the session holds only a word of it.
+	const hide = (pi) => {
+		const thought = "reasoning ".repeat(1000);
+		withUsage(({ output }) => ({ reasoning: 2857, output: output + 2857 }))(pi);
+		pi.on("before_provider_request", ({ payload }) =>
+			JSON.parse(JSON.stringify(payload).replaceAll("Hidden.", thought)),
+		);
+	};
+	const steps = run(40, 60).map((step) => together(think("Hidden."), step));
+	const { pi, real } = await twoRuns(t, [steps], {
+		wire: "responses",
+		model: { reasoning: true },
+		extensions: [runTool, hide],
+	});
+	const { dollars } = (await pi.report()).saved;
+	assert.ok(Math.abs(dollars / real - 1) < 0.08, `${dollars} against ${real}`);
+});
+
+for (const count of [45, 80]) {
+	test(`a model that goes round ${count} files gets to keep them, and the figure is true`, async (t) => {
+		clock(t);
+		const files = Object.fromEntries(Array.from({ length: count }, (_, at) => [`f${at}.ts`, lines(`file${at}`, 70)]));
+		const rounds = async (load) => {
+			const pi = await start(t, { files, load });
+			const visit = (at) => (request) => {
+				if (request.text.includes(`file${at} line 70 `)) return read("tiny.txt");
+				pi.steps.unshift(visit(at));
+				return read(`f${at}.ts`);
+			};
+			for (let round = 0; round < 4; round++) await pi.turn(Array.from({ length: count }, (_, at) => visit(at)));
+			return pi;
+		};
+		const [alone, pi] = [await rounds([]), await rounds(undefined)];
+		const { saved, refetches } = await pi.report();
+		t.diagnostic(`bill ${pi.bill() / alone.bill()}, claim ${saved.dollars}, real ${alone.bill() - pi.bill()}`);
+		assert.ok(pi.bill() < 1.3 * alone.bill());
+		assert.ok(Math.abs(saved.dollars - (alone.bill() - pi.bill())) < 0.02 * alone.bill());
+		assert.equal(refetches.rereads, pi.requests.length - alone.requests.length);
+		assert.match(await pi.dcp("context"), /\d+ re-reads, 0 recalls; \d+ results now kept for good/);
+	});
+}
+
+const ODD = {
+	strings: [
+		({ input, cacheRead }) => ({ input: String(input), cacheRead: String(cacheRead) }),
+		/Saved +~\d+%, ~\$0\.\d+ net/,
+	],
+	"missing fields": [() => ({ output: undefined, reasoning: null }), /Saved +~\d+%, ~\$0\.\d+ net/],
+	zeros: [() => ({ input: 0, cacheRead: 0, cacheWrite: 0 }), /no figure, because the provider reports no usage/],
+	"no cache hits": [
+		({ input, cacheRead }) => ({ input: input + cacheRead, cacheRead: 0 }),
+		/no figure, because the provider reports no cache hits/,
+	],
+};
+for (const [what, [change, expected]] of Object.entries(ODD)) {
+	test(`usage with ${what} gives a sound figure, or the reason for none`, async (t) => {
+		const pi = await start(t, { extensions: [withUsage(change)] });
+		await pi.turn(cats(4), idle(30));
+		const shown = [await pi.dcp("context"), pi.status.dcp, await pi.dcp("stats")].join("\n");
+		assert.match(shown, expected);
+		assert.doesNotMatch(shown, /NaN|Infinity|null/);
+	});
+}
+
+test("a reply is priced by the model that answered", async (t) => {
+	const saved = async (responseModel) => {
+		const router = (pi) =>
+			pi.on("message_end", ({ message }) =>
+				message.role === "assistant" ? { message: { ...message, responseModel } } : undefined,
+			);
+		const models = [{}, { id: "dear", cost: { input: 30, output: 150, cacheRead: 3, cacheWrite: 37.5 } }];
+		const pi = await start(t, { models, extensions: [router] });
+		await pi.turn(cats(4), idle(30));
+		return (await pi.report()).saved.dollars;
+	};
+	assert.equal(((await saved("dear")) / (await saved("unlisted"))).toFixed(2), "10.00");
+});
+
+test("on a subscription the footer leads with the share and shows no dollars", async (t) => {
+	const oauth = {
+		name: "Plan",
+		isSubscription: true,
+		login() {},
+		refreshToken: (given) => given,
+		getApiKey: ({ access }) => access,
+	};
+	const credential = { stage: { type: "oauth", access: "token", refresh: "token", expires: Date.now() + 1e9 } };
+	const pi = await start(t, {
+		files: { "../.pi/agent/auth.json": JSON.stringify(credential) },
+		extensions: [(api) => api.registerProvider("stage", { oauth })],
+	});
+	await pi.turn(cats(4), idle(30));
+	assert.match(pi.status.dcp, /^dcp saved ~\d+% · [\d.]+k of [\d.]+k$/);
+	assert.doesNotMatch((await pi.dcp("context")) + (await pi.dcp("stats")), /\$/);
+});
+
+test("the system figure does not drift, and a rewrite of a cold cache is not counted as ours", async (t) => {
+	const wait = clock(t);
+	const pi = await start(t, { model: { promptCache: { short: 300 } } });
+	await pi.turn();
+	const { system } = (await pi.report()).categories;
+	await pi.turn(read("a.ts"), read("a.ts"), read("big1.ts"), idle());
+	wait(6);
+	await pi.turn();
+	const { categories, saved, pruned } = await pi.report();
+	assert.deepEqual([categories.system, saved.rewrites, pruned.duplicate], [system, 0, 1]);
+});

@@ -131,3 +131,9 @@ test("a compression forgives the nudges that were ignored before it", async (t) 
 	await pi.turn(cats(8), idle(14), compress("r1", "r1"), idle(4));
 	assert.deepEqual(nudgedAt(pi), [11, 14, 20, 26]);
 });
+
+test("/dcp context shows the nudges that were sent", async (t) => {
+	const pi = await start(t, { config: config() });
+	await pi.turn(cats(3), idle(11));
+	assert.match(await pi.dcp("context"), /Nudges +1 sent, the last: \[pi-dcp\] The context is large/);
+});

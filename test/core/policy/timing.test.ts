@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { EXTENSION } from "../../../scripts/stage/scratch.ts";
 import { sizeOf } from "../../../scripts/stage/server.ts";
 import { assertWhole, clock, GONE, start } from "../../support/pi.ts";
-import { bulk, call, compress, FILES, idle, read } from "../../support/steps.ts";
+import { compress, idle, read } from "../../support/steps.ts";
 
 /** A small duplicate before much that stays: rewriting for it does not pay. */
 const SMALL_GAIN = [read("a.ts"), read("a.ts"), read("big1.ts"), ...idle()];
@@ -97,55 +96,10 @@ test("a prefix cache keeps what lies before the change, so the same prune comes 
 	assert.equal(await when("anthropic"), -1);
 });
 
-const DEAR = { input: 3, output: 15, cacheRead: 0.03, cacheWrite: 3.75 };
-const LINES = {
-	"Pi would compact": { contextWindow: 56_000, cost: DEAR },
-	"a dearer tier begins": { cost: { ...DEAR, tiers: [{ ...DEAR, input: 6, inputTokensAbove: 40_000 }] } },
-};
-for (const [line, model] of Object.entries(LINES)) {
-	test(`it is committed before ${line}`, async (t) => {
-		const pi = await start(t, { model });
-		await pi.turn(read("big1.ts"), read("big1.ts"), idle(), read("big2.ts"), read("a.ts"), read("b.ts"), read("c.ts"));
-		assert.match(pi.last.result(1), GONE);
-		assert.ok(pi.requests.every((request) => sizeOf(request) < 39_616));
-	});
-
-	test(`it waits if it would not get clear of the line where ${line}`, async (t) => {
-		const pi = await start(t, { model });
-		const small = read("a.ts", { limit: 20 });
-		await pi.turn(small, small, idle(), bulk(), read("b.ts"));
-		assert.ok(sizeOf(pi.last) > 37_000);
-		assert.equal(pi.rewrites, 0);
-	});
-}
-
-const TWO_BATCHES = async (pi) => {
-	await pi.pruned(call("write", { path: "new.ts", content: FILES["big9.ts"] }), bulk(), idle(16));
-	return pi.pruned(read("big4.ts"), idle(16));
-};
-
-test("our cache mark saves the settled history from the next rewrite", async (t) => {
-	const sent = await TWO_BATCHES(await start(t));
-	assert.ok(sent.rewrite && sent.usage.cacheRead > 10_000, `${sent.usage.cacheRead} tokens read`);
-});
-
-test("no fifth mark is sent, whether a neighbour adds the fourth before or after us", async (t) => {
-	const home = {
-		"fourth.ts": `export default (pi) => pi.on("before_provider_request", ({ payload }) => { payload.tools[0].cache_control = { type: "ephemeral" }; });`,
-	};
-	for (const load of [
-		["../.pi-dcp/fourth.ts", EXTENSION],
-		[EXTENSION, "../.pi-dcp/fourth.ts"],
-	]) {
-		const sent = await TWO_BATCHES(await start(t, { home, load }));
-		assert.equal(sent.blocks.filter(({ marked }) => marked).length, 4);
-	}
-});
-
-test("once the provider has refused the marks, ours is left out", async (t) => {
-	const pi = await start(t);
-	const marks = ({ blocks }) => blocks.filter(({ marked }) => marked).length;
-	assert.equal(marks(await TWO_BATCHES(pi)), 4);
-	await pi.turn({ status: 400, message: "A maximum of 4 blocks with cache_control may be provided." });
-	assert.equal(marks(await pi.turn()), 3);
+test("with Pi's compaction off, it is committed before the window is full", async (t) => {
+	const model = { contextWindow: 56_000, cost: { input: 3, output: 15, cacheRead: 0.03, cacheWrite: 3.75 } };
+	const pi = await start(t, { model, settings: { compaction: { enabled: false } } });
+	await pi.turn(read("big1.ts"), read("big1.ts"), idle(), read("big2.ts"), read("a.ts"), read("b.ts"), read("c.ts"));
+	assert.match(pi.last.result(1), GONE);
+	assert.ok(pi.requests.every((request) => sizeOf(request) < 39_616));
 });

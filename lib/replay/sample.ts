@@ -1,0 +1,52 @@
+import { hash } from "node:crypto";
+import { basename } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
+import { stubOf } from "../core/edits/ledger.ts";
+import { render } from "../core/edits/render.ts";
+import type { TrialStep } from "../core/reports/trial.ts";
+import { unprunedSizeOf } from "../core/state/plan-input.ts";
+import { filesAt, readRecording } from "./recording.ts";
+import type { Options } from "./simulate.ts";
+import { simulate } from "./simulate.ts";
+
+/**
+ * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. The choice is
+ * even over all of them, and the same on every run.
+ */
+export async function sampleSteps(
+	paths: readonly string[],
+	options: Options,
+	count: number,
+	window: number,
+): Promise<TrialStep[]> {
+	let chosen: { rank: string; step: TrialStep }[] = [];
+	// With no compaction of ours, both requests cover the same steps.
+	const routeOf: Options["routeOf"] = (model) => ({ ...options.routeOf(model), compaction: { enabled: false } });
+	for (const file of new Set(paths.flatMap(filesAt))) {
+		try {
+			for (const { input } of simulate(file, readRecording(file), { ...options, routeOf })) {
+				const { branch, transcript } = input;
+				const rank = hash("sha256", `${basename(file)} ${branch.conversation.step}`);
+				if (
+					totalOf(branch.counter.removed) <= 0 ||
+					unprunedSizeOf(input) > window ||
+					rank > (chosen[count - 1]?.rank ?? "z")
+				)
+					continue;
+				const step = {
+					unpruned: transcript.messages,
+					pruned: render(branch, transcript).filter((message) => message !== undefined),
+					hidden: transcript.calls.filter(({ id }) => stubOf(branch.ledger, id)),
+					place: branch.conversation.place,
+					scale: scaleOf(branch.counter),
+				};
+				chosen = [...chosen, { rank, step }].sort((a, b) => (a.rank < b.rank ? -1 : 1)).slice(0, count);
+			}
+		} catch {
+			// A file that is no session has no steps. `/dcp replay` names such files.
+		}
+		await setImmediate();
+	}
+	return chosen.map(({ step }) => step);
+}

@@ -1,0 +1,260 @@
+// Each threshold of the policy, from both sides. A number is the first step at which something happens.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { batchInsteadOfCompaction, isBelowLine } from "../../../lib/core/actions/compaction.ts";
+import { limitsFor } from "../../../lib/core/config/limits.ts";
+import { defaultConfig } from "../../../lib/core/config/schema.ts";
+import { backOffOf } from "../../../lib/core/policy/back-off.ts";
+import { clears } from "../../../lib/core/policy/line.ts";
+import { nudge } from "../../../lib/core/policy/nudge.ts";
+import { batchOf, pendingIn } from "../../../lib/core/policy/pending.ts";
+import { plan } from "../../../lib/core/policy/plan.ts";
+import { protectionOf } from "../../../lib/core/policy/protection.ts";
+import { COST, NO_FLOOR, scripted, stepsUntil } from "../../support/core.ts";
+
+const table = (name, rows) => {
+	for (const [what, actual, expected] of rows) test(`${name}: ${what}`, () => assert.deepEqual(actual(), expected));
+};
+const aging = (options = {}) => scripted({ ...options, config: { ...NO_FLOOR, ...options.config } });
+const untilPending = (session, label) => stepsUntil(session, () => session.pending(label));
+const inWindow = (session) => protectionOf(session.input()).inWindow(session.branch.conversation.calls[0]);
+const commit = (session) => session.decide(batchOf(session.input(), pendingIn(session.input()), "test"));
+const numbered = (count, changed = 0) =>
+	Array.from({ length: count }, (_, at) => `${at < changed ? "changed" : "original"} line number ${at}`).join("\n");
+const repeat = (times, session, act) => Array.from({ length: times }).reduce((_, __, at) => act(session, at), session);
+const LINE = { enabled: true, reserveTokens: 10_000, keepRecentTokens: 5000 };
+const small = (options) => aging({ model: { contextWindow: 50_000 }, compaction: LINE, ...options });
+
+table("protection", [
+	["the window is ten steps", () => stepsUntil(aging().run(100), (session) => !inWindow(session)), 10],
+	["and holds through two more turns", () => inWindow(aging().run(100).idle(1).user().user()), true],
+	["but not three", () => inWindow(aging().run(100).idle(1).user().user().user()), false],
+	["it may fill half the room below the line", () => inWindow(small().run(100).idle(4, 4900)), true],
+	["and no more", () => inWindow(small().run(100).idle(4, 5000)), false],
+	["the newest step stays however large", () => inWindow(small().run(30_000)), true],
+	[
+		"maxSteps 0 lifts that too",
+		() =>
+			inWindow(
+				small({ config: { turnProtection: { maxSteps: 0 } } })
+					.run(100)
+					.idle(4, 9000),
+			),
+		true,
+	],
+	["output of 49 tokens never ages", () => untilPending(aging().run(49)), Infinity],
+	["output of 50 does", () => untilPending(aging().run(50)), 10],
+	["below the floor nothing ages", () => scripted().run(29_000).idle(10).pending(), undefined],
+	["above it, it does", () => scripted().run(30_000).idle(10).pending(), "aged"],
+	[
+		"a 200k window has the shipped limits",
+		() => limitsFor(defaultConfig(), { model: "p/m", window: 200_000 }),
+		{ floor: 30_000, ceiling: 70_000 },
+	],
+	[
+		"a 1M window has higher ones",
+		() => limitsFor(defaultConfig(), { model: "p/m", window: 1e6 }),
+		{ floor: 100_000, ceiling: 120_000 },
+	],
+]);
+
+const NO_WINDOW = { config: { turnProtection: { enabled: false } } };
+const refetched = (times, gap = 0) => {
+	const session = repeat(times, aging(), (one, at) => one.read(`f${at}`, `text of ${at} `.repeat(40)));
+	return repeat(times, commit(session.idle(20)), (one, at) =>
+		one.read(`f${at}`, `text of ${at} `.repeat(40)).idle(gap),
+	);
+};
+table("working set", [
+	["other output is kept eight steps", () => untilPending(aging(NO_WINDOW).run(100)), 8],
+	["a read twice that", () => untilPending(aging().read("a")), 16],
+	["or until the turn ends", () => untilPending(aging().read("a").user()), 10],
+	[
+		"a file shown by a shell is not expected to be edited",
+		() => untilPending(aging().step("bash", { command: "cat a" }, 100)),
+		10,
+	],
+	["but is held once it is", () => untilPending(aging().step("bash", { command: "cat a" }, 100).idle(12).edit("a")), 3],
+	["an edit holds the read three steps", () => untilPending(aging().read("a").idle(12).edit("a")), 3],
+	[
+		"turning to a file read four steps before holds the others five",
+		() => untilPending(aging().read("a").idle(14).read("b").idle(3).edit("b")),
+		5,
+	],
+	[
+		"one read three steps before does not",
+		() => untilPending(aging().read("a").idle(14).read("b").idle(2).edit("b")),
+		0,
+	],
+	[
+		"a later read of half the lines leaves the hold",
+		() => untilPending(aging().read("a", numbered(100)).read("a", numbered(50))),
+		15,
+	],
+	["one of more takes it over", () => untilPending(aging().read("a", numbered(100)).read("a", numbered(51))), 9],
+	["a failure stays through its turn", () => untilPending(aging().run(100, true)), Infinity],
+	["and then twice as long as other output", () => untilPending(aging().run(100, true).user()), 16],
+	[
+		"near the line a file of 499 tokens stays",
+		() => untilPending(small().read("a", 499).idle(1, 20_000).idle(10)),
+		Infinity,
+	],
+	["one of 500 does not", () => untilPending(small().read("a", 500).idle(1, 20_000).idle(10)), 5],
+	["nor does it below half the line", () => untilPending(small().read("a", 499).idle(1, 18_000).idle(10)), 5],
+	["two refetches change nothing", () => untilPending(refetched(2).run(100), "r25"), 10],
+	["three keep output twice as long", () => untilPending(refetched(3).run(100), "r27"), 16],
+	["five are not kept for good", () => backOffOf(refetched(5).input()).keptForGood.size, 0],
+	["six within twenty steps are", () => backOffOf(refetched(6, 2).input()).keptForGood.size, 6],
+	["six over more steps are not", () => backOffOf(refetched(6, 3).input()).keptForGood.size, 0],
+	[
+		"what is fetched back twice is",
+		() => backOffOf(commit(refetched(1).idle(20)).read("f0", "text of 0 ".repeat(40)).input()).keptForGood.size,
+		1,
+	],
+]);
+
+const reread = (changed, edited) => {
+	const session = scripted().read("a", numbered(100));
+	return (edited ? session.edit("a") : session).read("a", numbered(100, changed), { offset: 1 }).idle(10).pending();
+};
+const failedWith = (length) =>
+	scripted()
+		.step("bash", { command: "x".repeat(length) }, 1, true)
+		.idle(20);
+table("strategies", [
+	["a read that holds every line replaces the earlier", () => reread(0), "stale"],
+	["one that lacks a line does not", () => reread(1), undefined],
+	["after an edit, four fifths do", () => reread(20, true), "stale"],
+	["and fewer do not", () => reread(21, true), undefined],
+	["a failed argument of 200 characters stays", () => failedWith(200).pending(), undefined],
+	[
+		"of 201, the first 80 do",
+		() => pendingIn(failedWith(201).input()).proposals[0].prune.args.command.indexOf("["),
+		80,
+	],
+]);
+
+const isDue = (session) => plan(session.input())?.kind === "batch";
+const whyDue = (session) => plan(session.input())?.why;
+/** 10,000 tokens that can go from step 10 on, before `kept` that stay. */
+const waiting = (kept, options) => aging(options).run(10_000).idle(1, kept).idle(9);
+const FIVE_MINUTES = { model: { promptCache: { short: 300 } } };
+const tiered = (factor) => ({
+	model: { cost: { ...COST, tiers: [{ ...COST, input: 11 * factor, cacheRead: factor, inputTokensAbove: 55_000 }] } },
+});
+const atLine = (pending) =>
+	batchInsteadOfCompaction(
+		small()
+			.run(pending)
+			.idle(10, (41_000 - pending) / 10)
+			.input(),
+	)?.why;
+table("timing", [
+	["a batch is due when the waste reaches the price", () => stepsUntil(waiting(10_000), isDue), 10],
+	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 21],
+	[
+		"so does bound reasoning within a turn",
+		() => stepsUntil(waiting(10_000, { model: { id: "gpt-6.2" } }), isDue) > 20,
+		true,
+	],
+	[
+		"a free rewrite is priced at half a read of the context",
+		() =>
+			stepsUntil(
+				aging({ model: { cost: { ...COST, input: 1 } } })
+					.run(1000)
+					.idle(1, 8000)
+					.idle(9),
+				isDue,
+			),
+		4,
+	],
+	["a declared lifetime holds to its end", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5)), undefined],
+	["and no longer", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5.1)), "cache expired"],
+	["an undeclared one is in doubt for an hour", () => whyDue(waiting(50_000).wait(59)), undefined],
+	["and then over", () => whyDue(waiting(50_000).wait(60)), "cache expired"],
+	[
+		"a pause that emptied the cache teaches that much",
+		() => whyDue(waiting(50_000).wait(40).step("todo", {}, 1, false, { cacheRead: 0, input: 60_000 }).wait(40)),
+		"cache expired",
+	],
+	[
+		"and nothing about shorter pauses",
+		() => whyDue(waiting(50_000).wait(40).step("todo", {}, 1, false, { cacheRead: 0, input: 60_000 }).wait(6)),
+		undefined,
+	],
+	[
+		"a line is near within a tenth",
+		() => [90, 91].map((size) => clears(aging().input().policy, 100, size, 20)),
+		[false, true],
+	],
+	[
+		"and a batch must win a tenth",
+		() => [10, 11].map((saving) => clears(aging().input().policy, 100, 100, saving)),
+		[false, true],
+	],
+	["a much dearer tier is avoided", () => whyDue(waiting(41_000, tiered(10))), "dearer price tier"],
+	["a slightly dearer one is not worth a rewrite", () => whyDue(waiting(41_000, tiered(1.2))), undefined],
+	["at Pi's line a large batch beats a compaction", () => atLine(38_000), "window nearly full"],
+	["a small one does not", () => atLine(32_000), undefined],
+	[
+		"with no usage, the line is taken to come sooner",
+		() => [31_000, 33_000].map((tokens) => isBelowLine(small().step("todo", {}, tokens, false, { input: 0 }).input())),
+		[true, false],
+	],
+]);
+
+const NO_AGING = { strategies: { agedOutput: { enabled: false } } };
+const nudging = (compress = {}, model = {}) => scripted({ config: { ...NO_AGING, compress }, model });
+const level = (session) => plan(session.input())?.level;
+const ignoring = (session) => {
+	const steps = [];
+	for (let step = 0; step < 100; step++, session.idle(1)) {
+		const note = plan(session.input());
+		if (note) session.decide(note);
+		if (note) steps.push(step);
+	}
+	return steps;
+};
+const refused = (times) => repeat(times, nudging().run(80_000), (one) => one.step("compress", {}, 1)).idle(20);
+const OVER = { minContextLimit: 0, maxContextLimit: 100 };
+/** Output that is about to be pruned anyway, after 30,000 tokens that stay. */
+const doomed = (tokens) => {
+	const input = scripted({ config: { compress: OVER } })
+		.idle(1, 30_000)
+		.run(tokens)
+		.idle(10)
+		.input();
+	return nudge(input, protectionOf(input))?.level;
+};
+table("nudges", [
+	["below the floor, only a long run draws one", () => level(nudging().run(29_000).idle(10)), "iteration"],
+	["above it, the strong one", () => level(nudging().run(30_000).idle(10)), "strong"],
+	["below the ceiling still", () => level(nudging().run(69_000).idle(10)), "strong"],
+	["above it, the hard one", () => level(nudging().run(70_000).idle(10)), "hard"],
+	[
+		"below a tenth of the window, no context is large",
+		() => level(nudging({ minContextLimit: 1000 }).run(19_000).idle(10)),
+		"soft",
+	],
+	["above it, it is", () => level(nudging({ minContextLimit: 1000 }).run(20_000).idle(10)), "strong"],
+	["a span of 1,999 tokens is not worth one", () => level(nudging(OVER).run(1999).idle(10)), undefined],
+	["one of 2,000 is", () => level(nudging(OVER).run(2000).idle(10)), "hard"],
+	[
+		"obeying must repay within twenty requests",
+		() => [18_000, 20_000].map((tokens) => level(nudging().run(tokens).idle(1, 25_000).idle(9))),
+		[undefined, "strong"],
+	],
+	[
+		"output that will go anyway must be two fifths of the request",
+		() => [20_000, 21_000].map(doomed),
+		[undefined, "hard"],
+	],
+	[
+		"each that is ignored doubles the wait, and a turn holds four",
+		() => ignoring(nudging().run(80_000).idle(10)),
+		[0, 3, 9, 21],
+	],
+	["two refusals leave them", () => level(refused(2)), "hard"],
+	["three end them", () => level(refused(3)), undefined],
+]);

@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { streamSimple } from "@earendil-works/pi-ai/api/bedrock-converse-stream";
+import { addBreakpoints } from "../../lib/pi/breakpoint.ts";
+import { EXTENSION } from "../../scripts/stage/scratch.ts";
+import { start } from "../support/pi.ts";
+import { bash, bulk, call, FILES, idle, read, think, together } from "../support/steps.ts";
+
+const marks = ({ blocks }) => blocks.filter(({ marked }) => marked).length;
+const thinking = (steps) => steps.flat().map((step) => together(think(), step));
+
+/** Each batch follows a large call that stays. Returns the tokens that the last two rewrites read from the cache. */
+async function threeBatches(pi) {
+	const read = [];
+	for (const nth of [4, 5, 6]) {
+		const write = call("write", { path: `new${nth}.ts`, content: FILES["big9.ts"] });
+		await pi.pruned(thinking([write, bash(`cat big${nth}.ts`), nth === 4 ? bulk(2) : [], idle(16)]));
+		read.push(pi.requests.findLast(({ rewrite }) => rewrite).usage.cacheRead);
+	}
+	return read.slice(1);
+}
+
+const OAUTH = { "../.pi/agent/auth.json": JSON.stringify({ stage: { type: "api_key", key: "sk-ant-oat-test" } }) };
+const ROUTES = {
+	"a plain route": {},
+	"OAuth, where Pi sets all four": { files: OAUTH },
+	"message threads": { model: { reasoning: true, compat: { supportsMessageThreads: true } } },
+	"a route that refuses stale thinking": { model: { id: "claude-fable-5-2", reasoning: true }, binds: () => true },
+};
+for (const [route, options] of Object.entries(ROUTES)) {
+	test(`on ${route}, each rewrite reads the settled history from the cache`, async (t) => {
+		const [second, third] = await threeBatches(await start(t, { model: { reasoning: true }, ...options }));
+		assert.ok(second > 12_000 && third > 24_000, `${second}, ${third}`);
+	});
+}
+
+test("no fifth breakpoint is sent, whether another extension adds one before or after us", async (t) => {
+	const home = {
+		"more.ts": `export default (pi) => pi.on("before_provider_request", ({ payload }) => { payload.tools[0].cache_control = { type: "ephemeral" }; });`,
+	};
+	for (const load of [
+		["../.pi-dcp/more.ts", EXTENSION],
+		[EXTENSION, "../.pi-dcp/more.ts"],
+	]) {
+		const pi = await start(t, { home, load });
+		await threeBatches(pi);
+		assert.equal(Math.max(...pi.requests.map(marks)), 4);
+	}
+});
+
+test("once the provider has refused the breakpoints, ours is left out", async (t) => {
+	const pi = await start(t);
+	assert.equal(marks(await pi.pruned(bulk(), idle(16))), 4);
+	await pi.turn({ status: 400, message: "A maximum of 4 blocks with cache_control may be provided." });
+	assert.equal(marks(await pi.turn()), 3);
+});
+
+test("Claude over Chat Completions gets it too", async (t) => {
+	const pi = await start(t, {
+		wire: "completions",
+		model: { id: "claude-sonnet-4-6", compat: { cacheControlFormat: "anthropic" } },
+	});
+	const { payload } = await pi.pruned(bulk(), idle(16), read("a.ts"));
+	const marked = payload.messages.flatMap(
+		({ content }) => content?.find?.((part) => part.cache_control)?.text.slice(0, 14) ?? [],
+	);
+	assert.deepEqual([...new Set(marked.slice(1))], ["[pi-dcp digest", "Go on."]);
+});
+
+test("in the payload of Pi's Bedrock adapter, two cache points are added and no third", async () => {
+	const cost = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
+	const model = {
+		id: "anthropic.claude-sonnet-4-6",
+		name: "Claude",
+		api: "bedrock-converse-stream",
+		provider: "amazon-bedrock",
+		baseUrl: "http://127.0.0.1:1",
+		input: ["text"],
+		cost,
+		contextWindow: 200_000,
+		maxTokens: 100,
+	};
+	const step = (id) => [
+		{ role: "assistant", content: [{ type: "toolCall", id, name: "read", arguments: {} }], stopReason: "toolUse" },
+		{ role: "toolResult", toolCallId: id, toolName: "read", content: [{ type: "text", text: id }] },
+	];
+	const messages = [
+		{ role: "system", content: "System.", timestamp: 0 },
+		{ role: "user", content: "Digest." },
+		...["a", "b", "c"].flatMap(step),
+	];
+	const payloads = [];
+	const onPayload = (payload) => {
+		payloads.push(payload);
+		throw new Error("Stopped before it is sent.");
+	};
+	await streamSimple(model, { messages }, { onPayload, apiKey: "none", env: { AWS_REGION: "us-east-1" } }).result();
+	const [sent] = payloads;
+	assert.deepEqual(addBreakpoints(sent, [{ toolCallId: "a" }, { text: "Digest." }, { toolCallId: "b" }]), [
+		true,
+		true,
+		false,
+	]);
+	assert.deepEqual(
+		sent.messages.flatMap(({ content }, at) => (content.at(-1).cachePoint ? at : [])),
+		[0, 2, 6],
+	);
+});

@@ -1,0 +1,100 @@
+// The pure core with no Pi around it, for table tests. The provider here counts exactly as we estimate.
+import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import { resolveConfig } from "../../lib/core/config/resolve.ts";
+import { createProfiles } from "../../lib/core/model/profiles.ts";
+import { pendingIn } from "../../lib/core/policy/pending.ts";
+import { applyDecision, applyEntry, emptyBranch } from "../../lib/core/state/branch.ts";
+import { planInputOf } from "../../lib/core/state/plan-input.ts";
+
+/** Dollars for a million tokens, chosen so that a rewrite costs ten reads more than a hit. */
+export const COST = { input: 11, output: 10, cacheRead: 1, cacheWrite: 0 };
+const PROMPTS = new Proxy({}, { get: (_, name) => name });
+
+export function scripted({ config = {}, model = {}, compaction = { enabled: false }, thinking = true } = {}) {
+	const facts = { provider: "p", id: "m", api: "openai-completions", contextWindow: 200_000, cost: COST, ...model };
+	const profiles = createProfiles(
+		() => facts,
+		() => ({ thinking, longRetention: false, compaction }),
+	);
+	const branch = emptyBranch({
+		place: { cwd: "/work", home: "/home" },
+		messagesOf: sessionEntryToContextMessages,
+		...profiles,
+	});
+	const settings = resolveConfig([{ path: "", text: JSON.stringify(config) }]);
+	const named = { provider: facts.provider, model: facts.id, api: facts.api };
+	let now = 0;
+	let count = 0;
+	const add = (message) =>
+		applyEntry(branch, { type: "message", id: `e${count++}`, message: { timestamp: now, ...message } });
+	applyDecision(branch, { kind: "setup", active: true, labels: false, toolTokens: 0, toolHash: "" });
+
+	const session = {
+		branch,
+		user(text = "Go on.") {
+			add({ role: "user", content: text });
+			return session;
+		},
+		/** A step with one call. `output` is a text, or so many tokens of a text that no other call has. */
+		step(name, args, output, isError = false, usage = {}) {
+			const id = `call${count}`;
+			const sent = branch.counter.shown;
+			const cacheRead = Math.min(sent, branch.cache.last?.tokens ?? 0);
+			const content = [{ type: "toolCall", id, name, arguments: args }];
+			add({
+				role: "assistant",
+				...named,
+				content,
+				stopReason: "toolUse",
+				usage: { input: sent - cacheRead, cacheRead, ...usage },
+			});
+			const text = typeof output === "string" ? output : id.padEnd(4 * output, "x");
+			add({ role: "toolResult", toolCallId: id, toolName: name, content: [{ type: "text", text }], isError });
+			return session;
+		},
+		run: (tokens, failed) => session.step("bash", { command: `job ${count}` }, tokens, failed),
+		read: (path, output = 1000, args = {}) => session.step("read", { path, ...args }, output),
+		edit: (path) => session.step("edit", { path }, 1),
+		/** Steps that no strategy touches. */
+		idle(steps, tokens = 1) {
+			for (let done = 0; done < steps; done++) session.step("todo", {}, tokens);
+			return session;
+		},
+		wait(minutes) {
+			now += minutes * 60_000;
+			return session;
+		},
+		decide(decision) {
+			applyDecision(branch, decision);
+			return session;
+		},
+		input() {
+			const host = {
+				prompts: PROMPTS,
+				now,
+				systemTokens: 0,
+				tools: { compress: true, recall: true },
+				breakpointHeld: true,
+				skillFiles: [],
+			};
+			return planInputOf(branch, { ...settings, ...host, profile: profiles.profileFor(named) });
+		},
+		/** The cause for which the call with this label is pending, if it is. */
+		pending(label = "r1") {
+			const proposal = pendingIn(session.input()).proposals.find(({ calls }) =>
+				calls.some((call) => call.label === label),
+			);
+			return proposal && (proposal.prune?.by ?? "fold");
+		},
+	};
+	return session.user();
+}
+
+/** Old output goes from the first token on, and only as stubs. */
+export const NO_FLOOR = { compress: { minContextLimit: 0 }, strategies: { foldSteps: { enabled: false } } };
+
+/** How many idle steps it takes until `holds`. Infinity if a hundred do not do. */
+export function stepsUntil(session, holds) {
+	for (let steps = 0; steps <= 100; steps++, session.idle(1)) if (holds(session)) return steps;
+	return Infinity;
+}
