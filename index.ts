@@ -5,12 +5,12 @@ import { whyNotLoad } from "./lib/pi/conflicts.ts";
 import {
 	checkToolCall,
 	markRequest,
-	prepareSummary,
 	pruneRequest,
 	refreshStatus,
 	removeFolded,
 	settle,
 	shutDown,
+	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { createWarn } from "./lib/pi/notify.ts";
 import type { Session } from "./lib/pi/session.ts";
@@ -49,7 +49,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("before_agent_start", hook(syncTools));
 	pi.on("context", hook(pruneRequest));
 	pi.on("context_with_system", removeFolded);
-	pi.on("context_with_system", hook(prepareSummary));
+	pi.on("context_with_system", hook(watchRequest));
 	pi.on("before_provider_request", hook(markRequest));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));

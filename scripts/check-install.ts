@@ -55,7 +55,7 @@ async function check(name: string, install: (scratch: Scratch) => Promise<() => 
 	const remove = await install(scratch);
 	await pi(scratch, "-p", ...TOUR_PROMPTS);
 	assert.match(lastSent(), /\[pi-dcp digest of your steps/);
-	assert.match(lastSent(), /\[pi-dcp compression #1: the planner's state\]/);
+	assert.match(lastSent(), /Compression #1 replaced/);
 	assert.ok(JSON.parse(await pi(scratch, "-p", "/dcp replay --json")).total.billRatio < 1);
 
 	await remove();

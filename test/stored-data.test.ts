@@ -4,41 +4,59 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { start } from "./support/pi.ts";
-import { lines, recall } from "./support/steps.ts";
+import { lines, read, recall } from "./support/steps.ts";
 
-const fixture = (name) => join(import.meta.dirname, "fixtures/v1", name);
-const stored = (name) => JSON.parse(readFileSync(fixture(name), "utf8"));
+const fixture = (format, name) => join(import.meta.dirname, `fixtures/v${format}`, name);
+const stored = (format, name) => JSON.parse(readFileSync(fixture(format, name), "utf8"));
 
-async function openFixture(t) {
-	const pi = await start(t, { files: { ".pi/dcp.json": readFileSync(fixture("project-config.json")) } });
+async function openFixture(t, format) {
+	const files = format === 1 ? { ".pi/dcp.json": readFileSync(fixture(1, "project-config.json")) } : {};
+	const pi = await start(t, { files, models: [{ reasoning: format > 1 }, { id: "cheap" }] });
 	const sessionFile = join(pi.home, "session.jsonl");
-	cpSync(fixture("home"), join(pi.home, ".pi-dcp"), { recursive: true });
-	cpSync(fixture("session.jsonl"), sessionFile);
+	cpSync(fixture(format, "home"), join(pi.home, ".pi-dcp"), { recursive: true });
+	cpSync(fixture(format, "session.jsonl"), sessionFile);
 	await pi.restart({ sessionFile });
 	return pi;
 }
 
-test("a session in format 1 is sent exactly as it was, and its originals can be recalled", async (t) => {
-	const pi = await openFixture(t);
-	const before = stored("sent.json");
+async function assertSentAsBefore(pi, format) {
+	const before = stored(format, "sent.json");
 	const texts = (await pi.turn()).blocks.flatMap(({ kind, text }) => (["tool", "system"].includes(kind) ? [] : text));
 	assert.deepEqual(texts.slice(0, before.length), before);
+}
+
+test("a session in format 1 is sent exactly as it was, and its originals can be recalled", async (t) => {
+	const pi = await openFixture(t, 1);
+	await assertSentAsBefore(pi, 1);
 	assert.ok((await pi.turn(recall({ id: "r6" }))).result(-1).startsWith(lines("log", 240)));
 	assert.match(await pi.dcp("recompress"), /#2 manual sweep/);
 	assert.match(await pi.dcp("manual status"), /is on/);
 	assert.deepEqual(pi.warnings(), []);
 });
 
-test("a home folder in format 1 keeps its config, and its totals carry on", async (t) => {
-	const pi = await openFixture(t);
-	const before = stored("home/stats.json");
-	assert.deepEqual(JSON.parse(await pi.dcp("stats --json")), before);
-	assert.match(await pi.dcp("config"), /No problems/);
-	await pi.dcp("sweep 1");
-	await pi.turn();
-	const after = JSON.parse(pi.homeFile("stats.json"));
-	assert.equal(after.compressionsApplied, before.compressionsApplied + 1);
-	assert.equal(after.firstSeen, before.firstSeen);
-	assert.deepEqual(JSON.parse(pi.homeFile("config.json")), stored("home/config.json"));
+test("a session in format 2 is sent exactly as it was, and its originals can be recalled", async (t) => {
+	const pi = await openFixture(t, 2);
+	// A batch that is due by now would change the request, so the strategies rest.
+	await pi.dcp("set strategies.agedOutput.enabled false");
+	await assertSentAsBefore(pi, 2);
+	assert.ok((await pi.turn(recall({ id: "r1" }))).result(-1).startsWith(lines("one", 90)));
+	assert.match(await pi.dcp("unpin all"), /later reads of six\.ts/);
 	assert.deepEqual(pi.warnings(), []);
 });
+
+for (const format of [1, 2]) {
+	test(`a home folder in format ${format} keeps its config, and its totals carry on`, async (t) => {
+		const pi = await openFixture(t, format);
+		const before = stored(format, "home/stats.json");
+		assert.deepEqual(JSON.parse(await pi.dcp("stats --json")), before);
+		assert.match(await pi.dcp("config"), /No problems/);
+		await pi.turn(read("a.ts"));
+		await pi.dcp("sweep 1");
+		await pi.turn();
+		const after = JSON.parse(pi.homeFile("stats.json"));
+		assert.equal(after.compressionsApplied, before.compressionsApplied + 1);
+		assert.equal(after.firstSeen, before.firstSeen);
+		assert.deepEqual(JSON.parse(pi.homeFile("config.json")), stored(format, "home/config.json"));
+		assert.deepEqual(pi.warnings(), []);
+	});
+}

@@ -7,7 +7,6 @@ import type {
 import { whyBlocked } from "../core/actions/guard.ts";
 import type { Args, Message } from "../core/base/messages.ts";
 import { wordsIn } from "../core/edits/digest.ts";
-import { stubOf } from "../core/edits/ledger.ts";
 import { render, renderMessage } from "../core/edits/render.ts";
 import { plan } from "../core/policy/plan.ts";
 import { savedIn } from "../core/reports/context.ts";
@@ -40,18 +39,6 @@ function runWaiting(session: Session, ctx: ExtensionContext): void {
 	for (const command of session.waiting.splice(0)) guarded(session, ctx, () => command(ctx));
 }
 
-function receivedIn({ branch, transcript }: PlanInput, request: readonly (Message | undefined)[]): Session["received"] {
-	const { live } = branch.conversation;
-	const received = new Map<string, Message | null>();
-	if (transcript.indexOf.size < live.size)
-		for (const id of live.keys()) if (!transcript.indexOf.has(id)) received.set(id, null);
-	transcript.messages.forEach((message, index) => {
-		const id = transcript.stored[index]?.id;
-		if (id && request[index]?.role === message.role && !stubOf(branch.ledger, id)) received.set(id, { ...message });
-	});
-	return received;
-}
-
 /**
  * Pi folds its system messages, and loses the cache, if this hook gives back other objects than it got. So each one
  * is changed in place, and one that is to go is left as a blank for `removeFolded`.
@@ -77,7 +64,8 @@ export function pruneRequest(session: Session, ctx: ExtensionContext, { messages
 		if (!off) keepLeavingSafe(session, input);
 	});
 	const request = render(input.branch, input.transcript);
-	session.received = receivedIn(input, request);
+	session.received.noteArrival(input, request);
+	session.hasSent = true;
 	assign(messages, request);
 	session.home.log(ctx, "request", { messages: messages.length, tokens: sizeOf(input) });
 	showStatus(session, ctx, input);
@@ -88,7 +76,9 @@ export function removeFolded({ messages }: { messages: Message[] }): { messages:
 	return { messages: messages.filter((message) => message.role !== "custom" || message.customType !== FOLDED) };
 }
 
-export function prepareSummary(session: Session, ctx: ExtensionContext, { messages }: { messages: Message[] }): void {
+/** Runs after every extension's `context` hook. */
+export function watchRequest(session: Session, ctx: ExtensionContext, { messages }: { messages: Message[] }): void {
+	session.received.noteDeparture(messages);
 	const { model } = ctx;
 	if (!session.home.settingsFor(model && `${model.provider}/${model.id}`).config.summaries.model) return;
 	const input = inputFor(session, ctx);
@@ -127,7 +117,7 @@ export async function settle(session: Session, ctx: ExtensionContext): Promise<v
 export function shutDown(session: Session, ctx: ExtensionContext): Promise<void> {
 	session.summaries.cancel();
 	const input = inputFor(session, ctx);
-	if (input.config.headlessSummary && !ctx.hasUI && !whyOff(session, input) && session.received.size > 0) {
+	if (input.config.headlessSummary && !ctx.hasUI && !whyOff(session, input) && session.hasSent) {
 		const [verb, amount] = savingWords(savedIn(input));
 		process.stderr.write(`pi-dcp: ${verb.toLowerCase()} ${amount}\n`);
 	}

@@ -6,16 +6,17 @@ import {
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
+import { imagesIn, sumOf } from "../core/base/messages.ts";
 import { messageOf, short } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import { isDisabled } from "../core/config/limits.ts";
 import type { StoredMessage } from "../core/conversation/conversation.ts";
 import { lastReply } from "../core/conversation/conversation.ts";
-import { liveMessages } from "../core/conversation/transcript.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
 import type { Decision, Setup } from "../core/edits/decision.ts";
 import { ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
+import { passesLimits } from "../core/policy/images.ts";
 import { setupChange } from "../core/policy/plan.ts";
 import type { Branch } from "../core/state/branch.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
@@ -30,6 +31,8 @@ import type { Models } from "./models.ts";
 import { createModels } from "./models.ts";
 import type { Warn } from "./notify.ts";
 import { createWarn } from "./notify.ts";
+import type { Received } from "./received.ts";
+import { trackReceived } from "./received.ts";
 import type { Summaries } from "./summaries.ts";
 import { createSummaries } from "./summaries.ts";
 
@@ -50,11 +53,9 @@ export interface Session {
 	readonly toolsToRestore: Set<string>;
 	/** Commands given during a request. They wait until it is answered. */
 	readonly waiting: ((ctx: ExtensionContext) => void)[];
-	/**
-	 * How other extensions handed us the stored messages in the last request, null for one that they dropped. What a
-	 * command or a tool quotes comes from here, so that their redactions hold.
-	 */
-	received: ReadonlyMap<string, Message | null>;
+	readonly received: Received;
+	/** A request was made in this process. */
+	hasSent: boolean;
 	/** Set while we wait for the end of a step in order to compact. */
 	stopWaiting: (() => void) | undefined;
 	breakpointHeld: boolean;
@@ -94,7 +95,8 @@ export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
 		tools: new Map(),
 		toolsToRestore: new Set<string>(),
 		waiting,
-		received: new Map(),
+		received: trackReceived(),
+		hasSent: false,
 		stopWaiting: undefined,
 		breakpointHeld: false,
 		showsStatus: false,
@@ -121,11 +123,10 @@ export function inputFor(session: Session, ctx: ExtensionContext, messages?: rea
 		systemTokens: textTokens(ctx.getSystemPrompt()),
 		tools: { compress: active.has("compress"), recall: active.has("recall") },
 		breakpointHeld,
+		canQuote: (stored: StoredMessage) => received.canQuote(stored, messages !== undefined),
 		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
 	};
-	const asBefore = ({ id, message }: StoredMessage): Message | [] =>
-		received.has(id) ? (received.get(id) ?? []) : message;
-	return planInputOf(branch, host, messages ?? liveMessages(branch.conversation).flatMap(asBefore));
+	return planInputOf(branch, host, messages ?? received.messages(branch.conversation));
 }
 
 export function whyOff({ unavailable }: Session, { branch, config, profile }: PlanInput): string | undefined {
@@ -138,14 +139,23 @@ export function whyOff({ unavailable }: Session, { branch, config, profile }: Pl
 /** Why earlier decisions stay in force although we are off, if they do: no request may pass the window. */
 export function whyStillPruned(input: PlanInput): string | undefined {
 	const { branch, profile } = input;
+	const { ledger, counter, conversation } = branch;
+	if (!ledger.setup?.active || !ledger.hasPruned) return undefined;
 	const unpruned = unprunedSizeOf(input);
-	if (
-		!branch.ledger.setup?.active ||
-		!branch.ledger.hasPruned ||
-		unpruned * (branch.counter.anchor ? 1 : input.policy.uncounted) <= profile.compaction.above
-	)
-		return undefined;
-	return `Unpruned, this session is ${short(unpruned)} tokens, too much for a window of ${short(profile.window)}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`;
+	const images = [...conversation.live.values()].flatMap(({ message }) => imagesIn(message));
+	const excess =
+		(unpruned * (counter.anchor ? 1 : input.policy.uncounted) > profile.compaction.above &&
+			`is ${short(unpruned)} tokens, too much for a window of ${short(profile.window)}`) ||
+		(passesLimits(
+			profile,
+			unpruned,
+			images.length,
+			sumOf(images, ({ data }) => data.length),
+		) &&
+			"has more images than the provider takes in one request");
+	return excess
+		? `Unpruned, this session ${excess}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`
+		: undefined;
 }
 
 /** Stores a decision, if there is one, and takes it into the branch before it returns. */

@@ -25,8 +25,12 @@ export async function sampleSteps(
 	const routeOf: Options["routeOf"] = (model) => ({ ...options.routeOf(model), compaction: { enabled: false } });
 	for (const file of new Set(paths.flatMap(filesAt))) {
 		try {
-			for (const { input } of simulate(file, readRecording(file), { ...options, routeOf })) {
+			const recording = readRecording(file);
+			// What another extension took back later must not be sent now.
+			const redacted = recording.entries.flatMap((entry) => (entry.type === "context_edit" ? entry.targetId : []));
+			for (const { input } of simulate(file, recording, { ...options, routeOf })) {
 				const { branch, transcript } = input;
+				if (redacted.some((id) => transcript.indexOf.has(id))) continue;
 				const rank = hash("sha256", `${basename(file)} ${branch.conversation.step}`);
 				if (
 					totalOf(branch.counter.removed) <= 0 ||

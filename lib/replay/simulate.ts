@@ -83,7 +83,16 @@ function inputAt(run: Run, reply: AssistantMessage): PlanInput {
 	const profile = branch.sources.profileFor(reply);
 	const settings = run.settingsFor(profile.model);
 	const tools = { compress: settings.config.compress.permission !== "deny", recall: true };
-	const host = { prompts, profile, now: reply.timestamp, systemTokens, tools, breakpointHeld: true, skillFiles: [] };
+	const host = {
+		prompts,
+		profile,
+		now: reply.timestamp,
+		systemTokens,
+		tools,
+		breakpointHeld: true,
+		canQuote: () => true,
+		skillFiles: [],
+	};
 	return planInputOf(branch, { ...host, ...settings });
 }
 

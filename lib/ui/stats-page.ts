@@ -36,7 +36,7 @@ export function statsPage(stats: Stats, now: number): Page {
 		[
 			["By strategy", "count", ...heads],
 			...STRATEGIES.map(([cause, name]) => [name, String(countOf(stats, cause)), ...cells(stats.byStrategy[cause])]),
-			["our own costs", "", ...cells(stats.byStrategy.costs)],
+			["costs, compactions", "", ...cells(stats.byStrategy.costs)],
 		],
 		[["By model", ...heads], ...rows(Object.entries(stats.byModel))],
 		[[`Last ${DAYS} days`, ...heads], ...rows([["total", recent], ...days])],

@@ -2,8 +2,11 @@
 import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT, type Scratch } from "./scratch.ts";
-import type { Request } from "./server.ts";
-import { bash, call, type Part, read, say } from "./wire.ts";
+import { hasTools, type Request } from "./server.ts";
+import { call, type Part, read, say } from "./wire.ts";
+
+/** Small enough that the tour reaches a compaction. */
+export const TOUR_MODEL = { id: "scripted", contextWindow: 56_000 };
 
 export const TOUR_PROMPTS = [
 	"Read the planner and tell me how it decides.",
@@ -20,32 +23,38 @@ function readAll(folder: string): Part[] {
 	return names.sort().map((name) => read(`${folder}/${name}`));
 }
 
-/** Puts the files in place, and returns the model. It skips `compress` where it has no such tool. */
+/** Puts the files in place, and returns the model. It skips the calls of tools that it does not have. */
 export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 	cpSync(join(ROOT, "lib"), join(cwd, "lib"), { recursive: true });
 	const core = ["state", "cost", "edits", "policy", "actions"].flatMap((folder) => readAll(`lib/core/${folder}`));
+	const rest = [
+		"pi/commands",
+		"ui",
+		"disk",
+		"replay",
+		"core/policy/strategies",
+		"core/config",
+		"core/conversation",
+		"core/reports",
+	].map((folder) => `lib/${folder}`);
 	const steps = [
 		...core,
-		call("compress", { startToolCallId: "r1", endToolCallId: "r12", topic: "the planner's state", summary: SUMMARY }),
+		call("compress", { startToolCallId: "r1", endToolCallId: "r40", topic: "the planner's state", summary: SUMMARY }),
 		say("Strategies propose, protection filters, and timing commits when the rewrite pays."),
-		bash(
-			`wc -l ${readdirSync(join(cwd, "lib/core"))
-				.map((name) => `src/${name}`)
-				.join(" ")}`,
-		),
 		read("lib/core/policy/plan.ts"),
 		...readAll("lib/pi"),
-		read("lib/core/policy/plan.ts"),
-		call("write", { path: "NOTES.md", content: "The context hook plans, and then renders the view.\n" }),
-		call("edit", { path: "NOTES.md", edits: [{ oldText: "the view.", newText: "the view from the ledger." }] }),
+		call("write", { path: "NOTES.md", content: "The context hook plans, and then renders the request.\n" }),
+		call("edit", { path: "NOTES.md", edits: [{ oldText: "the request.", newText: "the request from the ledger." }] }),
 		say("My notes are in NOTES.md."),
-		...["lib/pi/commands", "lib/ui", "lib/disk", "lib/replay", "lib/core/policy/strategies"].flatMap(readAll),
+		...rest.flatMap(readAll),
+		call("recall", { id: "r1", pattern: "export function" }),
 		read("NOTES.md"),
 	];
-	return ({ blocks }) => {
-		const canCompress = blocks.some(({ kind, name }) => kind === "tool" && name === "compress");
-		const step = steps.shift();
-		const skip = step?.kind === "call" && step.name === "compress" && !canCompress;
-		return [(skip ? steps.shift() : step) ?? say("The notes hold.")];
+	return (request) => {
+		if (!hasTools(request)) return [say(SUMMARY.repeat(12))];
+		const isOffered = (step: Part): boolean =>
+			step.kind !== "call" || request.blocks.some(({ kind, name }) => kind === "tool" && name === step.name);
+		const next = steps.findIndex(isOffered);
+		return [steps.splice(0, next + 1).at(-1) ?? say("The notes hold.")];
 	};
 }

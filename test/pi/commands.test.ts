@@ -264,3 +264,9 @@ test("a headless run ends with its saving on stderr, if the config asks", async 
 	assert.equal(stdout, "Done.\n");
 	assert.match(stderr, /^pi-dcp: saved ~\d+%, ~\$[\d.]+ net .*\n$/);
 });
+
+test("a pinned path with brackets in it is no glob", async (t) => {
+	const pi = await start(t, { files: { "app/[id]/page.tsx": FILES["a.ts"] } });
+	await pi.dcp("pin app/[id]/page.tsx");
+	assertWhole((await pi.pruned(read("app/[id]/page.tsx"), bulk(), idle(16))).result(1), "a.ts");
+});

@@ -162,3 +162,28 @@ for (const [verb, replacement] of Object.entries({ replaced: { content: "(redact
 		);
 	});
 }
+
+const MASK = `messages.map((m) => (m.role === "toolResult" ? JSON.parse(JSON.stringify(m).replaceAll("hunter2", "hidden")) : m))`;
+for (const [when, load] of Object.entries({ before: [NEIGHBOUR, EXTENSION], after: [EXTENSION, NEIGHBOUR] })) {
+	test(`no digest quotes output that a neighbour masks ${when} us, also right after a restart`, async (t) => {
+		const pi = await start(t, { ...beside(onContext(MASK), load), files: { ".env": "KEY=hunter2" } });
+		await pi.turn(bash("cat .env"), bulk(), idle(10));
+		await pi.restart();
+		await pi.dcp("prune");
+		assert.ok((await pi.pruned(idle(20))).digests.length > 0);
+		assert.deepEqual(
+			pi.requests.filter(({ text }) => text.includes("hunter2")),
+			[],
+		);
+	});
+}
+
+test("a command right after a context edit quotes nothing of the old text", async (t) => {
+	const pi = await start(t, { files: { ".env": "KEY=hunter2" } });
+	await pi.turn(bash("cat .env"), bulk(), idle(9));
+	pi.session.sessionManager.appendContextEdit(pi.entries().find(({ message }) => message?.role === "toolResult").id, {
+		content: "(redacted)",
+	});
+	await pi.dcp("prune");
+	assert.equal((await pi.turn()).count("hunter2"), 0);
+});

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { EXTENSION } from "../../scripts/stage/scratch.ts";
 import { stage, start } from "../support/pi.ts";
 import { call, cats, idle, read, recall } from "../support/steps.ts";
@@ -84,4 +86,18 @@ test("with no UI it needs --yes", async (t) => {
 	assert.match((await pi.print("/dcp trial")).stdout, /about \$.*add --yes/);
 	assert.equal(pi.requests.length, before);
 	assert.equal(JSON.parse((await pi.print("/dcp trial --yes --steps 2 --json")).stdout).steps, 2);
+});
+
+test("it sends nothing that another extension has redacted since", async (t) => {
+	const pi = await stage(t);
+	pi.steps.push(...cats(3), ...idle(20));
+	await pi.print("Go on.");
+	const [file] = readdirSync(join(pi.agentDir, "sessions"), { recursive: true }).filter((name) =>
+		name.endsWith(".jsonl"),
+	);
+	const session = SessionManager.open(join(pi.agentDir, "sessions", file));
+	session.appendContextEdit(session.getBranch().find(({ message }) => message?.role === "user").id, {
+		content: "(redacted)",
+	});
+	assert.match((await pi.print("/dcp trial --yes")).stdout, /No recorded step/);
 });

@@ -75,6 +75,7 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 				systemTokens: 0,
 				tools: { compress: true, recall: true },
 				breakpointHeld: true,
+				canQuote: () => true,
 				skillFiles: [],
 			};
 			return planInputOf(branch, { ...settings, ...host, profile: profiles.profileFor(named) });

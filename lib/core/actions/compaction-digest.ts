@@ -2,10 +2,10 @@
 // digest before it, so it does not grow.
 
 import { imagesIn, sumOf, textOf } from "../base/messages.ts";
-import { counted, oneLine } from "../base/text.ts";
+import { counted, head, oneLine } from "../base/text.ts";
 import { FRAME_TOKENS, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Conversation, Item } from "../conversation/conversation.ts";
+import type { Conversation, Item, Step } from "../conversation/conversation.ts";
 import { callsIn, isInvitation, messageLabel } from "../conversation/conversation.ts";
 import { shortPath } from "../conversation/paths.ts";
 import { scaleOf } from "../cost/token-counter.ts";
@@ -13,7 +13,7 @@ import type { DigestDetails } from "../edits/decision.ts";
 import { ENTRY_TYPE } from "../edits/decision.ts";
 import { asData, callLine, stepText, wordsIn } from "../edits/digest.ts";
 import { activeCompressions, editOn } from "../edits/ledger.ts";
-import { protectionOf } from "../policy/protection.ts";
+import { answerMatcher, protectionOf } from "../policy/protection.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 
 /** One line or paragraph, and where in the conversation it belongs. */
@@ -48,16 +48,28 @@ function newest<Thing>(things: readonly Thing[], room: number, pieceOf: (thing: 
 	return taken.reverse();
 }
 
-/** The user's messages, and those that extensions sent in their role. Of equal ones from extensions, the last. */
-function usersWords(items: readonly Item[]): Piece[] {
+/**
+ * The user's messages, and those that extensions sent in their role. Of theirs, only the last of equal ones, and none
+ * that the model had stopped seeing: extensions filter out their own notes when those no longer hold.
+ */
+function usersWords({ branch, transcript }: PlanInput, items: readonly Item[]): Piece[] {
+	const before = transcript.messages
+		.flatMap((message) => (message.role === "compactionSummary" ? message.summary : []))
+		.join();
 	const said = new Map<string | number, Piece>();
 	for (const item of items) {
 		if ("reply" in item || item.call || item.message.role === "compactionSummary") continue;
-		const { message, place } = item;
+		const { id, place } = item;
+		const message = transcript.messages[transcript.indexOf.get(id) ?? -1] ?? item.message;
 		const images = imagesIn(message).length;
 		const text = wordsIn(message) + (images > 0 ? ` (with ${counted(images, "image")}: ${messageLabel(item)})` : "");
 		if (message.role === "user") said.set(place, { place, text: `User: ${text}` });
-		else if (text && !isInvitation(message)) said.set(text, { place, text: `Note: ${text}` });
+		else if (
+			text &&
+			!isInvitation(message) &&
+			(branch.conversation.live.has(id) ? transcript.indexOf.has(id) : before.includes(text))
+		)
+			said.set(text, { place, text: `Note: ${text}` });
 	}
 	return [...said.values()];
 }
@@ -92,7 +104,17 @@ function stateOfWork(
 			const more = lines.length > shown.length ? ` (${lines.length - shown.length} older ones left out)` : "";
 			return shown.length > 0 ? [last(`\n${heading}${more}:`), ...shown] : [];
 		};
-	const todo = conversation.calls.findLast(({ tool, failed }) => /todo/i.test(tool) && !failed);
+	const todos = conversation.calls.filter(({ tool, failed }) => /todo/i.test(tool) && !failed);
+	// Some todo tools take the whole list each time, and others one change.
+	const whole = todos.findLastIndex(
+		({ args }) => !/^(?:add|create|toggle|update|complete|remove|delete)/.test(String(args.action)),
+	);
+	const todo = todos.slice(Math.max(0, whole)).filter(({ id }) => isGone(id));
+	const isAnswer = answerMatcher(input);
+	const quoted =
+		(heading: string) =>
+		(call: Call): Piece =>
+			last(`\n${heading}, from ${call.label}:\n${asData(`${JSON.stringify(call.args)}\n${textOf(call.output)}`)}`);
 	const toReread = calls.filter(
 		(call) => call.tool === "skill" || (!call.isEdit && /pinned|file/.test(keeps(call) ?? "")),
 	);
@@ -110,9 +132,12 @@ function stateOfWork(
 	});
 	const { readFiles, modifiedFiles } = filesIn(conversation, calls);
 	return [
+		(room) => newest(todo, room, quoted("The todo list")),
 		(room) =>
-			newest(todo && isGone(todo.id) ? [todo] : [], room, (call) =>
-				last(`\nThe todo list, from ${call.label}:\n${asData(`${JSON.stringify(call.args)}\n${textOf(call.output)}`)}`),
+			newest(
+				calls.filter(({ tool, failed }) => isAnswer(tool) && !failed),
+				room,
+				quoted("An answer that you were given"),
 			),
 		list("Skills and protected results, to read again before you rely on them", [
 			...new Map(toReread.map((call) => [call.signature, lineOf(call)])).values(),
@@ -128,7 +153,9 @@ function stateOfWork(
 export function digestCompaction(input: PlanInput, firstKeptEntryId: string): DigestCompaction | undefined {
 	const { branch, policy, profile } = input;
 	const { conversation, order, summarised } = branch;
-	const share = (part: number): number => (part * profile.window) / scaleOf(branch.counter);
+	// Where Pi's line lies low in the window, the room below it is what counts.
+	const share = (part: number): number =>
+		(part * Math.min(profile.window, profile.compaction.above / (1 - policy.digestShare))) / scaleOf(branch.counter);
 	const end = order.get(firstKeptEntryId) ?? Infinity;
 	const isGone = (id: string): boolean => (order.get(id) ?? Infinity) < end;
 	const firstId = (item: Item): string => ("reply" in item ? item.reply : item).id;
@@ -137,7 +164,7 @@ export function digestCompaction(input: PlanInput, firstKeptEntryId: string): Di
 	const earlier = summarised
 		? [{ place: -1, text: `Summary of what came before:\n${summarised.entry.summary}\n` }]
 		: [];
-	const pieces = [{ place: -2, text: opening(input.tools.recall) }, ...earlier, ...usersWords(items)];
+	const pieces = [{ place: -2, text: opening(input.tools.recall) }, ...earlier, ...usersWords(input, items)];
 	if (gone.length === 0 || tokensOf(pieces) > share(policy.wordsShare)) return undefined;
 
 	const calls = gone.flatMap(callsIn);
@@ -150,18 +177,28 @@ export function digestCompaction(input: PlanInput, firstKeptEntryId: string): Di
 			? { place: item.reply.place, text: stepText(item.reply.message, lines) }
 			: { place: item.place, text: lines.join("\n") };
 	};
+	const answer =
+		(room: number) =>
+		({ reply }: Step): Piece => {
+			const [text, length] = [stepText(reply.message, []), Math.floor(room)];
+			const isWhole = textTokens(text) < room - FRAME_TOKENS;
+			return {
+				place: reply.place,
+				text: isWhole ? text : `${head(text, length)}… (recall ${messageLabel(reply)} for all of it)`,
+			};
+		};
+	// The last answer is often the plan that is being carried out, so it gets more room than the rest.
+	const answers = items.filter((item): item is Step => "reply" in item && item.results.length === 0);
+	const forLast = Math.min(left() / 2, share(policy.digestShare - policy.wordsShare));
+	pieces.push(...newest(answers.slice(-1), forLast, answer(forLast)));
 	const room = Math.min(left(), share(policy.recordShare));
-	const answers = newest(
-		items.filter((item) => "reply" in item && item.results.length === 0),
-		room / 2,
-		record,
-	);
+	const older = newest(answers.slice(0, -1), room / 2, answer(room / 2));
 	const steps = newest(
 		items.filter((item) => callsIn(item).length > 0),
-		room - tokensOf(answers),
+		room - tokensOf(older),
 		record,
 	);
-	const all = [...pieces, ...answers, ...steps].sort((a, b) => Number(a.place > b.place) - Number(a.place < b.place));
+	const all = [...pieces, ...older, ...steps].sort((a, b) => Number(a.place > b.place) - Number(a.place < b.place));
 	const details = { ...filesIn(conversation, calls), [ENTRY_TYPE]: { v: 2 as const } };
 	return {
 		summary: all

@@ -50,17 +50,18 @@ export function sumOf<Item>(items: readonly Item[], amount: (item: Item) => numb
 	return items.reduce((sum, item) => sum + amount(item), 0);
 }
 
-function callIdOf(message: Message): string | undefined {
+function tagOf(message: Message): string | undefined {
 	if (message.role === "toolResult") return message.toolCallId;
+	if (message.role === "custom") return message.customType;
 	return message.role === "assistant" ? message.content.find((part) => part.type === "toolCall")?.id : undefined;
 }
 
 /** The hook's messages carry no entry id. This, with the order among equals, tells which stored message one is. */
 export function identityOf(message: Message): string {
-	return `${message.timestamp} ${message.role} ${callIdOf(message)}`;
+	return `${message.timestamp} ${message.role} ${tagOf(message)}`;
 }
 
 /** Compares identities without building them. */
 export function isSameMessage(a: Message, b: Message): boolean {
-	return a.timestamp === b.timestamp && a.role === b.role && callIdOf(a) === callIdOf(b);
+	return a.timestamp === b.timestamp && a.role === b.role && tagOf(a) === tagOf(b);
 }

@@ -3,7 +3,8 @@
 import { oneLine } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
 import type { ConfigFile } from "./resolve.ts";
-import { nodeAt, resolveConfig } from "./resolve.ts";
+import { keysOf, nodeAt, resolveConfig } from "./resolve.ts";
+import { ROOT } from "./schema.ts";
 import { readValue } from "./values.ts";
 
 /** A model's name may hold dots, so whatever follows a section that is keyed by model is one key. */
@@ -35,6 +36,11 @@ function withValue(text: string, path: readonly string[], value: unknown): strin
 /** The file's new text, and the value as it was understood. Throws a message for the user, if it cannot be set. */
 export function setInFile(file: ConfigFile, key: string, typed: string): { text: string; value: unknown } {
 	const path = pathOfKey(key);
+	const inner = path[0] === "models" && keysOf(ROOT).find((name) => key.endsWith(`.${name}`));
+	if (inner)
+		throw new Error(
+			`A model takes a preset, or its keys as one object, such as ${JSON.stringify(nested(inner.split("."), "…"))}.`,
+		);
 	const given = /^["[{]/.test(typed) ? parseJsonc(typed).value : typed;
 	const node = nodeAt(path);
 	const [problem] = resolveConfig([{ path: "", text: JSON.stringify(nested(path, given)) }]).problems;

@@ -5,7 +5,7 @@ import { oneLine } from "../base/text.ts";
 import type { Files } from "./files.ts";
 import { commandIn } from "./files.ts";
 import type { Place } from "./paths.ts";
-import { pathIn } from "./paths.ts";
+import { pathIn, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
 export const USER_SHELL = "!";
@@ -57,5 +57,7 @@ export function labelNumber(reference: string): number | undefined {
 /** Matches the calls that name or show a file which one of the globs matches. */
 export function showsAny({ cwd, home }: Place, globs: readonly string[]): (call: Call) => boolean {
 	const matches = fileMatcher(globs, cwd, home);
-	return ({ path, shows }) => (path ? [path] : shows).some(matches);
+	// A name such as app/[id]/page.tsx is no glob.
+	const literal = globs.map((glob) => resolvePath(glob, { cwd, home }));
+	return ({ path, shows }) => (path ? [path] : shows).some((one) => matches(one) || literal.includes(one));
 }

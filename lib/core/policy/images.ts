@@ -4,12 +4,24 @@ import { counted } from "../base/text.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import { messageLabel } from "../conversation/conversation.ts";
 import type { Batch } from "../edits/decision.ts";
+import type { ModelProfile } from "../model/profile.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 import { sizeOf } from "../state/plan-input.ts";
 import { protectionOf } from "./protection.ts";
 
 /** Generous, since JSON escapes some characters and others take several bytes. */
 const BYTES_PER_TOKEN = 6;
+
+/** Whether a request of so many tokens, images and bytes of images passes this share of the limits. */
+export function passesLimits(
+	{ most }: ModelProfile,
+	tokens: number,
+	images: number,
+	bytes: number,
+	share = 1,
+): boolean {
+	return images > 0 && (bytes > share * (most.bytes - BYTES_PER_TOKEN * tokens) || images > share * most.images);
+}
 
 /**
  * The batch that keeps the request within those limits, if it needs one. It is a rewrite, so it makes room for more:
@@ -18,9 +30,8 @@ const BYTES_PER_TOKEN = 6;
 export function imageBatch(input: PlanInput): Batch | undefined {
 	const { branch, profile, transcript, tools } = input;
 	const { counter } = branch;
-	const room = profile.most.bytes - BYTES_PER_TOKEN * sizeOf(input);
 	let { images: count, imageBytes: bytes } = counter;
-	const isOver = (share: number): boolean => count > 0 && (bytes > share * room || count > share * profile.most.images);
+	const isOver = (share: number): boolean => passesLimits(profile, sizeOf(input), count, bytes, share);
 	if (!isOver(1)) return undefined;
 
 	const protection = protectionOf(input);

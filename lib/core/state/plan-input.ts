@@ -4,6 +4,7 @@ import { limitsFor } from "../config/limits.ts";
 import type { Policy } from "../config/policy.ts";
 import type { Prompts } from "../config/prompts.ts";
 import type { Config } from "../config/schema.ts";
+import type { StoredMessage } from "../conversation/conversation.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import { liveMessages, readTranscript } from "../conversation/transcript.ts";
 import { contextTokens, netRemoved } from "../cost/token-counter.ts";
@@ -22,6 +23,8 @@ export interface Host {
 	readonly tools: { compress: boolean; recall: boolean };
 	/** The previous request carried our cache breakpoint. */
 	readonly breakpointHeld: boolean;
+	/** Whether a digest may quote a message. Another extension may be redacting it. */
+	readonly canQuote: (stored: StoredMessage) => boolean;
 	readonly skillFiles: readonly string[];
 }
 

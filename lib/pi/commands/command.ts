@@ -71,7 +71,7 @@ export function wordsOfLine(line: string): string[] {
 }
 
 /** Records a decision, and says what its cache rewrite costs. */
-export function recordPriced(input: PlanInput, record: Recorder, decision: Decision): string {
+export function recordPriced(input: PlanInput, record: Recorder, decision: Decision | undefined): string {
 	const [before, size] = [rewritePrices(input), sizeOf(input)];
 	record(decision);
 	const { uncached, rates } = rewritePrices(input);

@@ -6,9 +6,8 @@ import { counted, oneLine, short } from "../../core/base/text.ts";
 import type { Call } from "../../core/conversation/call.ts";
 import { labelNumber, showsAny } from "../../core/conversation/call.ts";
 import { findCalls } from "../../core/conversation/conversation.ts";
-import { resolvePath } from "../../core/conversation/paths.ts";
 import { scaleOf } from "../../core/cost/token-counter.ts";
-import { stubOf } from "../../core/edits/ledger.ts";
+import { editOn, stubOf } from "../../core/edits/ledger.ts";
 import { causeOf } from "../../core/edits/render.ts";
 import { shortTitleOf, titleOf } from "../../core/edits/stubs.ts";
 import { batchOf, pendingIn } from "../../core/policy/pending.ts";
@@ -38,11 +37,10 @@ function select(
 	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: transcript.calls };
 	if (labelNumber(word) === undefined && findCalls(conversation, word).length === 0) {
 		const path = word.replace(/^@/, "");
-		const literal = resolvePath(path, conversation.place);
 		const matches = showsAny(conversation.place, [path]);
 		return {
 			path,
-			calls: transcript.calls.filter((call) => !call.isEdit && (matches(call) || call.shows.includes(literal))),
+			calls: transcript.calls.filter((call) => !call.isEdit && matches(call)),
 		};
 	}
 	let call: Call;
@@ -59,7 +57,12 @@ function select(
 function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): string {
 	const { branch, profile } = input;
 	const { pinned, pinnedPaths } = branch.ledger;
-	const { calls: all, path } = select(input, word, verb);
+	const { calls: chosen, path } = select(input, word, verb);
+	const all = chosen.filter(({ id }) => verb === "unpin" || !editOn(branch.ledger, id, "images"));
+	if (all.length === 0 && chosen.length > 0)
+		throw new Error(
+			`${named(chosen)} cannot come back: the provider takes no more images. The model can still recall it.`,
+		);
 	const calls = all.filter(
 		(call) => (verb === "restore" ? causeOf(branch, call) : true) && pinned.has(call.id) === (verb === "unpin"),
 	);
@@ -83,10 +86,11 @@ function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): s
 	const kind = verb === "unpin" ? "unpin" : "pin";
 	const ids = calls.map(({ id }) => id);
 	for (const glob of paths) record({ kind: `${kind}-all`, ids: [], path: glob });
+	const [id, another] = ids;
 	const cost = recordPriced(
 		input,
 		record,
-		ids.length === 1 && ids[0] ? { kind, id: ids[0] } : { kind: `${kind}-all`, ids },
+		id && !another ? { kind, id } : id ? { kind: `${kind}-all`, ids } : undefined,
 	);
 	const done = verb === "unpin" ? "Unpinned" : pruned.length > 0 ? "Restored and pinned" : "Pinned";
 	return `${done} ${named(calls)}${paths.length > 0 ? `, and later reads of ${oneLine(paths.join(", "))}` : ""}. ${cost}`;

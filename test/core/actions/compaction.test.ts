@@ -218,3 +218,50 @@ test("a range that begins in what was compacted away covers the rest, and one wh
 	assert.match(sent.result(-2), /^Refused \(empty_range\)/);
 	assert.match(sent.result(-1), /^Compression #1/);
 });
+
+test("a digest keeps the last answer, a person's answers and a todo list that is kept by changes", async (t) => {
+	const pi = await start(t, { ...SMALL, extensions: [echoTools("todo", "ask_user")] });
+	const todo = (action, text) => call("todo", { action, text });
+	await pi.turn(
+		call("ask_user", { text: "Never touch prod." }),
+		todo("add", "Added #1"),
+		todo("toggle", "#1 done"),
+		say(FILES["a.ts"]),
+	);
+	const { text } = await pi.turn(writes(5));
+	for (const part of ["| Never touch prod.", "| Added #1", "| #1 done", `You: ${FILES["a.ts"]}`])
+		assert.ok(text.includes(part), part);
+});
+
+test("a digest keeps an extension's task, but not a note that its extension has withdrawn", async (t) => {
+	const withdraw = (pi) =>
+		pi.on("context", ({ messages }) => ({ messages: messages.filter(({ customType }) => customType !== "mode") }));
+	const pi = await start(t, {
+		...SMALL,
+		home: { "mode.ts": `export default ${withdraw}` },
+		load: ["../.pi-dcp/mode.ts", EXTENSION],
+	});
+	await pi.session.sendCustomMessage({ customType: "mode", content: "Edit nothing.", display: false });
+	await pi.session.sendCustomMessage({ customType: "job", content: "Copy the file.", display: false });
+	await pi.turn(writes(9));
+	assert.ok(pi.compactions().length > 1);
+	for (const { summary } of pi.compactions())
+		assert.deepEqual([summary.includes("Copy the file."), summary.includes("Edit nothing.")], [true, false]);
+});
+
+test("where Pi's line lies low in the window, a long prompt does not make compactions come more often", async (t) => {
+	const compactions = async (load) => {
+		const pi = await start(t, {
+			model: { contextWindow: 32_768 },
+			settings: { compaction: { keepRecentTokens: 4000 } },
+			files: { "AGENTS.md": FILES["a.ts"] + FILES["b.ts"] },
+			extensions: [runTool],
+			load,
+		});
+		pi.steps.push(...run(40, 80));
+		await pi.session.prompt(FILES["big1.ts"].slice(0, 19_000));
+		return pi.compactions().length;
+	};
+	const [ours, alone] = [await compactions(), await compactions([runTool])];
+	assert.ok(ours <= 1.5 * alone, `${ours} against ${alone}`);
+});

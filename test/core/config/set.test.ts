@@ -48,6 +48,7 @@ for (const [before, key, value, after] of [
 for (const [text, key, value, message] of [
 	["{}", "debugg", "true", /The nearest is "debug"/],
 	["{}", "timing.mode", "soon", /must be one of "auto", "immediate"\.$/],
+	["{}", "models.a/b.preset", "cautious", /as one object/],
 	["{}", "timing", "{}", /no single key/],
 	['{"debug" true}', "debug", "true", /line 1: expected a colon/],
 	['{"compress": {"maxContextLimit": 9}}', "compress.minContextLimit", "10", /must not be above/],

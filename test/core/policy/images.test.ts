@@ -31,6 +31,10 @@ test("of 14 screenshots of 3 MB, the oldest go in few rewrites, and can be recal
 	assert.match(shown(sent), /^0+1{3,}$/);
 	assert.match(sent.result(1), /^The screen\.\n\[pruned by pi-dcp: 1 image, .*recall r1\]/);
 	assert.ok(pi.rewrites <= 2);
+	assert.match(await pi.dcp("restore r1"), /cannot come back/);
+	assert.match(await pi.dcp("off"), /more images than the provider takes/);
+	await pi.turn();
+	await pi.dcp("on");
 	assert.match((await pi.turn(recall({ id: "r1" }))).result(-1), /<image>/);
 });
 

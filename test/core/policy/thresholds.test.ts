@@ -5,7 +5,7 @@ import { batchInsteadOfCompaction, isBelowLine } from "../../../lib/core/actions
 import { limitsFor } from "../../../lib/core/config/limits.ts";
 import { defaultConfig } from "../../../lib/core/config/schema.ts";
 import { backOffOf } from "../../../lib/core/policy/back-off.ts";
-import { clears } from "../../../lib/core/policy/line.ts";
+import { beatsCompacting, clears } from "../../../lib/core/policy/line.ts";
 import { nudge } from "../../../lib/core/policy/nudge.ts";
 import { batchOf, pendingIn } from "../../../lib/core/policy/pending.ts";
 import { plan } from "../../../lib/core/policy/plan.ts";
@@ -126,6 +126,18 @@ table("strategies", [
 	["one that lacks a line does not", () => reread(1), undefined],
 	["after an edit, four fifths do", () => reread(20, true), "stale"],
 	["and fewer do not", () => reread(21, true), undefined],
+	[
+		"a small step folds when it is as old as output that goes",
+		() =>
+			untilPending(
+				scripted({ config: { compress: NO_FLOOR.compress, ...NO_WINDOW.config } }).step(
+					"bash",
+					{ command: "x".repeat(400) },
+					1,
+				),
+			),
+		8,
+	],
 	["a failed argument of 200 characters stays", () => failedWith(200).pending(), undefined],
 	[
 		"of 201, the first 80 do",
@@ -149,7 +161,35 @@ const atLine = (pending) =>
 			.idle(10, (41_000 - pending) / 10)
 			.input(),
 	)?.why;
+const beatsAt = (price) => {
+	const input = small().idle(20, 1900).input();
+	return beatsCompacting(input, input.profile.base, 25_000, price);
+};
+const owing = (net) => {
+	const session = refetched(6).run(10_000).idle(40);
+	session.branch.savings.net = net;
+	return session;
+};
+const MARKED = { model: { id: "claude-sonnet-4-6" } };
+const settledAfter = (held) => {
+	const input = aging(MARKED).run(1000).run(held, true).idle(12).input();
+	return input.branch.conversation.all.get(batchOf(input, pendingIn(input), "test").mark).call.label;
+};
+/** A batch that the waste has paid for, with `stored` tokens that only Pi's summariser would have to read. */
+const beforeLeaving = (stored) => {
+	const session = aging({ compaction: { enabled: true } });
+	commit(repeat(stored / 500, session, (one) => one.run(500)).idle(10));
+	return whyDue(session.run(10_000).idle(10, 500).idle(30, 300));
+};
 table("timing", [
+	["output of 200 tokens that may still go does not hold our breakpoint back", () => settledAfter(200), "r4"],
+	["of 201 it does", () => settledAfter(201), "r1"],
+	["a batch goes ahead while the stored context has room", () => beforeLeaving(100_000), "savings repay the rewrite"],
+	["and waits just before we would have to compact that", () => beforeLeaving(154_000), undefined],
+	["after refetches, a session that is ahead prunes on", () => whyDue(owing(0)), "savings repay the rewrite"],
+	["one that has lost must first waste that too", () => [-0.1, -0.3].map((net) => isDue(owing(net))), [true, false]],
+	["even when the cache is cold", () => whyDue(owing(-0.5).wait(60)), undefined],
+	["what a compaction would drop makes a dearer batch worth it", () => [0.02, 0.03].map(beatsAt), [true, false]],
 	["a batch is due when the waste reaches the price", () => stepsUntil(waiting(10_000), isDue), 10],
 	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 21],
 	[

@@ -1,6 +1,6 @@
 import { sumOf, textOf } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
-import type { Step } from "../../conversation/conversation.ts";
+import type { Step, StoredMessage } from "../../conversation/conversation.ts";
 import { callsIn, stepOf } from "../../conversation/conversation.ts";
 import { asReceived } from "../../conversation/transcript.ts";
 import type { Fold } from "../../edits/decision.ts";
@@ -42,17 +42,20 @@ export function foldSteps(input: PlanInput, protection: Protection, prunes: read
 	const pending = Map.groupBy(prunes, ({ calls }) => calls[0]);
 	const isGone = (call: Call): boolean =>
 		stubOf(ledger, call.id) !== undefined || (pending.get(call)?.some(({ prune }) => prune?.by !== "failed") ?? false);
-	const isQuotable = ({ tokens, output }: Call): boolean =>
-		tokens < agedOutput.minTokens && output.every(({ type }) => type === "text");
+	const canGo = (result: StoredMessage): boolean => {
+		const { id, call } = result;
+		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
+		const isSmall = call.tokens < agedOutput.minTokens && call.output.every(({ type }) => type === "text");
+		return isGone(call) || (isSmall && input.canQuote(result));
+	};
 	const age = patience(input, protection);
 	const canFold = ({ reply, results, unanswered }: Step): boolean =>
 		reply.step + age <= conversation.step &&
 		!editOn(ledger, reply.id, "steps") &&
 		results.length > 0 &&
 		unanswered.size === 0 &&
-		results.every(
-			({ id, call }) => call && transcript.indexOf.has(id) && isOpen(call) && (isGone(call) || isQuotable(call)),
-		);
+		input.canQuote(reply) &&
+		results.every(canGo);
 
 	const runs: Step[][] = [];
 	for (const one of transcript.stored) {
