@@ -15,8 +15,8 @@ export const TOUR_PROMPTS = [
 ];
 
 const SUMMARY =
-	"branch.ts takes session entries into a Branch. savings.ts books each request, cache.ts infers whether " +
-	"the cache is warm, and render.ts applies the edits. No faults found. Left to do: lib/pi, lib/ui, lib/disk.";
+	"branch.ts takes session entries into a Branch. cache.ts infers whether " +
+	"the cache is warm, and pi-alone.ts follows Pi alone. No faults found. Left to do: lib/pi, lib/ui, lib/disk.";
 
 function readAll(folder: string): Part[] {
 	const names = readdirSync(join(ROOT, folder)).filter((name) => name.endsWith(".ts"));
@@ -38,8 +38,9 @@ export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 		"core/reports",
 	].map((folder) => `lib/${folder}`);
 	const steps = [
-		...core,
-		call("compress", { startToolCallId: "r1", endToolCallId: "r40", topic: "the planner's state", summary: SUMMARY }),
+		...core.slice(0, 16),
+		call("compress", { startToolCallId: "r1", endToolCallId: "r5", topic: "the planner's state", summary: SUMMARY }),
+		...core.slice(16),
 		say("Strategies propose, protection filters, and timing commits when the rewrite pays."),
 		read("lib/core/policy/plan.ts"),
 		...readAll("lib/pi"),
