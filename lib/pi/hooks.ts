@@ -21,7 +21,7 @@ import { guarded, inputFor, recorderFor, updateSetup, whyOff, whyStillPruned } f
 
 /** With the lock's short waits, a few seconds in all. */
 const FINAL_TRIES = 300;
-const FOLDED = "pi-dcp-folded";
+const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", display: false };
 
 function showStatus(session: Session, ctx: ExtensionContext, input: PlanInput): void {
 	if (!ctx.hasUI || session.unavailable) return;
@@ -45,7 +45,7 @@ function runWaiting(session: Session, ctx: ExtensionContext): void {
  */
 function assign(messages: Message[], request: readonly (Message | undefined)[]): void {
 	messages.forEach((message, index) => {
-		const shown = request[index] ?? { role: "custom", customType: FOLDED, content: [], display: false };
+		const shown = request[index] ?? BLANK;
 		if (shown !== message) Object.assign(message, shown);
 	});
 }
@@ -73,7 +73,9 @@ export function pruneRequest(session: Session, ctx: ExtensionContext, { messages
 }
 
 export function removeFolded({ messages }: { messages: Message[] }): { messages: Message[] } {
-	return { messages: messages.filter((message) => message.role !== "custom" || message.customType !== FOLDED) };
+	return {
+		messages: messages.filter((message) => message.role !== "custom" || message.customType !== BLANK.customType),
+	};
 }
 
 /** Runs after every extension's `context` hook. */

@@ -39,7 +39,7 @@ export function trackReceived(): Received {
 				for (const { id, message } of live.values()) if (!transcript.indexOf.has(id)) arrived.set(message, null);
 			transcript.messages.forEach((message, index) => {
 				const stored = transcript.stored[index];
-				if (!stored || request[index]?.role !== message.role || stubOf(branch.ledger, stored.id)) return;
+				if (request[index]?.role !== message.role || !stored || stubOf(branch.ledger, stored.id)) return;
 				arrived.set(stored.message, { ...message });
 				if (stored.call && stored.call.tokens < config.strategies.agedOutput.minTokens)
 					watched.set(identityOf(message), stored);

@@ -4,7 +4,8 @@ import { stringsIn, sumOf, textOf } from "../core/base/messages.ts";
 import { partTokens } from "../core/base/tokens.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { linesQuotedBy } from "../core/conversation/quotes.ts";
-import { render } from "../core/edits/render.ts";
+import { shownTokens } from "../core/cost/token-counter.ts";
+import { renderMessage } from "../core/edits/render.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
 
 /** How far back a quoted line is looked for, which keeps the work linear. */
@@ -14,11 +15,14 @@ const RECENT_CALLS = 500;
 export function neededAgain({ branch, transcript }: PlanInput, reply: AssistantMessage): Call[] {
 	const quoted = linesQuotedBy(reply);
 	if (quoted.length === 0 || !branch.ledger.hasPruned) return [];
-	const shown = render(branch, transcript).flatMap((message) =>
-		stringsIn(message && ("content" in message ? message.content : message)),
-	);
-	const recent = branch.conversation.calls.slice(-RECENT_CALLS);
-	const hidden = quoted.filter((line) => !shown.some((text) => text.includes(line)));
+	const { live, calls } = branch.conversation;
+	const isShown = (line: string): boolean =>
+		transcript.stored.findLast((one) => {
+			const shown = one && shownTokens(branch.counter, one.id) > 0 && renderMessage(branch, live, one, one.message);
+			return shown && stringsIn("content" in shown ? shown.content : shown).some((text) => text.includes(line));
+		}) !== undefined;
+	const recent = calls.slice(-RECENT_CALLS);
+	const hidden = quoted.filter((line) => !isShown(line));
 	return [...new Set(hidden.flatMap((line) => recent.findLast(({ output }) => textOf(output).includes(line)) ?? []))];
 }
 

@@ -152,10 +152,10 @@ function request(run: Run, reply: AssistantMessage): { input: PlanInput; answere
 	const decision = plan(input);
 	if (decision) applyDecision(branch, decision);
 
-	const blocks = liveMessages(branch.conversation).map(({ id }) => ({
-		id,
-		tokens: scale * shownTokens(branch.counter, id),
-	}));
+	const blocks = input.transcript.stored.flatMap((one) => {
+		const tokens = one && shownTokens(branch.counter, one.id);
+		return tokens ? { id: one.id, tokens: scale * tokens } : [];
+	});
 	const systemTokens = run.systemTokens + scale * toolTokens;
 	const sent = { profile, time: reply.timestamp, systemTokens, blocks, breakpoint: branch.ledger.breakpoint };
 	const usage = simulatedUsage(run.previous, sent, scale * messageTokens(reply));

@@ -6,7 +6,7 @@ import { asReceived } from "../conversation/transcript.ts";
 import type { Compression } from "../edits/decision.ts";
 import { editsOf } from "../edits/edit.ts";
 import { stubOf, wasCompressed } from "../edits/ledger.ts";
-import { causeOf, tokensSavedBy } from "../edits/render.ts";
+import { tokensSavedBy } from "../edits/render.ts";
 import { compressionMarker, extentOf, inMarker, labelFor, shortTitleOf, titleOf, wayBack } from "../edits/stubs.ts";
 import { refusals } from "../policy/nudge.ts";
 import type { Protection } from "../policy/protection.ts";
@@ -78,7 +78,7 @@ function select(input: PlanInput, args: CompressArgs): Call[] | Refusal {
 	const { calls } = input.branch.conversation;
 	const ends = named.map((call) => calls.indexOf(call));
 	const chosen = new Set(isRange ? calls.slice(Math.min(...ends), Math.max(...ends) + 1) : named);
-	return input.transcript.calls.filter((call) => chosen.has(call) && causeOf(input.branch, call) !== "fold");
+	return input.calls.filter((call) => chosen.has(call));
 }
 
 function compressionOf(
@@ -159,11 +159,8 @@ function advice(input: PlanInput, protection: Protection, { reason }: Refusal): 
 		!isTooRecent(input, protection, call) &&
 		!protection.keeps(call) &&
 		!stubOf(ledger, call.id) &&
-		causeOf(input.branch, call) !== "fold" &&
 		!wasCompressed(ledger, call.id);
-	const largest = input.transcript.calls
-		.filter((call) => labelFor(call) && isOpen(call))
-		.sort((a, b) => b.tokens - a.tokens);
+	const largest = input.calls.filter((call) => labelFor(call) && isOpen(call)).sort((a, b) => b.tokens - a.tokens);
 	const labels = (bestSpan(input, protection)?.calls ?? largest.slice(0, 1)).map(({ label }) => label);
 	if (labels.length === 0) return "Nothing is old and large enough to compress yet. Go on with the task.";
 	const ids =
@@ -183,12 +180,8 @@ export function refusalText(input: PlanInput, refusal: Refusal): string {
 export function sweep(input: PlanInput, count: number | undefined): Compressed | undefined {
 	const protection = protectionOf(input);
 	const { turn } = input.branch.conversation;
-	const open = input.transcript.calls.filter(
-		(call) =>
-			protection.seen(call) &&
-			!protection.keeps(call) &&
-			!isCompressed(input, call) &&
-			causeOf(input.branch, call) !== "fold",
+	const open = input.calls.filter(
+		(call) => protection.seen(call) && !protection.keeps(call) && !isCompressed(input, call),
 	);
 	const named = count === undefined ? open.filter((call) => call.turn === turn) : open.slice(-count);
 	const calls = named.filter((call) => compressionOf(input, [call], "manual sweep", "").saving > 0);

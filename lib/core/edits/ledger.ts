@@ -97,13 +97,19 @@ export function addDecision(ledger: Ledger, decision: Decision, now: Moment): st
 	return edits.flatMap(({ covers }) => covers.ids);
 }
 
-/** The newest edit in force on one part of a message. */
+function newestIn(ledger: Ledger, edits: readonly Edit[] | undefined, id: string, part: Part): Edit | undefined {
+	return edits?.findLast(
+		({ covers, dependsOn, cause }) =>
+			covers.part === part &&
+			!(dependsOn && ledger.undone.has(dependsOn.number)) &&
+			(cause === "nudge" || part === "images" || !ledger.pinned.has(id)),
+	);
+}
+
+/** The newest edit in force on one part of a message. A pin lifts neither a nudge nor the provider's limit on images. */
 export function editOn<Covered extends Part>(ledger: Ledger, id: string, part: Covered): Edit<Covered> | undefined {
-	const applies = (edit: Edit): edit is Edit<Covered> =>
-		edit.covers.part === part &&
-		!(edit.dependsOn && ledger.undone.has(edit.dependsOn.number)) &&
-		(edit.cause === "nudge" || part === "images" || !ledger.pinned.has(id));
-	return ledger.proposed?.get(id)?.findLast(applies) ?? ledger.edits.get(id)?.findLast(applies);
+	const edit = newestIn(ledger, ledger.proposed?.get(id), id, part) ?? newestIn(ledger, ledger.edits.get(id), id, part);
+	return edit as Edit<Covered> | undefined;
 }
 
 /** What stands in for a call's output. */

@@ -38,11 +38,15 @@ function isCutOf(cut: unknown, whole: unknown): boolean {
 }
 
 /** The fold that takes a step out of the request. A step that is pinned, or that we cannot see whole, stays. */
-export function foldOf({ ledger }: Source, present: Present, item: Item | undefined): Edit<"steps"> | undefined {
-	const fold = item && "reply" in item && ledger.setup?.active ? editOn(ledger, item.reply.id, "steps") : undefined;
-	const goes = ({ id, call }: StoredMessage): boolean =>
-		present.has(id) && !ledger.pinned.has(id) && !NEVER_PRUNED.includes(call?.tool ?? "");
-	return item && fold && messagesIn(item).every(goes) ? fold : undefined;
+function foldOf({ ledger }: Source, present: Present, item: Item | undefined): Edit<"steps"> | undefined {
+	if (!item || !("reply" in item) || !ledger.setup?.active) return undefined;
+	const fold = editOn(ledger, item.reply.id, "steps");
+	const goes =
+		fold &&
+		item.results.every(
+			({ id, call }) => present.has(id) && !ledger.pinned.has(id) && !NEVER_PRUNED.includes(call?.tool ?? ""),
+		);
+	return goes && present.has(item.reply.id) ? fold : undefined;
 }
 
 /** Why the request no longer shows all of a call, if it does not. */

@@ -11,9 +11,9 @@ import type { Protection } from "./protection.ts";
 import { bestSpan, describeSpan, isWorthAsking } from "./span.ts";
 
 /** Refused `compress` calls since the last compression. */
-export function refusals({ branch, transcript }: PlanInput): Call[] {
+export function refusals({ branch, calls }: PlanInput): Call[] {
 	const since = branch.ledger.lastCompression?.step ?? -1;
-	return transcript.calls.filter(({ tool, step }) => tool === "compress" && step > since);
+	return calls.filter(({ tool, step }) => tool === "compress" && step > since);
 }
 
 function sizeTowardCeiling(input: PlanInput): number {

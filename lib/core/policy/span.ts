@@ -22,7 +22,7 @@ export function bestSpan(input: PlanInput, protection: Protection): Span | undef
 	const neededUntil = workingSet(input, protection);
 	let run: Span = { calls: [], tokens: 0 };
 	let best = run;
-	for (const call of input.transcript.calls) {
+	for (const call of input.calls) {
 		if (stubOf(ledger, call.id) || protection.keeps(call)) continue;
 		if (protection.inWindow(call) || neededUntil(call) > conversation.step || wasCompressed(ledger, call.id)) {
 			run = { calls: [], tokens: 0 };

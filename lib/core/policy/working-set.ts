@@ -22,12 +22,12 @@ interface Work {
 	failure: Call | undefined;
 }
 
-function workIn({ transcript, config, policy }: PlanInput): Work {
+function workIn({ calls, config, policy }: PlanInput): Work {
 	const work: Work = { lastEdit: new Map(), lastRead: new Map(), lastNewFile: -Infinity, failure: undefined };
 	// A search that finds nothing also fails, but says too little to be what the model is working on.
 	const isWorthFixing = (call: Call): boolean =>
 		call.failed && !call.path && !isOwnTool(call.tool) && call.tokens >= config.strategies.agedOutput.minTokens;
-	for (const call of transcript.calls) {
+	for (const call of calls) {
 		for (const path of call.changes) {
 			const read = work.lastRead.get(path);
 			const isFirst = read?.turn === call.turn && read.step > (work.lastEdit.get(path) ?? 0);
@@ -47,7 +47,8 @@ export function workingSet(input: PlanInput, protection: Protection): (call: Cal
 	const { conversation, refetches } = input.branch;
 	const { lastEdit, lastRead, lastNewFile, failure } = workIn(input);
 	const longer = policy.likelyNeeded * patience(input, protection);
-	const compactsSoon = profile.compaction.enabled && sizeOf(input) > profile.compaction.above / 2;
+	const size = sizeOf(input);
+	const compactsSoon = profile.compaction.enabled && size > profile.compaction.above / 2 && size < profile.window;
 	const turnEnd = ({ turn }: Call): number => conversation.turnStarts[turn + 1] ?? Infinity;
 
 	const forFile = (call: Call, path: string): number => {

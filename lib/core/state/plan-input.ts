@@ -4,10 +4,11 @@ import { limitsFor } from "../config/limits.ts";
 import type { Policy } from "../config/policy.ts";
 import type { Prompts } from "../config/prompts.ts";
 import type { Config } from "../config/schema.ts";
+import type { Call } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import type { Transcript } from "../conversation/transcript.ts";
-import { liveMessages, readTranscript } from "../conversation/transcript.ts";
-import { contextTokens, netRemoved } from "../cost/token-counter.ts";
+import { liveMessages, readTranscript, transcriptOf } from "../conversation/transcript.ts";
+import { contextTokens, netRemoved, shownTokens } from "../cost/token-counter.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import type { Branch } from "./branch.ts";
 
@@ -32,16 +33,22 @@ export interface Host {
 export interface PlanInput extends Host {
 	readonly branch: Branch;
 	readonly transcript: Transcript;
+	/** The transcript's calls that are not folded. In a long session they are few, and only they can still be changed. */
+	readonly calls: readonly Call[];
 	readonly limits: Limits;
 }
 
-export function planInputOf(
-	branch: Branch,
-	host: Host,
-	messages: readonly Message[] = liveMessages(branch.conversation).map(({ message }) => message),
-): PlanInput {
-	const transcript = readTranscript(branch.conversation, messages);
-	return { ...host, branch, transcript, limits: limitsFor(host.config, host.profile) };
+/** Without `messages`, the input is that of the stored conversation. */
+export function planInputOf(branch: Branch, host: Host, messages?: readonly Message[]): PlanInput {
+	const live = messages ? [] : liveMessages(branch.conversation);
+	const transcript = messages
+		? readTranscript(branch.conversation, messages)
+		: transcriptOf(
+				live.map(({ message }) => message),
+				live,
+			);
+	const calls = transcript.calls.filter(({ id }) => shownTokens(branch.counter, id) > 0);
+	return { ...host, branch, transcript, calls, limits: limitsFor(host.config, host.profile) };
 }
 
 /** The size of the next request, with the decisions recorded so far. */

@@ -19,7 +19,7 @@ export const agedOutput: Strategy = (input, open, protection) => {
 	const { minTokens } = input.config.strategies.agedOutput;
 	const steps = patience(input, protection);
 	const neededUntil = workingSet(input, protection);
-	return input.transcript.calls
+	return input.calls
 		.filter((call) => call.tokens >= minTokens && open(call))
 		.flatMap((call) => {
 			const since = Math.max(call.step + steps, neededUntil(call));

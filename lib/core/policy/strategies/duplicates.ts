@@ -9,11 +9,11 @@ import { proposeStub, STUB_TOKENS } from "./strategy.ts";
 export const duplicates: Strategy = (input, open) => {
 	const { transcript } = input;
 	const wanted = new Set(
-		transcript.calls.flatMap((call) => (call.tokens > STUB_TOKENS && open(call) ? call.signature : [])),
+		input.calls.flatMap((call) => (call.tokens > STUB_TOKENS && open(call) ? call.signature : [])),
 	);
 	const next = new Map<string, Call>();
 	const proposals: Proposal[] = [];
-	for (const call of transcript.calls.toReversed()) {
+	for (const call of input.calls.toReversed()) {
 		if (!wanted.has(call.signature)) continue;
 		const key = `${call.failed} ${fingerprintOf(call)}`;
 		const newer = next.get(key);

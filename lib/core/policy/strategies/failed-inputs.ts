@@ -22,7 +22,7 @@ function cut(input: PlanInput, call: Call, value: unknown): unknown {
 
 /** Some turns after a call failed, its long arguments are cut. The error text stays. */
 export const failedInputs: Strategy = (input, open) =>
-	input.transcript.calls
+	input.calls
 		.filter((call) => call.failed && call.replyId && open(call))
 		.flatMap((call) => {
 			const { strategies, turnProtection } = input.config;

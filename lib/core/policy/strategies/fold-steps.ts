@@ -1,7 +1,7 @@
 import { sumOf, textOf } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
 import type { Step, StoredMessage } from "../../conversation/conversation.ts";
-import { callsIn, stepOf } from "../../conversation/conversation.ts";
+import { callsIn } from "../../conversation/conversation.ts";
 import { asReceived } from "../../conversation/transcript.ts";
 import type { Fold } from "../../edits/decision.ts";
 import { asData, callLine, digestOpening, stepText } from "../../edits/digest.ts";
@@ -54,14 +54,14 @@ export function foldSteps(input: PlanInput, protection: Protection, prunes: read
 		!editOn(ledger, reply.id, "steps") &&
 		results.length > 0 &&
 		unanswered.size === 0 &&
-		input.canQuote(reply) &&
-		results.every(canGo);
+		results.every(canGo) &&
+		input.canQuote(reply);
 
 	const runs: Step[][] = [];
-	for (const one of transcript.stored) {
-		const step = one?.message.role === "assistant" && stepOf(conversation, one);
+	for (const { step: number, replyId, position } of input.calls) {
+		const step = replyId && position === 0 && transcript.indexOf.has(replyId) && conversation.steps[number - 1];
 		if (!step || !canFold(step)) continue;
-		if (runs.at(-1)?.at(-1)?.reply.place === one.place - 1) runs.at(-1)?.push(step);
+		if (runs.at(-1)?.at(-1)?.reply.place === step.reply.place - 1) runs.at(-1)?.push(step);
 		else runs.push([step]);
 	}
 

@@ -15,7 +15,11 @@ export const staleReads: Strategy = (input, open) => {
 	const nextChange = new Map<string, Call>();
 	const nextWrite = new Map<string, Call>();
 	const proposals: Proposal[] = [];
-	for (const call of input.transcript.calls.toReversed()) {
+	const repeats = (read: Call, call: Call, path: string): boolean => {
+		const isEdited = read.step > (nextChange.get(path)?.step ?? Infinity) && asksForAllOf(read, call);
+		return shareHeld(read, call) >= (isEdited ? input.policy.sameLines : 1);
+	};
+	for (const call of input.calls.toReversed()) {
 		for (const path of call.changes) nextChange.set(path, call);
 		if (
 			call.path &&
@@ -26,13 +30,9 @@ export const staleReads: Strategy = (input, open) => {
 			nextWrite.set(call.path, call);
 		const [path, another] = call.shows;
 		if (!path || another || call.failed || stubOf(input.branch.ledger, call.id)) continue;
-		const repeats = (read: Call): boolean => {
-			const isEdited = read.step > (nextChange.get(path)?.step ?? Infinity) && asksForAllOf(read, call);
-			return shareHeld(read, call) >= (isEdited ? input.policy.sameLines : 1);
-		};
 		const later = laterReads.get(path) ?? [];
 		const isOpen = call.tokens > STUB_TOKENS && open(call);
-		const reread = isOpen && later.slice(-LATER_READS).findLast(repeats);
+		const reread = isOpen && later.slice(-LATER_READS).findLast((read) => repeats(read, call, path));
 		// A shell line may have shown more than the file.
 		const newer = reread || (call.path && nextWrite.get(path));
 		if (isOpen && newer) {
