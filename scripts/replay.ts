@@ -1,11 +1,13 @@
 // `npm run replay`: `/dcp replay` without starting Pi. It reads the user's config and models, and writes neither.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InMemoryCredentialStore, InMemoryModelsStore } from "@earendil-works/pi-ai";
-import { getAgentDir, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { printable } from "../lib/core/base/text.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
 import { readSettings } from "../lib/pi/home.ts";
+import { compactionOnDisk } from "../lib/pi/models.ts";
 import { plainText } from "../lib/ui/page.ts";
 import { replayPage } from "../lib/ui/replay-page.ts";
 
@@ -23,7 +25,7 @@ try {
 		allowModelNetwork: false,
 	});
 	const find = models.getModel.bind(models);
-	const { compaction } = SettingsManager.create(cwd).getGlobalSettings();
+	const compaction = compactionOnDisk(cwd);
 	const host = { cwd, sessionDir, settingsFor, find, compaction, progress: showProgress };
 	const { report, json } = await runReplay(process.argv.slice(2), host);
 	console.log(json ? JSON.stringify(report) : plainText(replayPage(report)));

@@ -66,8 +66,7 @@ export function beforeCompaction(
 	ctx: ExtensionContext,
 	event: SessionBeforeCompactEvent,
 ): SessionBeforeCompactResult | undefined {
-	const { reason, preparation } = event;
-	session.models.learnCompaction(preparation.settings);
+	const { reason } = event;
 	const input = inputFor(session, ctx);
 	const { counter, ledger } = input.branch;
 	const isOn = ledger.setup?.active && !whyOff(session, input);

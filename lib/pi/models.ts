@@ -1,5 +1,5 @@
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { ModelFacts, ModelProfile, Route } from "../core/model/profile.ts";
 import type { Profiles } from "../core/model/profiles.ts";
 import { createProfiles } from "../core/model/profiles.ts";
@@ -8,14 +8,18 @@ import { createProfiles } from "../core/model/profiles.ts";
 export interface Models extends Profiles {
 	/** Of the model that the next request will go to. */
 	current(ctx: ExtensionContext, lastReply: AssistantMessage | undefined): ModelProfile;
-	/** Pi 0.87 tells its settings only as it compacts. */
-	learnCompaction(settings: CompactionSettings): void;
+	compaction(): CompactionSettings;
 }
 
 export type CompactionSettings = ReturnType<ExtensionAPI["getSettings"]>["compaction"];
 
 /** The `api` of a model that routes each request to some other model. */
 const VIRTUAL = "pi-virtual";
+
+export function compactionOnDisk(cwd: string): NonNullable<CompactionSettings> {
+	const settings = SettingsManager.create(cwd);
+	return { ...settings.getGlobalSettings().compaction, ...settings.getProjectSettings().compaction };
+}
 
 export function routeOf({ provider, id }: ModelFacts, compaction: CompactionSettings, thinking = true): Route {
 	const { PI_CACHE_RETENTION, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
@@ -27,10 +31,12 @@ export function routeOf({ provider, id }: ModelFacts, compaction: CompactionSett
 	};
 }
 
-export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: ExtensionContext): Models {
+export function createModels(pi: ExtensionAPI, { modelRegistry, model: first, cwd }: ExtensionContext): Models {
 	// A model handed to the SDK directly is in no registry, so each one that we meet is remembered.
 	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
-	let compaction = pi.getSettings?.().compaction;
+	// Pi 0.87 has no getSettings.
+	const onDisk = "getSettings" in pi ? undefined : compactionOnDisk(cwd);
+	const compaction = (): CompactionSettings => onDisk ?? pi.getSettings().compaction;
 	// As Pi's own footer decides it.
 	const isSubscription = (model: ModelFacts): boolean =>
 		model.provider === "kimi-coding" ||
@@ -39,7 +45,7 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 	const profiles = createProfiles(
 		(provider, id) => met.get(`${provider}/${id}`) ?? modelRegistry.find(provider, id),
 		(model) => ({
-			...routeOf(model, compaction, pi.getThinkingLevel() !== "off"),
+			...routeOf(model, compaction(), pi.getThinkingLevel() !== "off"),
 			subscription: isSubscription(model),
 		}),
 	);
@@ -47,7 +53,6 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 		...profiles,
 		current({ model }, lastReply) {
 			profiles.refresh();
-			compaction = pi.getSettings?.().compaction ?? compaction;
 			if (model) met.set(`${model.provider}/${model.id}`, model);
 			// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
 			const isSame = lastReply?.provider === model?.provider && lastReply?.model === model?.id;
@@ -58,9 +63,7 @@ export function createModels(pi: ExtensionAPI, { modelRegistry, model: first }: 
 				api: model?.api ?? "none",
 			});
 		},
-		learnCompaction(settings) {
-			compaction = settings;
-		},
+		compaction,
 	};
 }
 

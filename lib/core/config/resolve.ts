@@ -35,7 +35,7 @@ type Section = Record<string, unknown>;
 /** One file's problems stop being listed here, so that a file of something else entirely gets a short answer. */
 const MOST_PROBLEMS = 20;
 
-export const isSection = (value: unknown): value is Section =>
+const isSection = (value: unknown): value is Section =>
 	typeof value === "object" && value !== null && !Array.isArray(value);
 const quoted = (value: unknown): string => oneLine(JSON.stringify(value), 60);
 const entryOf = (node: Node): Node | undefined => Object.values(node.patternProperties ?? {})[0];

@@ -11,7 +11,7 @@ import type { PlanInput } from "../state/plan-input.ts";
 import { sizeOf } from "../state/plan-input.ts";
 
 /** The provider's tokens that a step has lately added. */
-export function growthOf({ branch, policy }: PlanInput): number {
+function growthOf({ branch, policy }: PlanInput): number {
 	const recent = branch.conversation.steps.slice(-policy.growthSteps);
 	return (
 		(scaleOf(branch.counter) * sumOf(recent.flatMap(messagesIn), ({ tokens }) => tokens)) / (recent.length || 1) || 1

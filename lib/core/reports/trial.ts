@@ -40,7 +40,7 @@ export type TrialReport = ReturnType<typeof trialReport>;
 
 const Z = 1.96;
 /** A difference in agreement that the interval must rule out before the report says that it saw no harm. */
-export const TELLING_DIFFERENCE = 0.2;
+const TELLING_DIFFERENCE = 0.2;
 
 /** Wilson's interval, which holds for small counts and for shares of 0 and 1. */
 function rateOf(hits: number, count: number): Rate {

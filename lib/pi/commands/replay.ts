@@ -96,13 +96,13 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	return { report, json: values.json ?? false };
 }
 
-export function replayHostIn({ home, pi }: Session, ctx: ExtensionContext): ReplayHost {
+export function replayHostIn({ home, models }: Session, ctx: ExtensionContext): ReplayHost {
 	return {
 		cwd: ctx.cwd,
 		sessionDir: ctx.sessionManager.getSessionDir(),
 		settingsFor: home.settingsFor,
 		find: (provider, id) => ctx.modelRegistry.find(provider, id),
-		compaction: pi.getSettings?.().compaction,
+		compaction: models.compaction(),
 		progress: (bar) => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", bar || undefined) : showProgress(bar)),
 	};
 }
