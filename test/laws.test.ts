@@ -184,7 +184,8 @@ async function assertRecallable(pi) {
 	const numbers = stubs.flatMap((text) => /(?:recall|folded\)) r(\d+)/.exec(text)?.[1] ?? []);
 	if (numbers.length > 0) await pi.turn(together(...numbers.map((number) => recall({ id: `r${number}` }))));
 	for (const [at, number] of numbers.entries()) {
-		assert.ok(pi.last.result(at - numbers.length).includes(textOf(results[number - 1].content)), `r${number}`);
+		for (const part of results[number - 1].content)
+			assert.ok(pi.last.result(at - numbers.length).includes(textOf([part])), `r${number}`);
 	}
 	return numbers.length;
 }

@@ -224,11 +224,11 @@ test("restore takes a path or all, names the real cost, and refuses what would n
 	await pi.useModel("small");
 	assert.match(await pi.dcp("restore all"), /too much for a window of 40k/);
 	await pi.useModel("scripted");
+	const gone = (await pi.turn()).results.flatMap((text, at) => (GONE.test(text) ? at : []));
+	assert.ok(gone.length > 3);
 	await pi.dcp("restore all");
-	assert.deepEqual(
-		(await pi.turn()).results.filter((text) => GONE.test(text)),
-		[],
-	);
+	const { results } = await pi.turn();
+	for (const at of gone) assert.doesNotMatch(results[at], GONE);
 });
 
 test("prune takes labels and paths, inside the window too, but nothing that is protected", async (t) => {

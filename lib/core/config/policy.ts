@@ -12,7 +12,7 @@ export const BALANCED = {
 	unsettledTokens: 200,
 
 	/** What a compaction drops is priced as if this share of it had to be fetched again. */
-	contextLoss: 0.5,
+	contextLoss: 0.4,
 	/** Where the provider reports no usage, real tokens can outnumber estimated ones by this factor. */
 	uncounted: 1.25,
 	/** The growth of the context is judged by this many of the last steps. */

@@ -10,11 +10,10 @@ import type { Choice, Command } from "./command.ts";
 
 function choicesFor(input: PlanInput, [key]: string[]): Choice[] {
 	if (key === undefined) {
-		const keys = keysOf(ROOT).flatMap((name) => {
+		return keysOf(ROOT).flatMap((name) => {
 			const { properties, patternProperties, description } = nodeAt(name.split(".")) ?? {};
 			return properties ? [] : { value: patternProperties ? `${name}.${input.profile.model}` : name, description };
 		});
-		return keys;
 	}
 	const node = nodeAt(pathOfKey(key));
 	const values = node?.enum ?? node?.anyOf?.[0]?.enum ?? (node?.type === "boolean" ? ["true", "false"] : []);

@@ -189,7 +189,7 @@ table("timing", [
 	["after refetches, a session that is ahead prunes on", () => whyDue(owing(0)), "savings repay the rewrite"],
 	["one that has lost must first waste that too", () => [-0.1, -0.3].map((net) => isDue(owing(net))), [true, false]],
 	["even when the cache is cold", () => whyDue(owing(-0.5).wait(60)), undefined],
-	["what a compaction would drop makes a dearer batch worth it", () => [0.02, 0.03].map(beatsAt), [true, false]],
+	["what a compaction would drop makes a dearer batch worth it", () => [0.014, 0.016].map(beatsAt), [true, false]],
 	["a batch is due when the waste reaches the price", () => stepsUntil(waiting(10_000), isDue), 10],
 	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 21],
 	[

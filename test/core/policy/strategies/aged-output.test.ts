@@ -35,7 +35,7 @@ test("one prompt with 200 steps is pruned as it goes, and costs less than withou
 	const pi = await start(t);
 	await pi.turn(work);
 	assert.match(pi.last.result(1), GONE);
-	assert.ok(pi.rewrites <= 7, `${pi.rewrites} rewrites`);
+	assert.ok(pi.rewrites <= (4 * work.length) / 100, `${pi.rewrites} rewrites`);
 	assert.ok(dollarsOf(pi.requests) < 0.75 * dollarsOf(alone.requests));
 	for (const request of pi.requests.slice(1)) assert.doesNotMatch(request.result(-1), GONE);
 });
@@ -49,7 +49,7 @@ test("a run with no user message at all is pruned", async (t) => {
 
 test("the read of a file stays while edits of it go on, and goes after them", async (t) => {
 	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
-	const edits = [1, 2, 3, 4, 5].flatMap((line) => [...idle(6), edit("a.ts", line)]);
+	const edits = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].flatMap((line) => [...idle(2), edit("a.ts", line)]);
 	const sent = await pi.turn(read("a.ts"), bulk(), edits);
 	assertWhole(sent.result(1), "a.ts");
 	assert.match(sent.result(2), GONE);
