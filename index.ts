@@ -13,8 +13,7 @@ import {
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { createWarn } from "./lib/pi/notify.ts";
-import type { Session } from "./lib/pi/session.ts";
-import { guarded, OFF_FLAG, openSession } from "./lib/pi/session.ts";
+import { guarded, OFF_FLAG, openSession, type Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { rememberTools, syncTools } from "./lib/pi/tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";

@@ -2,8 +2,7 @@ import { constants, copyFileSync, existsSync, readFileSync, renameSync, writeFil
 import { join } from "node:path";
 import { Type } from "typebox";
 import { Value } from "typebox/value";
-import type { Stats, Tally } from "../core/cost/stats.ts";
-import { added, emptyTally } from "../core/cost/stats.ts";
+import { added, emptyTally, type Stats, type Tally } from "../core/cost/stats.ts";
 import { withLock } from "./lock.ts";
 
 const VERSION = 1;

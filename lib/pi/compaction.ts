@@ -1,17 +1,16 @@
-import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import {
 	type CompactionResult,
+	type ExtensionContext,
 	ExtensionRunner,
+	type SessionBeforeCompactEvent,
 	type SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
 import { batchInsteadOfCompaction, forSummariser, isBelowLine, ourCompaction } from "../core/actions/compaction.ts";
 import { filesIn } from "../core/actions/compaction-digest.ts";
 import { isTooLargeToLeave } from "../core/cost/savings.ts";
 import { netRemoved } from "../core/cost/token-counter.ts";
-import type { PlanInput } from "../core/state/plan-input.ts";
-import { sizeOf } from "../core/state/plan-input.ts";
-import type { Session } from "./session.ts";
-import { guarded, inputFor, recorderFor, whyOff } from "./session.ts";
+import { type PlanInput, sizeOf } from "../core/state/plan-input.ts";
+import { guarded, inputFor, recorderFor, type Session, whyOff } from "./session.ts";
 
 const LAST_RESORT = Symbol.for("pi-dcp.last-resort");
 type WithLastResort = { [LAST_RESORT]?: SessionBeforeCompactResult | null };

@@ -1,15 +1,13 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import type { CompressArgs, Compressed, Refusal } from "../core/actions/compress.ts";
-import { compress, refusalText } from "../core/actions/compress.ts";
+import { type CompressArgs, type Compressed, compress, type Refusal, refusalText } from "../core/actions/compress.ts";
 import { counted, printable, short } from "../core/base/text.ts";
 import type { Prompts } from "../core/config/prompts.ts";
 import type { Config } from "../core/config/schema.ts";
 import { scaleOf } from "../core/cost/token-counter.ts";
 import type { Host } from "../core/state/plan-input.ts";
 import { compressRenderers } from "../ui/renderers.ts";
-import type { Session } from "./session.ts";
-import { inputFor, recorderFor } from "./session.ts";
+import { inputFor, recorderFor, type Session } from "./session.ts";
 
 const WORDS = { topic: Type.String({ description: "A few words" }), summary: Type.String() };
 const PARAMETERS = {

@@ -1,7 +1,6 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Receipt } from "../core/cost/savings.ts";
-import type { Branch, Sources } from "../core/state/branch.ts";
-import { applyEntry, emptyBranch } from "../core/state/branch.ts";
+import { applyEntry, type Branch, emptyBranch, type Sources } from "../core/state/branch.ts";
 import type { Warn } from "./notify.ts";
 
 const UNREADABLE =

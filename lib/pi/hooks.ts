@@ -10,14 +10,11 @@ import { wordsIn } from "../core/edits/digest.ts";
 import { render, renderMessage } from "../core/edits/render.ts";
 import { plan } from "../core/policy/plan.ts";
 import { savedIn } from "../core/reports/context.ts";
-import type { PlanInput } from "../core/state/plan-input.ts";
-import { sizeOf } from "../core/state/plan-input.ts";
+import { type PlanInput, sizeOf } from "../core/state/plan-input.ts";
 import { savingWords, statusLine } from "../ui/status.ts";
-import type { Spot } from "./breakpoint.ts";
-import { addBreakpoints } from "./breakpoint.ts";
+import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { keepLeavingSafe } from "./compaction.ts";
-import type { Session } from "./session.ts";
-import { guarded, inputFor, recorderFor, updateSetup, whyOff, whyStillPruned } from "./session.ts";
+import { guarded, inputFor, recorderFor, type Session, updateSetup, whyOff, whyStillPruned } from "./session.ts";
 
 /** With the lock's short waits, a few seconds in all. */
 const FINAL_TRIES = 300;

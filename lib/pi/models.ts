@@ -1,8 +1,7 @@
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, type ExtensionContext, SettingsManager } from "@earendil-works/pi-coding-agent";
 import type { ModelFacts, ModelProfile, Route } from "../core/model/profile.ts";
-import type { Profiles } from "../core/model/profiles.ts";
-import { createProfiles } from "../core/model/profiles.ts";
+import { createProfiles, type Profiles } from "../core/model/profiles.ts";
 
 /** Prices and cache rules for the models of one session. */
 export interface Models extends Profiles {

@@ -1,5 +1,4 @@
-import type { Message } from "../core/base/messages.ts";
-import { identityOf } from "../core/base/messages.ts";
+import { identityOf, type Message } from "../core/base/messages.ts";
 import type { Conversation, StoredMessage } from "../core/conversation/conversation.ts";
 import { liveMessages } from "../core/conversation/transcript.ts";
 import { wordsIn } from "../core/edits/digest.ts";

@@ -5,36 +5,27 @@ import {
 	type ExtensionContext,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import type { Message } from "../core/base/messages.ts";
-import { imagesIn, sumOf } from "../core/base/messages.ts";
+import { imagesIn, type Message, sumOf } from "../core/base/messages.ts";
 import { messageOf, short } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import { isDisabled } from "../core/config/limits.ts";
-import type { StoredMessage } from "../core/conversation/conversation.ts";
-import { lastReply } from "../core/conversation/conversation.ts";
+import { lastReply, type StoredMessage } from "../core/conversation/conversation.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
-import type { Decision, Setup } from "../core/edits/decision.ts";
-import { ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
+import { type Decision, ENTRY_TYPE, isOurCompaction, type Setup, writeDecision } from "../core/edits/decision.ts";
 import { passesLimits } from "../core/policy/images.ts";
 import { setupChange } from "../core/policy/plan.ts";
 import type { Branch } from "../core/state/branch.ts";
-import type { PlanInput } from "../core/state/plan-input.ts";
-import { planInputOf, unprunedSizeOf } from "../core/state/plan-input.ts";
+import { type PlanInput, planInputOf, unprunedSizeOf } from "../core/state/plan-input.ts";
 import { factsOf } from "../disk/log.ts";
 import { batchLine, compactionLine } from "../ui/status.ts";
 import { hasRival, isChildPi } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
-import type { Home, Settings } from "./home.ts";
-import { openHome } from "./home.ts";
-import type { Models } from "./models.ts";
-import { createModels } from "./models.ts";
-import type { Warn } from "./notify.ts";
-import { createWarn } from "./notify.ts";
-import type { Received } from "./received.ts";
-import { trackReceived } from "./received.ts";
-import type { Summaries } from "./summaries.ts";
-import { createSummaries } from "./summaries.ts";
+import { type Home, openHome, type Settings } from "./home.ts";
+import { createModels, type Models } from "./models.ts";
+import { createWarn, type Warn } from "./notify.ts";
+import { type Received, trackReceived } from "./received.ts";
+import { createSummaries, type Summaries } from "./summaries.ts";
 
 export const OFF_FLAG = "no-dcp";
 

@@ -1,17 +1,21 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Summary, SummaryRequest } from "../core/actions/summary.ts";
-import { foldsAhead, summaryFrom, summaryRequest, withSummary } from "../core/actions/summary.ts";
+import {
+	foldsAhead,
+	type Summary,
+	type SummaryRequest,
+	summaryFrom,
+	summaryRequest,
+	withSummary,
+} from "../core/actions/summary.ts";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { usageOf } from "../core/base/tokens.ts";
 import { readTranscript } from "../core/conversation/transcript.ts";
-import type { Batch } from "../core/edits/decision.ts";
-import { SUMMARY_USAGE } from "../core/edits/decision.ts";
+import { type Batch, SUMMARY_USAGE } from "../core/edits/decision.ts";
 import type { Branch } from "../core/state/branch.ts";
 import type { PlanInput } from "../core/state/plan-input.ts";
-import type { Models } from "./models.ts";
-import { modelNamed } from "./models.ts";
+import { type Models, modelNamed } from "./models.ts";
 import type { Warn } from "./notify.ts";
 
 /** Asks the second model in the background. No request ever waits for it. */

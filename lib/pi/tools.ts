@@ -1,8 +1,7 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
-import type { Session } from "./session.ts";
-import { inputFor, whyOff, whyStillPruned } from "./session.ts";
+import { inputFor, type Session, whyOff, whyStillPruned } from "./session.ts";
 
 export function asSent({
 	name,

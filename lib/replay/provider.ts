@@ -1,7 +1,6 @@
 import type { Usage } from "@earendil-works/pi-ai";
 import { sumOf } from "../core/base/messages.ts";
-import type { ModelProfile } from "../core/model/profile.ts";
-import { RECENT_MESSAGES } from "../core/model/profile.ts";
+import { type ModelProfile, RECENT_MESSAGES } from "../core/model/profile.ts";
 
 /** A message in a request. Pruning a message changes its size, so the two together say whether it is the same text. */
 interface Block {

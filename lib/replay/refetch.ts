@@ -1,6 +1,5 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { Message } from "../core/base/messages.ts";
-import { stringsIn, sumOf, textOf } from "../core/base/messages.ts";
+import { type Message, stringsIn, sumOf, textOf } from "../core/base/messages.ts";
 import { partTokens } from "../core/base/tokens.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { linesQuotedBy } from "../core/conversation/quotes.ts";

@@ -6,8 +6,7 @@ import type { Bill } from "../core/cost/savings.ts";
 import { added } from "../core/cost/stats.ts";
 import type { Comparison, ReplayReport } from "../core/reports/comparison.ts";
 import { filesAt, readRecording } from "./recording.ts";
-import type { Options } from "./simulate.ts";
-import { simulate } from "./simulate.ts";
+import { type Options, simulate } from "./simulate.ts";
 
 /** The event loop gets a turn this often, so that the progress bar is drawn and Pi stays alive. */
 const STEPS_PER_BREATH = 100;

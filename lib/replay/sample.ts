@@ -7,8 +7,7 @@ import { render } from "../core/edits/render.ts";
 import type { TrialStep } from "../core/reports/trial.ts";
 import { unprunedSizeOf } from "../core/state/plan-input.ts";
 import { filesAt, readRecording } from "./recording.ts";
-import type { Options } from "./simulate.ts";
-import { simulate } from "./simulate.ts";
+import { type Options, simulate } from "./simulate.ts";
 
 /**
  * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. The choice is

@@ -1,9 +1,12 @@
 import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
-import type { CompactionEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { estimateTokens, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import {
+	type CompactionEntry,
+	estimateTokens,
+	type SessionEntry,
+	sessionEntryToContextMessages,
+} from "@earendil-works/pi-coding-agent";
 import { batchInsteadOfCompaction, ourCompaction } from "../core/actions/compaction.ts";
-import type { Message } from "../core/base/messages.ts";
-import { isSent, sumOf } from "../core/base/messages.ts";
+import { isSent, type Message, sumOf } from "../core/base/messages.ts";
 import { messageTokens, summariserTokens, usageOf } from "../core/base/tokens.ts";
 import { isDisabled } from "../core/config/limits.ts";
 import type { Prompts } from "../core/config/prompts.ts";
@@ -13,17 +16,13 @@ import { summaryOf } from "../core/cost/pi-alone.ts";
 import { isOverPisLine, isTooLargeToLeave } from "../core/cost/savings.ts";
 import { scaleOf, shownTokens } from "../core/cost/token-counter.ts";
 import { ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
-import type { ModelFacts, Route } from "../core/model/profile.ts";
-import { unlistedModel } from "../core/model/profile.ts";
+import { type ModelFacts, type Route, unlistedModel } from "../core/model/profile.ts";
 import { createProfiles } from "../core/model/profiles.ts";
 import { plan, setupChange } from "../core/policy/plan.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
-import type { Branch } from "../core/state/branch.ts";
-import { applyDecision, applyEntry, emptyBranch } from "../core/state/branch.ts";
-import type { Host, PlanInput } from "../core/state/plan-input.ts";
-import { planInputOf } from "../core/state/plan-input.ts";
-import type { SimulatedRequest } from "./provider.ts";
-import { simulatedUsage } from "./provider.ts";
+import { applyDecision, applyEntry, type Branch, emptyBranch } from "../core/state/branch.ts";
+import { type Host, type PlanInput, planInputOf } from "../core/state/plan-input.ts";
+import { type SimulatedRequest, simulatedUsage } from "./provider.ts";
 import type { Recording } from "./recording.ts";
 import { neededAgain, refetchStep } from "./refetch.ts";
 

@@ -1,10 +1,8 @@
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
-import type { Category, ContextReport } from "../core/reports/context.ts";
-import { CATEGORIES } from "../core/reports/context.ts";
+import { CATEGORIES, type Category, type ContextReport } from "../core/reports/context.ts";
 import { chart } from "./chart.ts";
-import type { Page, Paint } from "./page.ts";
-import { fact } from "./page.ts";
+import { fact, type Page, type Paint } from "./page.ts";
 import { countsByCause, savingWords } from "./status.ts";
 
 /** Neighbours differ in glyph too, so the bar can be read without colour. */

@@ -4,10 +4,8 @@ import { head, oneLine, printable, short } from "../core/base/text.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { extentOf } from "../core/edits/stubs.ts";
 import type { Row } from "../core/reports/list.ts";
-import type { Page } from "./page.ts";
-import { clip } from "./page.ts";
-import type { Screen } from "./panel.ts";
-import { bodyRows, frame, panel } from "./panel.ts";
+import { clip, type Page } from "./page.ts";
+import { bodyRows, frame, panel, type Screen } from "./panel.ts";
 
 export interface ListSource {
 	readonly rows: (filter: string) => Row[];

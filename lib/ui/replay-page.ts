@@ -1,8 +1,7 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
 import type { Comparison, ReplayReport } from "../core/reports/comparison.ts";
 import { chart } from "./chart.ts";
-import type { Page, Paint } from "./page.ts";
-import { table } from "./page.ts";
+import { type Page, type Paint, table } from "./page.ts";
 import { money } from "./status.ts";
 
 const BAR_CELLS = 20;

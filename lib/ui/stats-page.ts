@@ -1,9 +1,7 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
-import type { Saving, Stats } from "../core/cost/stats.ts";
-import { added, countOf, dayOf } from "../core/cost/stats.ts";
+import { added, countOf, dayOf, type Saving, type Stats } from "../core/cost/stats.ts";
 import type { Cause } from "../core/edits/decision.ts";
-import type { Page } from "./page.ts";
-import { fact, table } from "./page.ts";
+import { fact, type Page, table } from "./page.ts";
 import { money } from "./status.ts";
 
 const DAYS = 30;

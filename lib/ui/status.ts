@@ -4,10 +4,8 @@ import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import type { Batch, Cause } from "../core/edits/decision.ts";
-import type { Saved } from "../core/reports/context.ts";
-import { savedIn } from "../core/reports/context.ts";
-import type { PlanInput } from "../core/state/plan-input.ts";
-import { isManual, sizeOf, unprunedSizeOf } from "../core/state/plan-input.ts";
+import { type Saved, savedIn } from "../core/reports/context.ts";
+import { isManual, type PlanInput, sizeOf, unprunedSizeOf } from "../core/state/plan-input.ts";
 
 const NOUNS: Record<Cause, string> = {
 	duplicate: "duplicate",

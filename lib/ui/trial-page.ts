@@ -1,7 +1,6 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
 import type { Rate, TrialReport } from "../core/reports/trial.ts";
-import type { Page } from "./page.ts";
-import { fact, table } from "./page.ts";
+import { fact, type Page, table } from "./page.ts";
 import { money } from "./status.ts";
 
 const points = (share: number): string => String(Math.round(100 * share));

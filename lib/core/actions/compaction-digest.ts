@@ -5,12 +5,17 @@ import { imagesIn, sumOf, textOf } from "../base/messages.ts";
 import { counted, head, oneLine } from "../base/text.ts";
 import { FRAME_TOKENS, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Conversation, Item, Step } from "../conversation/conversation.ts";
-import { callsIn, isInvitation, messageLabel } from "../conversation/conversation.ts";
+import {
+	type Conversation,
+	callsIn,
+	type Item,
+	isInvitation,
+	messageLabel,
+	type Step,
+} from "../conversation/conversation.ts";
 import { shortPath } from "../conversation/paths.ts";
 import { scaleOf } from "../cost/token-counter.ts";
-import type { DigestDetails } from "../edits/decision.ts";
-import { ENTRY_TYPE } from "../edits/decision.ts";
+import { type DigestDetails, ENTRY_TYPE } from "../edits/decision.ts";
 import { asData, callLine, stepText, wordsIn } from "../edits/digest.ts";
 import { activeCompressions, editOn } from "../edits/ledger.ts";
 import { answerMatcher, protectionOf } from "../policy/protection.ts";

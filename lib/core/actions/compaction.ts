@@ -1,7 +1,6 @@
 // What happens at Pi's compaction line: nothing, a batch, our digest, or Pi's summariser.
 
-import type { Message } from "../base/messages.ts";
-import { sumOf } from "../base/messages.ts";
+import { type Message, sumOf } from "../base/messages.ts";
 import { messageTokens, summariserTokens, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import { cutKeeping } from "../conversation/conversation.ts";
@@ -9,8 +8,7 @@ import { liveMessages, transcriptOf } from "../conversation/transcript.ts";
 import { isTooLargeToLeave } from "../cost/savings.ts";
 import { scaleOf, shownTokens } from "../cost/token-counter.ts";
 import type { Batch } from "../edits/decision.ts";
-import type { Edit } from "../edits/edit.ts";
-import { editOfPrune } from "../edits/edit.ts";
+import { type Edit, editOfPrune } from "../edits/edit.ts";
 import { stubOf, withEdits } from "../edits/ledger.ts";
 import { render } from "../edits/render.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
@@ -18,10 +16,8 @@ import { beatsCompacting, clears, keptTokens } from "../policy/line.ts";
 import { batchOf, pendingIn } from "../policy/pending.ts";
 import { answerMatcher, protectionOf } from "../policy/protection.ts";
 import { STUB_TOKENS } from "../policy/strategies/strategy.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
-import type { DigestCompaction } from "./compaction-digest.ts";
-import { digestCompaction } from "./compaction-digest.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
+import { type DigestCompaction, digestCompaction } from "./compaction-digest.ts";
 
 /** Room for the summariser's instructions and its reply. */
 const SUMMARISER_SHARE = 0.85;

@@ -9,11 +9,9 @@ import { stubOf, wasCompressed } from "../edits/ledger.ts";
 import { tokensSavedBy } from "../edits/render.ts";
 import { compressionMarker, extentOf, inMarker, labelFor, shortTitleOf, titleOf, wayBack } from "../edits/stubs.ts";
 import { refusals } from "../policy/nudge.ts";
-import type { Protection } from "../policy/protection.ts";
-import { protectionOf } from "../policy/protection.ts";
+import { type Protection, protectionOf } from "../policy/protection.ts";
 import { bestSpan } from "../policy/span.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { isManual } from "../state/plan-input.ts";
+import { isManual, type PlanInput } from "../state/plan-input.ts";
 
 export interface CompressArgs {
 	readonly startToolCallId?: string;

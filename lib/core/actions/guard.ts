@@ -1,6 +1,5 @@
 // A model that mistakes one of our markers for real content would write it over the user's file.
-import type { Args } from "../base/messages.ts";
-import { stringsIn, textOf } from "../base/messages.ts";
+import { type Args, stringsIn, textOf } from "../base/messages.ts";
 import type { Call } from "../conversation/call.ts";
 import { commandIn, filesOf, patchedBy } from "../conversation/files.ts";
 import type { Source } from "../edits/render.ts";

@@ -1,9 +1,7 @@
-import type { Content } from "../base/messages.ts";
-import { imagesIn, textOf, textPart } from "../base/messages.ts";
+import { type Content, imagesIn, textOf, textPart } from "../base/messages.ts";
 import { counted, head, oneLine } from "../base/text.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Item } from "../conversation/conversation.ts";
-import { callsIn, findCalls, messageLabel } from "../conversation/conversation.ts";
+import { callsIn, findCalls, type Item, messageLabel } from "../conversation/conversation.ts";
 import { wordsIn } from "../edits/digest.ts";
 import { editOn } from "../edits/ledger.ts";
 import { causeOf } from "../edits/render.ts";

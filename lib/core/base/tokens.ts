@@ -1,7 +1,15 @@
 // Estimates of size. The token counter corrects them by what the provider reports.
 import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
-import type { Args, Content, Message } from "./messages.ts";
-import { hasThinking, partsOf, sumOf, textOf, withoutThinking } from "./messages.ts";
+import {
+	type Args,
+	type Content,
+	hasThinking,
+	type Message,
+	partsOf,
+	sumOf,
+	textOf,
+	withoutThinking,
+} from "./messages.ts";
 
 /** Pi's own rule of thumb. A Chinese, Japanese or Korean character is about a token by itself. */
 const CHARS_PER_TOKEN = 4;

@@ -1,8 +1,6 @@
 import { nameMatcher } from "../base/patterns.ts";
-import type { ModelProfile } from "../model/profile.ts";
-import { PI_COMPACTION } from "../model/profile.ts";
-import type { Config, Limit } from "./schema.ts";
-import { defaultConfig } from "./schema.ts";
+import { type ModelProfile, PI_COMPACTION } from "../model/profile.ts";
+import { type Config, defaultConfig, type Limit } from "./schema.ts";
 
 /** `minContextLimit` and `maxContextLimit` for one model, in tokens. */
 export interface Limits {

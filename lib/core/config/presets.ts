@@ -1,5 +1,4 @@
-import type { Policy } from "./policy.ts";
-import { BALANCED } from "./policy.ts";
+import { BALANCED, type Policy } from "./policy.ts";
 import type { Config } from "./schema.ts";
 
 /** A preset sets only keys that the first-run file leaves out, so a value in a file is always the user's choice. */

@@ -6,8 +6,7 @@ import { nearestKey } from "./nearest.ts";
 import { hasNoCounterpart, isMixedSection, ourKeyFor } from "./other-pruners.ts";
 import type { Policy } from "./policy.ts";
 import { PRESETS } from "./presets.ts";
-import type { Config, Limit, Node } from "./schema.ts";
-import { defaultConfig, ROOT } from "./schema.ts";
+import { type Config, defaultConfig, type Limit, type Node, ROOT } from "./schema.ts";
 import { allowedBy, readValue } from "./values.ts";
 
 /** A config file's text, or why it could not be read. */

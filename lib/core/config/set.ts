@@ -2,8 +2,7 @@
 
 import { oneLine } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
-import type { ConfigFile } from "./resolve.ts";
-import { keysOf, nodeAt, resolveConfig } from "./resolve.ts";
+import { type ConfigFile, keysOf, nodeAt, resolveConfig } from "./resolve.ts";
 import { ROOT } from "./schema.ts";
 import { readValue } from "./values.ts";
 

@@ -2,10 +2,8 @@ import { createHash } from "node:crypto";
 import type { Args, Content } from "../base/messages.ts";
 import { fileMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
-import type { Files } from "./files.ts";
-import { commandIn } from "./files.ts";
-import type { Place } from "./paths.ts";
-import { pathIn, resolvePath } from "./paths.ts";
+import { commandIn, type Files } from "./files.ts";
+import { type Place, pathIn, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
 export const USER_SHELL = "!";

@@ -1,12 +1,9 @@
 import type { ToolCall } from "@earendil-works/pi-ai";
-import type { Content, Message } from "../base/messages.ts";
-import { textPart, toolCallsOf } from "../base/messages.ts";
+import { type Content, type Message, textPart, toolCallsOf } from "../base/messages.ts";
 import { contentTokens, FRAME_TOKENS, hiddenTokens, messageTokens } from "../base/tokens.ts";
-import type { Call } from "./call.ts";
-import { labelNumber, signatureOf, USER_SHELL } from "./call.ts";
+import { type Call, labelNumber, signatureOf, USER_SHELL } from "./call.ts";
 import { filesOf } from "./files.ts";
-import type { Place } from "./paths.ts";
-import { pathIn, resolvePath } from "./paths.ts";
+import { type Place, pathIn, resolvePath } from "./paths.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
 export const INVITATION = "pi-dcp-request";

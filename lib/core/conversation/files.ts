@@ -1,9 +1,7 @@
 // The one answer to "which files did this call show or change?". Set-ups replace and wrap Pi's tools, so it goes by
 // the words in a tool's name and the shape of its arguments.
-import type { Args } from "../base/messages.ts";
-import { stringsIn } from "../base/messages.ts";
-import type { Place } from "./paths.ts";
-import { pathIn, resolvePath } from "./paths.ts";
+import { type Args, stringsIn } from "../base/messages.ts";
+import { type Place, pathIn, resolvePath } from "./paths.ts";
 import { filesOfShell } from "./shell.ts";
 
 export interface Files {

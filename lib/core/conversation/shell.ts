@@ -1,8 +1,7 @@
 // What a shell command does to files, as far as its words tell. Nothing is expanded or run.
 
 import { basename } from "node:path";
-import type { Place } from "./paths.ts";
-import { resolvePath } from "./paths.ts";
+import { type Place, resolvePath } from "./paths.ts";
 
 const VIEWERS = ["cat", "head", "tail", "nl", "bat", "less", "more", "sed", "get-content"];
 const HEREDOC = /<<-?\s*(["']?)(\w+)\1([^\n]*)\n[\s\S]*?(?:\n\s*\2(?=\n|$)|$)/g;

@@ -1,5 +1,4 @@
-import type { Message } from "../base/messages.ts";
-import { identityOf, isSameMessage, isSent } from "../base/messages.ts";
+import { identityOf, isSameMessage, isSent, type Message } from "../base/messages.ts";
 import { contentTokens } from "../base/tokens.ts";
 import type { Call } from "./call.ts";
 import type { Conversation, StoredMessage } from "./conversation.ts";

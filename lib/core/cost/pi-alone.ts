@@ -1,9 +1,7 @@
 import { sumOf } from "../base/messages.ts";
 import { summariserTokens } from "../base/tokens.ts";
-import type { StoredMessage } from "../conversation/conversation.ts";
-import { cutKeeping } from "../conversation/conversation.ts";
-import type { ModelProfile } from "../model/profile.ts";
-import { ratesAt } from "../model/profile.ts";
+import { cutKeeping, type StoredMessage } from "../conversation/conversation.ts";
+import { type ModelProfile, ratesAt } from "../model/profile.ts";
 
 /** The session as it would stand without pi-dcp. Sizes are in the provider's tokens. */
 export interface PiAlone {

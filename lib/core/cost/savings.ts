@@ -1,25 +1,26 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { sumOf } from "../base/messages.ts";
-import type { Counts } from "../base/tokens.ts";
-import { argsTokens, FRAME_TOKENS, usageOf } from "../base/tokens.ts";
+import { argsTokens, type Counts, FRAME_TOKENS, usageOf } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Conversation, StoredMessage } from "../conversation/conversation.ts";
-import { callsIn, lastReply } from "../conversation/conversation.ts";
-import type { Cause } from "../edits/decision.ts";
-import { isOurCompaction } from "../edits/decision.ts";
+import { type Conversation, callsIn, lastReply, type StoredMessage } from "../conversation/conversation.ts";
+import { type Cause, isOurCompaction } from "../edits/decision.ts";
 import type { Source } from "../edits/render.ts";
 import { isOwnTool } from "../edits/stubs.ts";
-import type { ModelProfile } from "../model/profile.ts";
-import { ratesAt } from "../model/profile.ts";
+import { type ModelProfile, ratesAt } from "../model/profile.ts";
 import { reasoningDropped } from "../model/profiles.ts";
-import type { Cache } from "./cache.ts";
-import { coldness, isRewritten, mayHaveExpired } from "./cache.ts";
-import type { PiAlone } from "./pi-alone.ts";
-import { carry, compactAlone, cutContext, emptyPiAlone } from "./pi-alone.ts";
+import { type Cache, coldness, isRewritten, mayHaveExpired } from "./cache.ts";
+import { carry, compactAlone, cutContext, emptyPiAlone, type PiAlone } from "./pi-alone.ts";
 import type { Refetches } from "./refetches.ts";
-import type { ByCause, TokenCounter } from "./token-counter.ts";
-import { contextTokens, netRemoved, noneByCause, scaleOf, totalOf } from "./token-counter.ts";
+import {
+	type ByCause,
+	contextTokens,
+	netRemoved,
+	noneByCause,
+	scaleOf,
+	type TokenCounter,
+	totalOf,
+} from "./token-counter.ts";
 
 /** One answered request, against the request that Pi alone would have sent. */
 export interface Receipt {

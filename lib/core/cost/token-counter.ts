@@ -2,10 +2,8 @@ import { hasThinking, imagesIn, sumOf, toolCallsOf } from "../base/messages.ts";
 import { messageTokens, partTokens, summariserTokens } from "../base/tokens.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
 import type { Cause } from "../edits/decision.ts";
-import type { Ledger } from "../edits/ledger.ts";
-import { editOn, stubOf } from "../edits/ledger.ts";
-import type { Source } from "../edits/render.ts";
-import { renderMessage } from "../edits/render.ts";
+import { editOn, type Ledger, stubOf } from "../edits/ledger.ts";
+import { renderMessage, type Source } from "../edits/render.ts";
 import { isOwnTool } from "../edits/stubs.ts";
 
 export type ByCause = Record<Cause, number>;

@@ -1,13 +1,10 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
 
-import type { Message } from "../base/messages.ts";
-import { partsOf } from "../base/messages.ts";
+import { type Message, partsOf } from "../base/messages.ts";
 import { oneLine } from "../base/text.ts";
-import type { Call } from "../conversation/call.ts";
-import { subjectOf } from "../conversation/call.ts";
+import { type Call, subjectOf } from "../conversation/call.ts";
 import { commandIn } from "../conversation/files.ts";
-import type { Place } from "../conversation/paths.ts";
-import { pathIn, shortPath } from "../conversation/paths.ts";
+import { type Place, pathIn, shortPath } from "../conversation/paths.ts";
 import { extentOf, nameOf } from "./stubs.ts";
 
 export function digestOpening(canRecall: boolean): string {

@@ -1,7 +1,6 @@
 import type { Moment, Step, StoredMessage } from "../conversation/conversation.ts";
 import type { Compression, Decision, Nudge, Setup } from "./decision.ts";
-import type { Edit, Part } from "./edit.ts";
-import { editsOf } from "./edit.ts";
+import { type Edit, editsOf, type Part } from "./edit.ts";
 
 /** All decisions on a branch, folded. Keys are session entry ids. */
 export interface Ledger {

@@ -1,17 +1,20 @@
 // The only code that changes a message. Every size and price is measured on what it returns.
 
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { Message } from "../base/messages.ts";
-import { hasThinking, partsOf, textPart, toolCallsOf, withoutThinking } from "../base/messages.ts";
+import { hasThinking, type Message, partsOf, textPart, toolCallsOf, withoutThinking } from "../base/messages.ts";
 import { messageTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Conversation, Item, Step, StoredMessage } from "../conversation/conversation.ts";
-import { messagesIn } from "../conversation/conversation.ts";
+import {
+	type Conversation,
+	type Item,
+	messagesIn,
+	type Step,
+	type StoredMessage,
+} from "../conversation/conversation.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import type { Cause } from "./decision.ts";
 import type { Edit } from "./edit.ts";
-import type { Ledger } from "./ledger.ts";
-import { editOn, stubOf, withEdits } from "./ledger.ts";
+import { editOn, type Ledger, stubOf, withEdits } from "./ledger.ts";
 import { beforeCutMark, labelFor, NEVER_PRUNED } from "./stubs.ts";
 
 /** All that a request is rendered from. */

@@ -3,8 +3,7 @@
 import { basename } from "node:path";
 import { sumOf } from "../base/messages.ts";
 import { counted, oneLine, short } from "../base/text.ts";
-import type { Call } from "../conversation/call.ts";
-import { subjectOf, USER_SHELL } from "../conversation/call.ts";
+import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
 
 export const NEVER_PRUNED: readonly string[] = ["compress", "write", "edit", "todo", "task", "skill"];
 

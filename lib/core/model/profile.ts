@@ -1,6 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import type { Family } from "./families.ts";
-import { familyOf } from "./families.ts";
+import { type Family, familyOf } from "./families.ts";
 
 /** Dollars per token. */
 export interface Rates {

@@ -1,7 +1,6 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { usageOf } from "../base/tokens.ts";
-import type { ModelFacts, ModelProfile, Observed, Route } from "./profile.ts";
-import { profileOf, unlistedModel } from "./profile.ts";
+import { type ModelFacts, type ModelProfile, type Observed, profileOf, type Route, unlistedModel } from "./profile.ts";
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api" | "responseModel">;
 

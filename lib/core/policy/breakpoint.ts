@@ -9,8 +9,7 @@ import { editsOf } from "../edits/edit.ts";
 import { stubOf, withEdits } from "../edits/ledger.ts";
 import { render } from "../edits/render.ts";
 import type { PlanInput } from "../state/plan-input.ts";
-import type { Protection } from "./protection.ts";
-import { openTo } from "./protection.ts";
+import { openTo, type Protection } from "./protection.ts";
 
 /** The last result or digest before anything that a later batch is likely to change. */
 export function settledEnd(input: PlanInput, protection: Protection, batch: Batch): string | undefined {

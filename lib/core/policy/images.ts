@@ -1,12 +1,10 @@
 // Images cost few tokens and many bytes, so they can pass a provider's limits long before the window is full.
 
 import { counted } from "../base/text.ts";
-import type { StoredMessage } from "../conversation/conversation.ts";
-import { messageLabel } from "../conversation/conversation.ts";
+import { messageLabel, type StoredMessage } from "../conversation/conversation.ts";
 import type { Batch } from "../edits/decision.ts";
 import type { ModelProfile } from "../model/profile.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
 import { protectionOf } from "./protection.ts";
 
 /** Generous, since JSON escapes some characters and others take several bytes. */

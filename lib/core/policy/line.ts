@@ -5,10 +5,8 @@ import type { Policy } from "../config/policy.ts";
 import { messagesIn } from "../conversation/conversation.ts";
 import { summaryOf } from "../cost/pi-alone.ts";
 import { scaleOf } from "../cost/token-counter.ts";
-import type { Rates } from "../model/profile.ts";
-import { ratesAt } from "../model/profile.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
+import { type Rates, ratesAt } from "../model/profile.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
 
 /** The provider's tokens that a step has lately added. */
 function growthOf({ branch, policy }: PlanInput): number {

@@ -1,12 +1,10 @@
 import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Moment } from "../conversation/conversation.ts";
-import { stepAfterTurns } from "../conversation/conversation.ts";
+import { type Moment, stepAfterTurns } from "../conversation/conversation.ts";
 import { scaleOf } from "../cost/token-counter.ts";
 import type { Nudge } from "../edits/decision.ts";
 import { activeCompressions } from "../edits/ledger.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { isManual, sizeOf } from "../state/plan-input.ts";
+import { isManual, type PlanInput, sizeOf } from "../state/plan-input.ts";
 import type { Protection } from "./protection.ts";
 import { bestSpan, describeSpan, isWorthAsking } from "./span.ts";
 

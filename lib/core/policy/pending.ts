@@ -1,14 +1,11 @@
 import type { Batch } from "../edits/decision.ts";
 import type { PlanInput } from "../state/plan-input.ts";
 import { settledEnd } from "./breakpoint.ts";
-import type { Protection } from "./protection.ts";
-import { protectionOf } from "./protection.ts";
-import type { RewritePrices } from "./rewrite.ts";
-import { rewritePrices } from "./rewrite.ts";
+import { type Protection, protectionOf } from "./protection.ts";
+import { type RewritePrices, rewritePrices } from "./rewrite.ts";
 import { thinkingLostBy } from "./strategies/fold-steps.ts";
 import { pendingPrunes } from "./strategies/index.ts";
-import type { Proposal } from "./strategies/strategy.ts";
-import { savingOf } from "./strategies/strategy.ts";
+import { type Proposal, savingOf } from "./strategies/strategy.ts";
 
 /** What could be committed now, with what committing it all would save and cost. */
 export interface Pending {

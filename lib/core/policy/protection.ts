@@ -6,8 +6,7 @@ import { messagesIn } from "../conversation/conversation.ts";
 import { wasCompressed } from "../edits/ledger.ts";
 import { NEVER_PRUNED } from "../edits/stubs.ts";
 import type { PlanInput } from "../state/plan-input.ts";
-import type { BackOff } from "./back-off.ts";
-import { backOffOf } from "./back-off.ts";
+import { type BackOff, backOffOf } from "./back-off.ts";
 
 const INSTRUCTION_FILES = /^(?:skill|agents(?:\.override)?|claude)\.md$/i;
 

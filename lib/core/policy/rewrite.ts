@@ -1,10 +1,8 @@
 import { lastReply } from "../conversation/conversation.ts";
 import { chanceOfWarm, coldness } from "../cost/cache.ts";
 import { scaleOf, shownTokens } from "../cost/token-counter.ts";
-import type { Rates } from "../model/profile.ts";
-import { RECENT_MESSAGES, ratesAt } from "../model/profile.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
+import { type Rates, RECENT_MESSAGES, ratesAt } from "../model/profile.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
 import { firstThinking } from "./strategies/fold-steps.ts";
 
 /** The price of changing the request that is about to be sent. */

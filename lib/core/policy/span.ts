@@ -4,10 +4,8 @@ import { short } from "../base/text.ts";
 import type { Call } from "../conversation/call.ts";
 import { scaleOf } from "../cost/token-counter.ts";
 import { stubOf, wasCompressed } from "../edits/ledger.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
-import type { Protection } from "./protection.ts";
-import { answerMatcher } from "./protection.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
+import { answerMatcher, type Protection } from "./protection.ts";
 import { rewritePrices } from "./rewrite.ts";
 import { workingSet } from "./working-set.ts";
 

@@ -1,6 +1,5 @@
 import { coldness, isRewritten } from "../cost/cache.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
 import { avoidsDearerTier, beatsCompacting, clears } from "./line.ts";
 import type { Pending } from "./pending.ts";
 import type { Proposal } from "./strategies/strategy.ts";

@@ -1,8 +1,7 @@
 import type { Call } from "../conversation/call.ts";
 import { shareHeld } from "../conversation/overlap.ts";
 import { isOwnTool } from "../edits/stubs.ts";
-import type { PlanInput } from "../state/plan-input.ts";
-import { sizeOf } from "../state/plan-input.ts";
+import { type PlanInput, sizeOf } from "../state/plan-input.ts";
 import type { Protection } from "./protection.ts";
 
 /** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */

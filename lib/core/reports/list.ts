@@ -1,15 +1,13 @@
 // What `/dcp list` shows, as plain data.
 
 import { argsTokens } from "../base/tokens.ts";
-import type { Call } from "../conversation/call.ts";
-import { subjectOf, USER_SHELL } from "../conversation/call.ts";
+import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
 import { scaleOf } from "../cost/token-counter.ts";
 import { wasCompressed } from "../edits/ledger.ts";
 import { causeOf } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
 import { pendingIn } from "../policy/pending.ts";
-import type { Protection } from "../policy/protection.ts";
-import { answerMatcher } from "../policy/protection.ts";
+import { answerMatcher, type Protection } from "../policy/protection.ts";
 import { isAboveFloor } from "../policy/strategies/aged-output.ts";
 import { strategiesRun } from "../policy/strategies/index.ts";
 import { workingSet } from "../policy/working-set.ts";

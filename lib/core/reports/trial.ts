@@ -1,11 +1,9 @@
 // What `/dcp trial` found: whether a model takes the same next step with and without pruning.
 
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
-import type { Message } from "../base/messages.ts";
-import { stringsIn, sumOf, toolCallsOf } from "../base/messages.ts";
+import { type Message, stringsIn, sumOf, toolCallsOf } from "../base/messages.ts";
 import { usageOf } from "../base/tokens.ts";
-import type { Call } from "../conversation/call.ts";
-import { signatureOf, subjectOf } from "../conversation/call.ts";
+import { type Call, signatureOf, subjectOf } from "../conversation/call.ts";
 import { filesOf } from "../conversation/files.ts";
 import type { Place } from "../conversation/paths.ts";
 import { quotedBy } from "../conversation/quotes.ts";

@@ -1,34 +1,26 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Content, Message } from "../base/messages.ts";
-import { hasThinking, isSent, partsOf } from "../base/messages.ts";
+import { type Content, hasThinking, isSent, type Message, partsOf } from "../base/messages.ts";
 import { usageOf } from "../base/tokens.ts";
-import type { Call } from "../conversation/call.ts";
-import { showsAny } from "../conversation/call.ts";
-import type { StoredMessage } from "../conversation/conversation.ts";
+import { type Call, showsAny } from "../conversation/call.ts";
 import {
 	addMessage,
 	emptyConversation,
 	lastReply,
 	replaceMessage,
 	retire,
+	type StoredMessage,
 	stepOf,
 } from "../conversation/conversation.ts";
 import type { Place } from "../conversation/paths.ts";
-import type { Cache } from "../cost/cache.ts";
-import { emptyCache, isRewritten, noteRequest } from "../cost/cache.ts";
+import { type Cache, emptyCache, isRewritten, noteRequest } from "../cost/cache.ts";
 import { resize } from "../cost/pi-alone.ts";
-import type { Refetches } from "../cost/refetches.ts";
-import { emptyRefetches, noteCall } from "../cost/refetches.ts";
-import type { Savings } from "../cost/savings.ts";
-import { charge, chargeCompaction, emptySavings } from "../cost/savings.ts";
-import type { TokenCounter } from "../cost/token-counter.ts";
-import { calibrate, emptyCounter, measure, scaleOf } from "../cost/token-counter.ts";
-import type { Decision } from "../edits/decision.ts";
-import { ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "../edits/decision.ts";
+import { emptyRefetches, noteCall, type Refetches } from "../cost/refetches.ts";
+import { charge, chargeCompaction, emptySavings, type Savings } from "../cost/savings.ts";
+import { calibrate, emptyCounter, measure, scaleOf, type TokenCounter } from "../cost/token-counter.ts";
+import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "../edits/decision.ts";
 import { addDecision, emptyLedger, forgetStep } from "../edits/ledger.ts";
-import type { Source } from "../edits/render.ts";
-import { affectedBy } from "../edits/render.ts";
+import { affectedBy, type Source } from "../edits/render.ts";
 import type { Profiles } from "../model/profiles.ts";
 
 /** What reading a branch needs from Pi. */

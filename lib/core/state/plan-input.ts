@@ -1,13 +1,11 @@
 import type { Message } from "../base/messages.ts";
-import type { Limits } from "../config/limits.ts";
-import { limitsFor } from "../config/limits.ts";
+import { type Limits, limitsFor } from "../config/limits.ts";
 import type { Policy } from "../config/policy.ts";
 import type { Prompts } from "../config/prompts.ts";
 import type { Config } from "../config/schema.ts";
 import type { Call } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/conversation.ts";
-import type { Transcript } from "../conversation/transcript.ts";
-import { liveMessages, readTranscript, transcriptOf } from "../conversation/transcript.ts";
+import { liveMessages, readTranscript, type Transcript, transcriptOf } from "../conversation/transcript.ts";
 import { contextTokens, netRemoved, shownTokens } from "../cost/token-counter.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import type { Branch } from "./branch.ts";

@@ -3,13 +3,11 @@ import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/
 import { counted, messageOf, short } from "../../core/base/text.ts";
 import type { Decision } from "../../core/edits/decision.ts";
 import { rewritePrices } from "../../core/policy/rewrite.ts";
-import type { PlanInput } from "../../core/state/plan-input.ts";
-import { sizeOf } from "../../core/state/plan-input.ts";
+import { type PlanInput, sizeOf } from "../../core/state/plan-input.ts";
 import { money } from "../../ui/status.ts";
 import { refreshStatus } from "../hooks.ts";
 import { say } from "../notify.ts";
-import type { Recorder, Session } from "../session.ts";
-import { inputFor, recorderFor, updateSetup, whyOff } from "../session.ts";
+import { inputFor, type Recorder, recorderFor, type Session, updateSetup, whyOff } from "../session.ts";
 import { syncTools } from "../tools.ts";
 
 export interface Choice {

@@ -2,8 +2,7 @@ import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
 import { say } from "../notify.ts";
-import type { Session } from "../session.ts";
-import { inputFor, whyOff } from "../session.ts";
+import { inputFor, type Session, whyOff } from "../session.ts";
 import type { Command } from "./command.ts";
 import { replayCommand } from "./replay.ts";
 import { keepCommand, pruneCommand } from "./results.ts";

@@ -3,8 +3,7 @@
 import { callNamed } from "../../core/actions/recall.ts";
 import { sumOf } from "../../core/base/messages.ts";
 import { counted, oneLine, short } from "../../core/base/text.ts";
-import type { Call } from "../../core/conversation/call.ts";
-import { labelNumber, showsAny } from "../../core/conversation/call.ts";
+import { type Call, labelNumber, showsAny } from "../../core/conversation/call.ts";
 import { findCalls } from "../../core/conversation/conversation.ts";
 import { scaleOf } from "../../core/cost/token-counter.ts";
 import { editOn, stubOf } from "../../core/edits/ledger.ts";
@@ -12,15 +11,11 @@ import { causeOf } from "../../core/edits/render.ts";
 import { shortTitleOf, titleOf } from "../../core/edits/stubs.ts";
 import { batchOf, pendingIn } from "../../core/policy/pending.ts";
 import type { Protection } from "../../core/policy/protection.ts";
-import type { Proposal } from "../../core/policy/strategies/strategy.ts";
-import { proposeStub } from "../../core/policy/strategies/strategy.ts";
-import type { Row } from "../../core/reports/list.ts";
-import { rowsOf } from "../../core/reports/list.ts";
-import type { PlanInput } from "../../core/state/plan-input.ts";
-import { sizeOf } from "../../core/state/plan-input.ts";
+import { type Proposal, proposeStub } from "../../core/policy/strategies/strategy.ts";
+import { type Row, rowsOf } from "../../core/reports/list.ts";
+import { type PlanInput, sizeOf } from "../../core/state/plan-input.ts";
 import type { Recorder } from "../session.ts";
-import type { Change, Choice, Command } from "./command.ts";
-import { change, recordPriced, requireOn, wordsOfLine } from "./command.ts";
+import { type Change, type Choice, type Command, change, recordPriced, requireOn, wordsOfLine } from "./command.ts";
 
 type Verb = "restore" | "pin" | "unpin";
 

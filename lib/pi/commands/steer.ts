@@ -5,13 +5,11 @@ import { counted, oneLine, short } from "../../core/base/text.ts";
 import { INVITATION } from "../../core/conversation/conversation.ts";
 import { scaleOf } from "../../core/cost/token-counter.ts";
 import type { Compression } from "../../core/edits/decision.ts";
-import type { PlanInput } from "../../core/state/plan-input.ts";
-import { isManual } from "../../core/state/plan-input.ts";
+import { isManual, type PlanInput } from "../../core/state/plan-input.ts";
 import { say } from "../notify.ts";
 import { inputFor, whyStillPruned } from "../session.ts";
 import { syncTools } from "../tools.ts";
-import type { Choice, Command } from "./command.ts";
-import { change, requireOn } from "./command.ts";
+import { type Choice, type Command, change, requireOn } from "./command.ts";
 
 export const sweepCommand: Command = {
 	takes: "[n]",

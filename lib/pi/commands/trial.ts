@@ -1,22 +1,18 @@
 import type { AssistantMessage, Context, Tool } from "@earendil-works/pi-ai";
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { convertToLlm } from "@earendil-works/pi-coding-agent";
+import { convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { matchesKey } from "@earendil-works/pi-tui";
-import type { Message } from "../../core/base/messages.ts";
-import { isSent, sumOf, withoutThinking } from "../../core/base/messages.ts";
+import { isSent, type Message, sumOf, withoutThinking } from "../../core/base/messages.ts";
 import { messageOf, short } from "../../core/base/text.ts";
 import { messageTokens, textTokens } from "../../core/base/tokens.ts";
 import { ratesAt } from "../../core/model/profile.ts";
-import type { Asked } from "../../core/reports/trial.ts";
-import { trialReport } from "../../core/reports/trial.ts";
+import { type Asked, trialReport } from "../../core/reports/trial.ts";
 import { sampleSteps } from "../../replay/sample.ts";
 import { progressBar } from "../../ui/replay-page.ts";
 import { money } from "../../ui/status.ts";
 import { trialPage } from "../../ui/trial-page.ts";
 import { modelNamed } from "../models.ts";
 import { say } from "../notify.ts";
-import type { Command } from "./command.ts";
-import { parseOptions, wordsOfLine } from "./command.ts";
+import { type Command, parseOptions, wordsOfLine } from "./command.ts";
 import { pathsToPlay, replayHostIn, replayOptions } from "./replay.ts";
 import { show } from "./see.ts";
 

@@ -1,9 +1,7 @@
 import { shortTitleOf } from "../../edits/stubs.ts";
-import type { PlanInput } from "../../state/plan-input.ts";
-import { sizeOf, unprunedSizeOf } from "../../state/plan-input.ts";
+import { type PlanInput, sizeOf, unprunedSizeOf } from "../../state/plan-input.ts";
 import { patience, workingSet } from "../working-set.ts";
-import type { Strategy } from "./strategy.ts";
-import { proposeStub } from "./strategy.ts";
+import { proposeStub, type Strategy } from "./strategy.ts";
 
 /**
  * Judged by the largest unpruned size so far. Otherwise each batch would switch the strategy off until the context had

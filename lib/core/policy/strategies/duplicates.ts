@@ -2,8 +2,7 @@ import type { Call } from "../../conversation/call.ts";
 import { fingerprintOf } from "../../conversation/overlap.ts";
 import { arrivedWhole } from "../../conversation/transcript.ts";
 import { nameOf } from "../../edits/stubs.ts";
-import type { Proposal, Strategy } from "./strategy.ts";
-import { proposeStub, STUB_TOKENS } from "./strategy.ts";
+import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
 /** Of calls with the same tool, arguments and output, the newest stays. A failure never replaces a success. */
 export const duplicates: Strategy = (input, open) => {

@@ -1,13 +1,11 @@
-import type { Args } from "../../base/messages.ts";
-import { stringsIn } from "../../base/messages.ts";
+import { type Args, stringsIn } from "../../base/messages.ts";
 import { head } from "../../base/text.ts";
 import type { Call } from "../../conversation/call.ts";
 import { stepAfterTurns } from "../../conversation/conversation.ts";
 import { asReceived } from "../../conversation/transcript.ts";
 import { cutMark } from "../../edits/stubs.ts";
 import type { PlanInput } from "../../state/plan-input.ts";
-import type { Strategy } from "./strategy.ts";
-import { propose } from "./strategy.ts";
+import { propose, type Strategy } from "./strategy.ts";
 
 /** Keys and types stay, since some adapters refuse to send a call whose arguments have changed shape. */
 function cut(input: PlanInput, call: Call, value: unknown): unknown {

@@ -1,7 +1,6 @@
 import { sumOf, textOf } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
-import type { Step, StoredMessage } from "../../conversation/conversation.ts";
-import { callsIn } from "../../conversation/conversation.ts";
+import { callsIn, type Step, type StoredMessage } from "../../conversation/conversation.ts";
 import { asReceived } from "../../conversation/transcript.ts";
 import type { Fold } from "../../edits/decision.ts";
 import { asData, callLine, digestOpening, stepText } from "../../edits/digest.ts";
@@ -9,12 +8,10 @@ import { editOfFold, editOfPrune } from "../../edits/edit.ts";
 import { editOn, stubOf } from "../../edits/ledger.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
 import type { PlanInput } from "../../state/plan-input.ts";
-import type { Protection } from "../protection.ts";
-import { openTo } from "../protection.ts";
+import { openTo, type Protection } from "../protection.ts";
 import { patience } from "../working-set.ts";
 import { isAboveFloor } from "./aged-output.ts";
-import type { Proposal } from "./strategy.ts";
-import { savingOf } from "./strategy.ts";
+import { type Proposal, savingOf } from "./strategy.ts";
 
 /** The first thinking that is still sent, as an index into the transcript. */
 export function firstThinking({ branch, transcript }: PlanInput): number {

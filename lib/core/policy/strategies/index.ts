@@ -1,8 +1,6 @@
 import { editOn, stubOf } from "../../edits/ledger.ts";
-import type { PlanInput } from "../../state/plan-input.ts";
-import { isManual } from "../../state/plan-input.ts";
-import type { Protection } from "../protection.ts";
-import { openTo } from "../protection.ts";
+import { isManual, type PlanInput } from "../../state/plan-input.ts";
+import { openTo, type Protection } from "../protection.ts";
 import { agedOutput } from "./aged-output.ts";
 import { duplicates } from "./duplicates.ts";
 import { failedInputs } from "./failed-inputs.ts";

@@ -3,8 +3,7 @@ import { asksForAllOf, shareHeld } from "../../conversation/overlap.ts";
 import { arrivedWhole } from "../../conversation/transcript.ts";
 import { stubOf } from "../../edits/ledger.ts";
 import { shortTitleOf } from "../../edits/stubs.ts";
-import type { Proposal, Strategy } from "./strategy.ts";
-import { proposeStub, STUB_TOKENS } from "./strategy.ts";
+import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
 /** Each read is compared with this many later reads of its file, which keeps the work linear. */
 const LATER_READS = 16;
