@@ -1,19 +1,18 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
 import { beforeCompaction, compactIfTooLarge, yieldToOtherCompactions } from "./lib/pi/compaction.ts";
-import { whyNotLoad } from "./lib/pi/conflicts.ts";
+import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
 import {
 	checkToolCall,
 	markRequest,
 	pruneRequest,
-	refreshStatus,
 	removeFolded,
 	settle,
 	shutDown,
 	watchRequest,
 } from "./lib/pi/hooks.ts";
-import { createWarn } from "./lib/pi/notify.ts";
-import { guarded, OFF_FLAG, openSession, type Session } from "./lib/pi/session.ts";
+import { warn } from "./lib/pi/notify.ts";
+import { Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { rememberTools, syncTools } from "./lib/pi/tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -21,24 +20,24 @@ import { renderEntry } from "./lib/ui/renderers.ts";
 export default function piDcp(pi: ExtensionAPI): void {
 	const obstacle = whyNotLoad(pi);
 	if (obstacle) {
-		pi.on("session_start", (_event, ctx) => createWarn()(ctx, obstacle));
+		pi.on("session_start", (_event, ctx) => warn(ctx, obstacle));
 		return;
 	}
 
 	// Opened by whichever hook comes first, since a host that embeds Pi may never fire session_start.
-	let opened: { session: Session; ctx: ExtensionContext } | undefined;
+	let session: Session | undefined;
 	const open = (ctx: ExtensionContext): Session => {
-		if (!opened) {
-			opened = { session: openSession(pi, ctx), ctx };
+		if (!session) {
+			session = new Session(pi, ctx);
 			hook(syncTools)(undefined, ctx);
 		}
-		return opened.session;
+		return Object.assign(session, { ctx });
 	};
 	const hook =
-		<Event, Result>(handler: (session: Session, ctx: ExtensionContext, event: Event) => Result) =>
+		<Event, Result>(handler: (session: Session, event: Event) => Result) =>
 		(event: Event, ctx: ExtensionContext): Result | undefined =>
-			guarded(open(ctx), ctx, () => handler(open(ctx), ctx, event));
-	const refresh = hook(refreshStatus);
+			open(ctx).guarded(() => handler(open(ctx), event));
+	const refresh = hook((opened) => opened.showStatus());
 
 	yieldToOtherCompactions();
 	pi.on("session_start", refresh);
@@ -62,15 +61,14 @@ export default function piDcp(pi: ExtensionAPI): void {
 
 	pi.registerFlag(OFF_FLAG, { type: "boolean", description: "Turn pi-dcp off for this run" });
 	pi.registerEntryRenderer(ENTRY_TYPE, (entry, { expanded }, theme) =>
-		renderEntry(entry.data, opened?.session.home.settingsFor().config, expanded, theme),
+		renderEntry(entry.data, expanded, theme, session?.home.settingsFor().config),
 	);
 
 	// Commands, panels and replay load on first use, which keeps them out of Pi's start.
 	const commands = () => import("./lib/pi/commands/dcp.ts");
 	pi.registerCommand("dcp", {
 		description: "Context pruning: see what it did, and steer it",
-		handler: async (line, ctx) => (await commands()).runDcp(open(ctx), ctx, line),
-		getArgumentCompletions: async (typed) =>
-			opened ? (await commands()).completeDcp(opened.session, opened.ctx, typed) : null,
+		handler: async (line, ctx) => (await commands()).runDcp(open(ctx), line, ctx),
+		getArgumentCompletions: async (typed) => (session ? (await commands()).completeDcp(session, typed) : null),
 	});
 }

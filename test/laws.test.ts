@@ -6,7 +6,7 @@ import * as fc from "fast-check";
 import { isSent } from "../lib/core/base/messages.ts";
 import { messageTokens } from "../lib/core/base/tokens.ts";
 import { profileOf } from "../lib/core/model/profile.ts";
-import { applyEntry, emptyBranch } from "../lib/core/state/branch.ts";
+import { Branch } from "../lib/core/state/branch.ts";
 import { clock, start } from "./support/pi.ts";
 import { bash, call, compress, edit, idle, read, recall, say, think, together } from "./support/steps.ts";
 
@@ -128,13 +128,9 @@ const sizeChecker = (memory, id) => (pi) =>
 	pi.on("context_with_system", ({ messages }, ctx) => {
 		const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
 		const place = { cwd: ctx.cwd, home: process.env.HOME };
-		const branch = emptyBranch({
-			place,
-			messagesOf: sessionEntryToContextMessages,
-			profileFor: () => profile,
-			observe: () => false,
-		});
-		for (const entry of ctx.sessionManager.getBranch()) applyEntry(branch, entry);
+		const profiles = { profileFor: () => profile, observe: () => false };
+		const branch = new Branch({ place, profiles, messagesOf: sessionEntryToContextMessages });
+		for (const entry of ctx.sessionManager.getBranch()) branch.applyEntry(entry);
 		const sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
 		if (sent !== branch.counter.shown) memory.broken ??= new Error(`${sent} sent, ${branch.counter.shown} predicted`);
 	});

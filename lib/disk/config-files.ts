@@ -14,15 +14,13 @@ export function codeOf(error: unknown): string | undefined {
 export function readUserFile(path: string): ConfigFile | undefined {
 	try {
 		const stats = statSync(path);
-		if (!stats.isFile()) return { path, error: "it is not a file" };
-		if (stats.size > MOST_BYTES) return { path, error: "it is larger than the limit of 1 MB" };
+		if (!stats.isFile()) throw new Error("it is not a file");
+		if (stats.size > MOST_BYTES) throw new Error("it is larger than the limit of 1 MB");
 		return { path, text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(path)) };
 	} catch (error) {
 		if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
-		return {
-			path,
-			error: error instanceof TypeError ? "its encoding is not UTF-8; save it as UTF-8" : messageOf(error),
-		};
+		const reason = error instanceof TypeError ? "its encoding is not UTF-8; save it as UTF-8" : messageOf(error);
+		return { path, text: "", error: reason };
 	}
 }
 

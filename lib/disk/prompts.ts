@@ -1,7 +1,10 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { PROMPT_NAMES, type Prompts } from "../core/config/prompts.ts";
+import type { Prompts } from "../core/config/schema.ts";
 import { readUserFile } from "./config-files.ts";
+
+const NUDGES = ["soft-nudge", "strong-nudge", "hard-nudge", "iteration-nudge"] as const;
+const PROMPT_NAMES: (keyof Prompts)[] = ["compress-range", "compress-message", ...NUDGES, "summary"];
 
 const shipped = (name: string): string => readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");
 
@@ -10,8 +13,7 @@ export function refreshDefaultPrompts(dir: string): void {
 	for (const folder of ["defaults", "overrides"]) mkdirSync(join(dir, "prompts", folder), { recursive: true });
 	for (const name of PROMPT_NAMES) {
 		const path = join(dir, "prompts", "defaults", `${name}.md`);
-		const current = readUserFile(path);
-		if (!current || !("text" in current) || current.text !== shipped(name)) writeFileSync(path, shipped(name));
+		if (readUserFile(path)?.text !== shipped(name)) writeFileSync(path, shipped(name));
 	}
 }
 
@@ -20,8 +22,8 @@ export function loadPrompts(dir?: string): { prompts: Prompts; problems: string[
 	const problems: string[] = [];
 	const entries = PROMPT_NAMES.map((name) => {
 		const file = dir === undefined ? undefined : readUserFile(join(dir, "prompts", "overrides", `${name}.md`));
-		if (file && "error" in file) problems.push(`${file.path}: ${file.error}. Using the default prompt.`);
-		const text = (file && "text" in file && file.text.trim()) || shipped(name).trim();
+		if (file?.error) problems.push(`${file.path}: ${file.error}. Using the default prompt.`);
+		const text = file?.text.trim() || shipped(name).trim();
 		return [name, text.replaceAll("\r\n", "\n")];
 	});
 	return { prompts: Object.fromEntries(entries), problems };

@@ -34,9 +34,7 @@ function salvage(text: string): { stats: Stats; damaged: boolean } {
 
 export function readStats(dir: string): { stats: Stats; damaged: boolean } {
 	const path = join(dir, "stats.json");
-	return existsSync(path)
-		? salvage(new TextDecoder().decode(readFileSync(path)))
-		: { stats: emptyTally(), damaged: false };
+	return salvage(existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : "{}");
 }
 
 /** Adds to the lifetime totals, unless another process is doing so just now. Says whether it did. */
@@ -50,12 +48,8 @@ export function addStats(dir: string, amount: Tally, onSetAside: (path: string) 
 			copyFileSync(path, aside, constants.COPYFILE_EXCL);
 			onSetAside(aside);
 		}
-		const next = {
-			version: VERSION,
-			...added<Stats>(stats, amount),
-			firstSeen: stats.firstSeen ?? now,
-			lastUpdated: now,
-		};
+		const dates = { firstSeen: stats.firstSeen ?? now, lastUpdated: now };
+		const next = { version: VERSION, ...added<Stats>(stats, amount), ...dates };
 		writeFileSync(`${path}.tmp`, `${JSON.stringify(next, null, 2)}\n`);
 		renameSync(`${path}.tmp`, path);
 	});

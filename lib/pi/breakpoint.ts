@@ -54,11 +54,8 @@ function addCachePoint(payload: Payload, spot: Spot): boolean {
 
 /** One of Pi's breakpoints that a later one in the system prompt makes all but needless: OAuth's, then the tools'. */
 function spareIn(payload: Payload): Block | undefined {
-	const prompt = [
-		payload.system,
-		payload.messages?.find(({ role }) => role === "system" || role === "developer")?.content,
-	];
-	const system = prompt.flatMap(listed).filter(({ cache_control }) => cache_control);
+	const first = payload.messages?.find(({ role }) => role === "system" || role === "developer");
+	const system = [payload.system, first?.content].flatMap(listed).filter(({ cache_control }) => cache_control);
 	return system.length > 1 ? system[0] : system[0] && payload.tools?.find(({ cache_control }) => cache_control);
 }
 

@@ -1,13 +1,20 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { type CompressArgs, type Compressed, compress, type Refusal, refusalText } from "../core/actions/compress.ts";
+import {
+	type CompressArgs,
+	type Compressed,
+	compress,
+	type Refusal,
+	refusalText,
+	refuse,
+} from "../core/actions/compress.ts";
+import { textPart } from "../core/base/messages.ts";
 import { counted, printable, short } from "../core/base/text.ts";
-import type { Prompts } from "../core/config/prompts.ts";
 import type { Config } from "../core/config/schema.ts";
-import { scaleOf } from "../core/cost/token-counter.ts";
-import type { Host } from "../core/state/plan-input.ts";
+import type { Host } from "../core/policy/plan-input.ts";
 import { compressRenderers } from "../ui/renderers.ts";
-import { inputFor, recorderFor, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
+import type { SentTool } from "./tools.ts";
 
 const WORDS = { topic: Type.String({ description: "A few words" }), summary: Type.String() };
 const PARAMETERS = {
@@ -15,10 +22,8 @@ const PARAMETERS = {
 	message: Type.Object({ toolCallIds: Type.Array(Type.String()), ...WORDS }),
 };
 
-export function compressDefinition(
-	{ compress: { mode } }: Config,
-	prompts: Prompts,
-): Pick<ToolDefinition, "name" | "description" | "parameters"> {
+export function compressDefinition({ config, prompts }: Pick<Host, "config" | "prompts">): SentTool {
+	const { mode } = config.compress;
 	return { name: "compress", description: prompts[`compress-${mode}`], parameters: PARAMETERS[mode] };
 }
 
@@ -37,47 +42,38 @@ function repair(mode: Config["compress"]["mode"], given: unknown): CompressArgs 
 	return { startToolCallId: asText(args.startToolCallId), endToolCallId: asText(args.endToolCallId), ...words };
 }
 
-async function approval(
-	ctx: ExtensionContext,
-	{ decision, calls }: Compressed,
-	signal?: AbortSignal,
-): Promise<Refusal | undefined> {
-	if (!ctx.hasUI)
-		return { reason: "no_ui", detail: "The user must approve each compression, and cannot be asked here." };
+/** Asks the user. Returns nothing if they approve. */
+async function objection(ctx: ExtensionContext, { decision, calls }: Compressed): Promise<Refusal | undefined> {
+	if (!ctx.hasUI) return refuse("no_ui", "The user must approve each compression, and cannot be asked here.");
 	const title = `Compress ${counted(calls.length, "result")}: ${decision.topic}?`;
-	const approved = await ctx.ui.confirm(title, printable(decision.summary), { signal });
-	return approved ? undefined : { reason: "declined", detail: "The user wants to keep these results." };
+	const isApproved = await ctx.ui.confirm(title, printable(decision.summary), { signal: ctx.signal });
+	return isApproved ? undefined : refuse("declined", "The user wants to keep these results.");
 }
 
-export function compressTool(session: Session, { config, prompts }: Pick<Host, "config" | "prompts">): ToolDefinition {
+export function compressTool(session: Session, settings: Pick<Host, "config" | "prompts">): ToolDefinition {
 	return {
-		...compressDefinition(config, prompts),
+		...compressDefinition(settings),
 		...compressRenderers(() => session.home.settingsFor().config.compress.showCompression),
 		label: "compress",
 		// The summary must stand in the conversation, which it would not if a script made the call.
 		exposure: "model-only",
 		executionMode: "sequential",
-		prepareArguments: (args) => repair(config.compress.mode, args),
-		async execute(_id, args, signal, _update, ctx) {
-			const input = inputFor(session, ctx);
-			const refuse = (refusal: Refusal) => ({
-				content: [{ type: "text" as const, text: refusalText(input, refusal) }],
-				details: { refused: true, reason: refusal.reason },
-			});
-			const outcome = compress(input, args as CompressArgs);
-			if ("reason" in outcome) return refuse(outcome);
-			const objection = input.config.compress.permission === "ask" && (await approval(ctx, outcome, signal));
-			if (objection) return refuse(objection);
-
+		prepareArguments: (args) => repair(settings.config.compress.mode, args),
+		async execute(_id, args, _signal, _update, ctx) {
+			const input = session.input();
+			const judged = compress(input, args as CompressArgs);
+			const mustAsk = !("reason" in judged) && input.config.compress.permission === "ask";
+			const outcome = (mustAsk && (await objection(ctx, judged))) || judged;
+			if ("reason" in outcome) {
+				return { content: [textPart(refusalText(input, outcome))], details: { refused: true, reason: outcome.reason } };
+			}
 			const { decision, calls, saving } = outcome;
-			recorderFor(session, ctx)(decision);
-			const freed = short(saving * scaleOf(input.branch.counter));
+			session.record(decision);
+			const freed = short(saving * input.counter.scale);
 			const text = `Compression #${decision.number} replaced ${counted(calls.length, "result")} and freed about ${freed} tokens.`;
 			const resolvedToolCallIds = calls.map(({ toolCallId, label }) => toolCallId || label);
-			return {
-				content: [{ type: "text", text }],
-				details: { compressionId: decision.number, topic: decision.topic, resolvedToolCallIds },
-			};
+			const details = { compressionId: decision.number, topic: decision.topic, resolvedToolCallIds };
+			return { content: [textPart(text)], details };
 		},
 	};
 }

@@ -1,6 +1,9 @@
 // Who else is here: another copy of us, the package that we replace, a parent Pi, or a Pi that is too old.
-import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+import type { Config } from "../core/config/schema.ts";
+
+export const OFF_FLAG = "no-dcp";
 const ROLL_CALL = "pi-dcp:roll-call";
 const ROOT_PID = "PI_DCP_ROOT_PID";
 
@@ -18,12 +21,15 @@ export function whyNotLoad(pi: ExtensionAPI): string | undefined {
 
 /** Pi gives commands of the same name a suffix, as in `dcp:2`. */
 export function hasRival(pi: ExtensionAPI): boolean {
-	return (
-		pi.getCommands().filter(({ name, source }) => source === "extension" && /^dcp(?::\d+)?$/.test(name)).length > 1
-	);
+	const commands = pi.getCommands().filter(({ source }) => source === "extension");
+	return commands.filter(({ name }) => /^dcp(?::\d+)?$/.test(name)).length > 1;
 }
 
-/** A child inherits our variable from a parent that runs pi-dcp, and Pi's own from any parent's shell tool. */
-export function isChildPi(): boolean {
-	return process.env[ROOT_PID] !== String(process.pid) || process.env.PI_SESSION_ID !== undefined;
+/** Why we are off until the next launch or `/reload`, if we are. */
+export function whyUnavailable(pi: ExtensionAPI, { experimental }: Config): string | undefined {
+	if (pi.getFlag(OFF_FLAG)) return "Pi was started with --no-dcp";
+	// A child inherits our variable from a parent that runs pi-dcp, and Pi's own from any parent's shell tool.
+	const isChild = process.env[ROOT_PID] !== String(process.pid) || process.env.PI_SESSION_ID !== undefined;
+	if (isChild && !experimental.allowSubAgents) return "this is a sub-agent, and allowSubAgents is false";
+	return hasRival(pi) ? "another extension also provides /dcp, probably @davecodes/pi-dcp" : undefined;
 }

@@ -1,35 +1,20 @@
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { CONFIG_DIR_NAME, type ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Prompts } from "../core/config/prompts.ts";
-import { type Resolved, resolveConfig } from "../core/config/resolve.ts";
-import { setInFile } from "../core/config/set.ts";
+import { CONFIG_DIR_NAME } from "@earendil-works/pi-coding-agent";
+import { type ConfigFile, type Resolved, resolveConfig } from "../core/config/resolve.ts";
+import type { Prompts } from "../core/config/schema.ts";
 import { added, emptyTally, type Stats, type Tally } from "../core/cost/stats.ts";
 import { codeOf, readUserFile, replaceUserFile, writeStarterConfig } from "../disk/config-files.ts";
-import { appendLog, type Facts } from "../disk/log.ts";
 import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
 import { addStats, readStats } from "../disk/stats.ts";
-import type { Warn } from "./notify.ts";
 
 export interface Settings extends Resolved {
 	readonly prompts: Prompts;
 }
 
-/** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
-export interface Home {
-	/** The config files that were looked for. */
-	readonly paths: string[];
-	/** For a model, given as `provider/id`, or else those that hold for any. */
-	settingsFor(model?: string): Settings;
-	/** Writes one key to the global file, and applies it. Returns the value as it was understood. */
-	set(key: string, typed: string): unknown;
-	log(ctx: ExtensionContext, event: string, facts: Facts): void;
-	count(amount: Partial<Tally>): void;
-	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
-	flush(ctx: ExtensionContext, tries: number): Promise<void>;
-	stats(ctx: ExtensionContext): Stats;
-}
+/** For a model, given as `provider/id`, or else those that hold for any. */
+export type SettingsFor = (model?: string) => Settings;
 
 const RETRY_MS = 20;
 
@@ -38,19 +23,14 @@ function homeFolder(): string | undefined {
 	return isAbsolute(homedir()) ? join(homedir(), ".pi-dcp") : undefined;
 }
 
-function pathsFor(trustedProject: string | undefined): { path: string; isProjects: boolean }[] {
+/** The global file, and then the project's. */
+function pathsFor(trustedProject: string | undefined): (string | undefined)[] {
 	const dir = homeFolder();
-	return [
-		...(dir ? [{ path: join(dir, "config.json"), isProjects: false }] : []),
-		...(trustedProject ? [{ path: join(trustedProject, CONFIG_DIR_NAME, "dcp.json"), isProjects: true }] : []),
-	];
+	return [dir && join(dir, "config.json"), trustedProject && join(trustedProject, CONFIG_DIR_NAME, "dcp.json")];
 }
 
-/** Reads the files once, and gives the settings for each model from them. */
-export function readSettings(trustedProject: string | undefined): Home["settingsFor"] {
-	const files = pathsFor(trustedProject).flatMap((place) =>
-		[readUserFile(place.path) ?? []].flat().map((file) => ({ ...file, ...place })),
-	);
+/** Works out each model's settings once. */
+export function settingsFrom(files: readonly ConfigFile[]): SettingsFor {
 	const known = new Map<string, Settings>();
 	return (model = "") => {
 		const memo = known.get(model);
@@ -63,52 +43,70 @@ export function readSettings(trustedProject: string | undefined): Home["settings
 	};
 }
 
-export function openHome(start: ExtensionContext, warn: Warn): Home {
-	const dir = homeFolder();
-	const onDisk = <Result>(ctx: ExtensionContext, action: (dir: string) => Result): Result | undefined => {
+export function readSettings(trustedProject: string | undefined): SettingsFor {
+	const [global, project] = pathsFor(trustedProject).map((path) => path && readUserFile(path));
+	return settingsFrom([...(global ? [global] : []), ...(project ? [{ ...project, isProjects: true }] : [])]);
+}
+
+/** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
+export class Home {
+	/** The config files that were looked for. */
+	readonly paths: string[];
+	settingsFor: SettingsFor;
+	readonly #dir = homeFolder();
+	readonly #project: string | undefined;
+	readonly #warn: (text: string, kind?: string) => void;
+	#unwritten?: Tally;
+
+	constructor(trustedProject: string | undefined, warn: (text: string, kind?: string) => void) {
+		this.#project = trustedProject;
+		this.#warn = warn;
+		this.onDisk((dir) => writeStarterConfig(join(dir, "config.json")));
+		this.onDisk(refreshDefaultPrompts);
+		this.paths = pathsFor(trustedProject).filter((path) => path !== undefined);
+		this.settingsFor = readSettings(trustedProject);
+	}
+
+	onDisk<Result>(action: (dir: string) => Result): Result | undefined {
 		try {
-			return dir === undefined ? undefined : action(dir);
+			return this.#dir === undefined ? undefined : action(this.#dir);
 		} catch (error) {
-			warn(ctx, `cannot use ${dir} (${codeOf(error) ?? "error"}). Pruning goes on; stats may not be kept.`, "disk");
+			this.#warn(
+				`cannot use ${this.#dir} (${codeOf(error) ?? "error"}). Pruning goes on; stats may not be kept.`,
+				"disk",
+			);
 			return undefined;
 		}
-	};
+	}
 
-	onDisk(start, (dir) => writeStarterConfig(join(dir, "config.json")));
-	onDisk(start, refreshDefaultPrompts);
-	const project = start.isProjectTrusted() ? start.cwd : undefined;
-	let settingsFor = readSettings(project);
-	let unwritten: Tally | undefined;
+	/** Gives the global file a new text, and applies it. */
+	rewriteConfig<Change extends { text: string }>(change: (file: ConfigFile) => Change): Change {
+		if (!this.#dir) throw new Error("There is no home folder to write to.");
+		const path = join(this.#dir, "config.json");
+		writeStarterConfig(path);
+		const changed = change(readUserFile(path) ?? { path, text: "" });
+		replaceUserFile(path, changed.text);
+		this.settingsFor = readSettings(this.#project);
+		return changed;
+	}
 
-	return {
-		paths: pathsFor(project).map(({ path }) => path),
-		settingsFor: (model) => settingsFor(model),
-		set(key, typed) {
-			if (!dir) throw new Error("There is no home folder to write to.");
-			const path = join(dir, "config.json");
-			writeStarterConfig(path);
-			const { text, value } = setInFile(readUserFile(path) ?? { path, text: "" }, key, typed);
-			replaceUserFile(path, text);
-			settingsFor = readSettings(project);
-			return value;
-		},
-		log(ctx, event, facts) {
-			if (settingsFor(ctx.model && `${ctx.model.provider}/${ctx.model.id}`).config.debug)
-				onDisk(ctx, (dir) => appendLog(dir, event, facts));
-		},
-		count(amount) {
-			unwritten = added(unwritten ?? emptyTally(), amount);
-		},
-		async flush(ctx, tries) {
-			const setAside = (path: string): void => warn(ctx, `stats.json was damaged. It is kept as ${path}.`);
-			for (let left = tries; unwritten && left > 0; left--) {
-				const amount = unwritten;
-				const written = onDisk(ctx, (dir) => addStats(dir, amount, setAside));
-				if (written === undefined) return;
-				if (written) unwritten = undefined;
-				else if (left > 1) await sleep(Math.random() * RETRY_MS);
-			}
-		},
-		stats: (ctx) => added<Stats>(onDisk(ctx, readStats)?.stats ?? emptyTally(), unwritten ?? {}),
-	};
+	count(amount: Partial<Tally>): void {
+		this.#unwritten = added(this.#unwritten ?? emptyTally(), amount);
+	}
+
+	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
+	async flush(tries: number): Promise<void> {
+		const setAside = (path: string): void => this.#warn(`stats.json was damaged. It is kept as ${path}.`);
+		for (let left = tries; this.#unwritten && left > 0; left--) {
+			const amount = this.#unwritten;
+			const written = this.onDisk((dir) => addStats(dir, amount, setAside));
+			if (written === undefined) return;
+			if (written) this.#unwritten = undefined;
+			else if (left > 1) await sleep(Math.random() * RETRY_MS);
+		}
+	}
+
+	stats(): Stats {
+		return added<Stats>(this.onDisk(readStats)?.stats ?? emptyTally(), this.#unwritten ?? {});
+	}
 }

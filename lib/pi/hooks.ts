@@ -1,39 +1,26 @@
-import type {
-	BeforeProviderRequestEvent,
-	ContextEvent,
-	ExtensionContext,
-	ToolCallEvent,
-} from "@earendil-works/pi-coding-agent";
+import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { whyBlocked } from "../core/actions/guard.ts";
-import type { Args, Message } from "../core/base/messages.ts";
-import { wordsIn } from "../core/edits/digest.ts";
+import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
 import { render, renderMessage } from "../core/edits/render.ts";
 import { plan } from "../core/policy/plan.ts";
-import { savedIn } from "../core/reports/context.ts";
-import { type PlanInput, sizeOf } from "../core/state/plan-input.ts";
-import { savingWords, statusLine } from "../ui/status.ts";
+import { whyStillPruned } from "../core/policy/setup.ts";
+import { savedIn } from "../core/reports/saved.ts";
+import { savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { keepLeavingSafe } from "./compaction.ts";
-import { guarded, inputFor, recorderFor, type Session, updateSetup, whyOff, whyStillPruned } from "./session.ts";
+import { warn } from "./notify.ts";
+import type { Session } from "./session.ts";
+
+type Request = Pick<ContextEvent, "messages">;
 
 /** With the lock's short waits, a few seconds in all. */
 const FINAL_TRIES = 300;
 const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", display: false };
 
-function showStatus(session: Session, ctx: ExtensionContext, input: PlanInput): void {
-	if (!ctx.hasUI || session.unavailable) return;
-	const isShown = input.config.enabled && input.config.pruneNotification !== "off";
-	if (isShown || session.showsStatus)
-		ctx.ui.setStatus("dcp", isShown ? statusLine(input, whyOff(session, input) !== undefined) : undefined);
-	session.showsStatus = isShown;
-}
-
-export function refreshStatus(session: Session, ctx: ExtensionContext): void {
-	showStatus(session, ctx, inputFor(session, ctx));
-}
-
-function runWaiting(session: Session, ctx: ExtensionContext): void {
-	for (const command of session.waiting.splice(0)) guarded(session, ctx, () => command(ctx));
+function runWaiting(session: Session): void {
+	// A new entry can bring something to tell.
+	session.catchUp();
+	for (const task of session.waiting.splice(0)) session.guarded(task);
 }
 
 /**
@@ -47,78 +34,66 @@ function assign(messages: Message[], request: readonly (Message | undefined)[]):
 	});
 }
 
-export function pruneRequest(session: Session, ctx: ExtensionContext, { messages }: ContextEvent): void {
-	session.branchOf(ctx);
-	runWaiting(session, ctx);
-	const input = inputFor(session, ctx, messages);
-	guarded(session, ctx, () => {
-		const record = recorderFor(session, ctx);
-		updateSetup(session, input, record);
-		const off = whyOff(session, input);
-		if (!off) record(plan(input));
-		else if (input.branch.ledger.setup?.active)
-			session.warn(ctx, `off, because ${off}. ${whyStillPruned(input)}`, "still pruned");
+export function pruneRequest(session: Session, { messages }: Request): void {
+	runWaiting(session);
+	const input = session.input(messages);
+	session.guarded(() => {
+		session.recordSetup(input);
+		session.record(plan(input));
+		const off = input.whyOff();
 		if (!off) keepLeavingSafe(session, input);
+		else if (input.ledger.isActive) session.warn(`off, because ${off}. ${whyStillPruned(input)}`, "still pruned");
 	});
 	const request = render(input.branch, input.transcript);
 	session.received.noteArrival(input, request);
 	session.hasSent = true;
 	assign(messages, request);
-	session.home.log(ctx, "request", { messages: messages.length, tokens: sizeOf(input) });
-	showStatus(session, ctx, input);
-	void session.home.flush(ctx, 1);
+	session.log("request", { messages: messages.length, tokens: input.size() });
+	session.showStatus(input);
+	void session.home.flush(1);
 }
 
-export function removeFolded({ messages }: { messages: Message[] }): { messages: Message[] } {
-	return {
-		messages: messages.filter((message) => message.role !== "custom" || message.customType !== BLANK.customType),
-	};
+export function removeFolded({ messages }: Request): Request {
+	return { messages: messages.filter((one) => one.role !== "custom" || one.customType !== BLANK.customType) };
 }
 
 /** Runs after every extension's `context` hook. */
-export function watchRequest(session: Session, ctx: ExtensionContext, { messages }: { messages: Message[] }): void {
+export function watchRequest(session: Session, { messages }: Request): void {
 	session.received.noteDeparture(messages);
-	const { model } = ctx;
-	if (!session.home.settingsFor(model && `${model.provider}/${model.id}`).config.summaries.model) return;
-	const input = inputFor(session, ctx);
-	if (input.config.summaries.model && !whyOff(session, input)) session.summaries.prepare(ctx, input, messages);
+	if (session.settings.config.summaries.model) session.summaries.prepare(session, messages);
 }
 
 /** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
-export function markRequest(session: Session, ctx: ExtensionContext, { payload }: BeforeProviderRequestEvent): void {
-	const branch = session.branchOf(ctx);
+export function markRequest(session: Session, { payload }: { payload: unknown }): void {
+	const branch = session.catchUp();
 	const { ledger, conversation, cache } = branch;
-	const ids = ledger.setup?.active && !cache.breakpointRefused ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
+	const ids = ledger.isActive && !cache.breakpointRefused ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
 	const spots = [...ids].flatMap((id): Spot | [] => {
 		const stored = conversation.live.get(id ?? "");
-		const shown = stored && renderMessage(branch, conversation.live, stored, stored.message);
+		const shown = stored && renderMessage(branch, stored);
 		if (shown?.role === "toolResult") return { toolCallId: shown.toolCallId };
 		return shown?.role === "user" ? { text: wordsIn(shown) } : [];
 	});
 	session.breakpointHeld = addBreakpoints(payload, spots)[0] ?? false;
 }
 
-export function checkToolCall(
-	session: Session,
-	ctx: ExtensionContext,
-	{ toolName, input }: ToolCallEvent,
-): { block: true; reason: string } | undefined {
-	const reason = whyBlocked(session.branchOf(ctx), toolName, input as Args);
+export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {
+	const reason = whyBlocked(session.catchUp(), toolName, input as Args);
 	return reason ? { block: true, reason } : undefined;
 }
 
-export async function settle(session: Session, ctx: ExtensionContext): Promise<void> {
-	refreshStatus(session, ctx);
-	runWaiting(session, ctx);
-	await session.home.flush(ctx, FINAL_TRIES);
+export function settle(session: Session): Promise<void> {
+	session.showStatus();
+	runWaiting(session);
+	return session.home.flush(FINAL_TRIES);
 }
 
-export function shutDown(session: Session, ctx: ExtensionContext): Promise<void> {
+export function shutDown(session: Session): Promise<void> {
 	session.summaries.cancel();
-	const input = inputFor(session, ctx);
-	if (input.config.headlessSummary && !ctx.hasUI && !whyOff(session, input) && session.hasSent) {
+	const input = session.input();
+	if (input.config.headlessSummary && !session.ctx.hasUI && !input.whyOff() && session.hasSent) {
 		const [verb, amount] = savingWords(savedIn(input));
-		process.stderr.write(`pi-dcp: ${verb.toLowerCase()} ${amount}\n`);
+		warn(session.ctx, `${verb.toLowerCase()} ${amount}`);
 	}
-	return settle(session, ctx);
+	return settle(session);
 }

@@ -1,14 +1,7 @@
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, type ExtensionContext, SettingsManager } from "@earendil-works/pi-coding-agent";
-import type { ModelFacts, ModelProfile, Route } from "../core/model/profile.ts";
-import { createProfiles, type Profiles } from "../core/model/profiles.ts";
-
-/** Prices and cache rules for the models of one session. */
-export interface Models extends Profiles {
-	/** Of the model that the next request will go to. */
-	current(ctx: ExtensionContext, lastReply: AssistantMessage | undefined): ModelProfile;
-	compaction(): CompactionSettings;
-}
+import { type ModelFacts, type ModelProfile, nameOfModel, type Route } from "../core/model/profile.ts";
+import { Profiles } from "../core/model/profiles.ts";
 
 export type CompactionSettings = ReturnType<ExtensionAPI["getSettings"]>["compaction"];
 
@@ -20,50 +13,57 @@ export function compactionOnDisk(cwd: string): NonNullable<CompactionSettings> {
 	return { ...settings.getGlobalSettings().compaction, ...settings.getProjectSettings().compaction };
 }
 
-export function routeOf({ provider, id }: ModelFacts, compaction: CompactionSettings, thinking = true): Route {
+export function routeOf(model: ModelFacts, compaction: CompactionSettings, thinking = true): Route {
 	const { PI_CACHE_RETENTION, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
 	return {
 		thinking,
 		longRetention: PI_CACHE_RETENTION === "long",
 		awsRegion: AWS_REGION ?? AWS_DEFAULT_REGION,
-		compaction: { ...compaction, ...compaction?.modelOverrides?.[`${provider}/${id}`] },
+		compaction: { ...compaction, ...compaction?.modelOverrides?.[nameOfModel(model)] },
 	};
 }
 
-export function createModels(pi: ExtensionAPI, { modelRegistry, model: first, cwd }: ExtensionContext): Models {
-	// A model handed to the SDK directly is in no registry, so each one that we meet is remembered.
-	const met = new Map<string, ModelFacts>(first ? [[`${first.provider}/${first.id}`, first]] : []);
-	// Pi 0.87 has no getSettings.
-	const onDisk = "getSettings" in pi ? undefined : compactionOnDisk(cwd);
-	const compaction = (): CompactionSettings => onDisk ?? pi.getSettings().compaction;
-	// As Pi's own footer decides it.
-	const isSubscription = (model: ModelFacts): boolean =>
-		model.provider === "kimi-coding" ||
-		(modelRegistry.isUsingOAuth(model as Model<Api>) &&
-			modelRegistry.getProvider(model.provider)?.auth.oauth?.isSubscription === true);
-	const profiles = createProfiles(
-		(provider, id) => met.get(`${provider}/${id}`) ?? modelRegistry.find(provider, id),
-		(model) => ({
-			...routeOf(model, compaction(), pi.getThinkingLevel() !== "off"),
-			subscription: isSubscription(model),
-		}),
-	);
-	return {
-		...profiles,
-		current({ model }, lastReply) {
-			profiles.refresh();
-			if (model) met.set(`${model.provider}/${model.id}`, model);
-			// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
-			const isSame = lastReply?.provider === model?.provider && lastReply?.model === model?.id;
-			if (lastReply && (!model || model.api === VIRTUAL || isSame)) return profiles.profileFor(lastReply);
-			return profiles.profileFor({
-				provider: model?.provider ?? "none",
-				model: model?.id ?? "none",
-				api: model?.api ?? "none",
-			});
-		},
-		compaction,
-	};
+/** As Pi's own footer decides it. */
+function isSubscription(registry: ExtensionContext["modelRegistry"], model: ModelFacts): boolean {
+	if (model.provider === "kimi-coding") return true;
+	const isOAuth = registry.isUsingOAuth(model as Model<Api>);
+	return isOAuth && registry.getProvider(model.provider)?.auth.oauth?.isSubscription === true;
+}
+
+/** Prices and cache rules for the models of one session. */
+export class Models {
+	readonly profiles: Profiles;
+	readonly compaction: () => CompactionSettings;
+	/** A model handed to the SDK directly is in no registry, so each one that we meet is remembered. */
+	readonly #met = new Map<string, ModelFacts>();
+
+	constructor(pi: ExtensionAPI, { modelRegistry, model: first, cwd }: ExtensionContext) {
+		if (first) this.#met.set(nameOfModel(first), first);
+		// Pi 0.87 has no getSettings.
+		const onDisk = "getSettings" in pi ? undefined : compactionOnDisk(cwd);
+		this.compaction = () => onDisk ?? pi.getSettings().compaction;
+		this.profiles = new Profiles({
+			find: (provider, id) => this.#met.get(nameOfModel({ provider, id })) ?? modelRegistry.find(provider, id),
+			routeOf: (model) => ({
+				...routeOf(model, this.compaction(), pi.getThinkingLevel() !== "off"),
+				subscription: isSubscription(modelRegistry, model),
+			}),
+		});
+	}
+
+	profileOf({ provider = "none", id = "none", api = "none" }: Partial<ModelFacts> = {}): ModelProfile {
+		return this.profiles.profileFor({ provider, model: id, api });
+	}
+
+	/** Of the model that the next request will go to. */
+	current(model: ModelFacts | undefined, lastReply: AssistantMessage | undefined): ModelProfile {
+		this.profiles.refresh();
+		if (model) this.#met.set(nameOfModel(model), model);
+		// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
+		const isSame =
+			!model || model.api === VIRTUAL || (lastReply?.provider === model.provider && lastReply.model === model.id);
+		return lastReply && isSame ? this.profiles.profileFor(lastReply) : this.profileOf(model);
+	}
 }
 
 export function modelNamed<Found>(registry: { find: (provider: string, id: string) => Found }, name: string): Found {

@@ -14,16 +14,8 @@ export async function say(ctx: ExtensionContext, text: string, level: "info" | "
 	else await print(ctx.mode === "json" ? JSON.stringify({ type: "pi-dcp", text }) : printable(text));
 }
 
-export type Warn = (ctx: ExtensionContext, text: string, kind?: string) => void;
-
-/** Each kind of warning is given once. Without a UI it goes to stderr, so that it cannot mix with the model's answer. */
-export function createWarn(): Warn {
-	const given = new Set<string>();
-	return (ctx, text, kind = text) => {
-		if (given.has(kind)) return;
-		given.add(kind);
-		const line = printable(`pi-dcp: ${text}`);
-		if (ctx.hasUI) ctx.ui.notify(line, "warning");
-		else process.stderr.write(`${line}\n`);
-	};
+/** Without a UI it goes to stderr, so that it cannot mix with the model's answer. */
+export function warn(ctx: ExtensionContext, text: string): void {
+	if (ctx.hasUI) ctx.ui.notify(printable(`pi-dcp: ${text}`), "warning");
+	else process.stderr.write(printable(`pi-dcp: ${text}\n`));
 }

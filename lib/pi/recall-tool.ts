@@ -30,9 +30,8 @@ function grep(pattern: string, lines: readonly string[]): boolean[] {
 	let matches: boolean[] = [];
 	try {
 		const sandbox = { lines, expression: new RegExp(pattern, "i") };
-		matches = runInNewContext("{ const e = expression; lines.map((line) => e.test(line)); }", sandbox, {
-			timeout: PATTERN_MS,
-		});
+		const code = "{ const e = expression; lines.map((line) => e.test(line)); }";
+		matches = runInNewContext(code, sandbox, { timeout: PATTERN_MS });
 	} catch (error) {
 		if (codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT")
 			throw new Error("That pattern takes too long. Use a simpler one.");
@@ -59,8 +58,8 @@ export function recallTool(session: Session): ToolDefinition {
 		...RECALL_DEFINITION,
 		...recallRenderers,
 		label: "recall",
-		async execute(_id, args, _signal, _update, ctx) {
-			const { content, headline } = recall(session.branchOf(ctx), { grep, changedOnDisk }, args as RecallArgs);
+		async execute(_id, args) {
+			const { content, headline } = recall(session.catchUp(), { grep, changedOnDisk }, args as RecallArgs);
 			return { content, details: { headline } };
 		},
 	};

@@ -1,202 +1,166 @@
-import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import {
 	type ExtensionAPI,
 	type ExtensionContext,
+	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import { imagesIn, type Message, sumOf } from "../core/base/messages.ts";
-import { messageOf, short } from "../core/base/text.ts";
+import type { Message } from "../core/base/messages.ts";
+import { messageOf } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
-import { isDisabled } from "../core/config/limits.ts";
-import { lastReply, type StoredMessage } from "../core/conversation/conversation.ts";
+import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
-import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
-import { type Decision, ENTRY_TYPE, isOurCompaction, type Setup, writeDecision } from "../core/edits/decision.ts";
-import { passesLimits } from "../core/policy/images.ts";
-import { setupChange } from "../core/policy/plan.ts";
+import { type Decision, ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
+import { nameOfModel } from "../core/model/profile.ts";
+import { type Host, type PlanInput, planInputOf } from "../core/policy/plan-input.ts";
+import { setupChange } from "../core/policy/setup.ts";
 import type { Branch } from "../core/state/branch.ts";
-import { type PlanInput, planInputOf, unprunedSizeOf } from "../core/state/plan-input.ts";
-import { factsOf } from "../disk/log.ts";
-import { batchLine, compactionLine } from "../ui/status.ts";
-import { hasRival, isChildPi } from "./conflicts.ts";
+import { appendLog, type Facts, factsOf } from "../disk/log.ts";
+import { batchLine, compactionLine, statusLine } from "../ui/status.ts";
+import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
-import { type Home, openHome, type Settings } from "./home.ts";
-import { createModels, type Models } from "./models.ts";
-import { createWarn, type Warn } from "./notify.ts";
-import { type Received, trackReceived } from "./received.ts";
-import { createSummaries, type Summaries } from "./summaries.ts";
+import { Home, type Settings } from "./home.ts";
+import { Models } from "./models.ts";
+import { warn } from "./notify.ts";
+import { Received } from "./received.ts";
+import { Summaries } from "./summaries.ts";
 
-export const OFF_FLAG = "no-dcp";
+const UNREADABLE =
+	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
 
 /** pi-dcp in one session. What must outlast the process is not here, but in the session's entries. */
-export interface Session {
+export class Session {
 	readonly pi: ExtensionAPI;
+	/** That of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
+	ctx: ExtensionContext;
 	readonly home: Home;
 	readonly models: Models;
-	readonly summaries: Summaries;
-	readonly warn: Warn;
-	readonly branchOf: (ctx: ExtensionContext) => Branch;
-	/** Why we are off until the next launch or `/reload`, if we are. */
+	readonly summaries = new Summaries();
+	readonly received = new Received();
 	readonly unavailable: string | undefined;
 	/** The tools that we registered, with their definitions as sent, and those to make active again once we are on. */
-	readonly tools: Map<string, string>;
-	readonly toolsToRestore: Set<string>;
-	/** Commands given during a request. They wait until it is answered. */
-	readonly waiting: ((ctx: ExtensionContext) => void)[];
-	readonly received: Received;
+	readonly tools = new Map<string, string>();
+	readonly toolsToRestore = new Set<string>();
+	/** What came up during a request, such as a command. It waits until that is answered. */
+	readonly waiting: (() => void)[] = [];
 	/** A request was made in this process. */
-	hasSent: boolean;
+	hasSent = false;
 	/** Set while we wait for the end of a step in order to compact. */
-	stopWaiting: (() => void) | undefined;
-	breakpointHeld: boolean;
-	showsStatus: boolean;
-}
+	stopWaiting?: () => void;
+	breakpointHeld = false;
+	#showsStatus = false;
+	readonly #warned = new Set<string>();
+	readonly #follow: ReturnType<typeof followBranch>;
 
-function whyUnavailable(pi: ExtensionAPI, { config }: Settings): string | undefined {
-	if (pi.getFlag(OFF_FLAG)) return "Pi was started with --no-dcp";
-	if (!config.experimental.allowSubAgents && isChildPi()) return "this is a sub-agent, and allowSubAgents is false";
-	return hasRival(pi) ? "another extension also provides /dcp, probably @davecodes/pi-dcp" : undefined;
-}
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
+		this.pi = pi;
+		this.ctx = ctx;
+		this.home = new Home(ctx.isProjectTrusted() ? ctx.cwd : undefined, (text, kind) => this.warn(text, kind));
+		this.models = new Models(pi, ctx);
+		const { config, problems } = this.home.settingsFor();
+		this.unavailable = whyUnavailable(pi, config);
+		if (problems.length > 0) this.warn(problems.join("\n"));
+		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
+		const [place, { profiles }] = [{ cwd: ctx.cwd, home: homedir() }, this.models];
+		this.#follow = followBranch(
+			{ place, profiles, messagesOf: sessionEntryToContextMessages },
+			this.#noteEntry.bind(this),
+		);
+	}
 
-export function openSession(pi: ExtensionAPI, ctx: ExtensionContext): Session {
-	const warn = createWarn();
-	const home = openHome(ctx, warn);
-	const models = createModels(pi, ctx);
-	const summaries = createSummaries(pi, models, warn);
-	const unavailable = whyUnavailable(pi, home.settingsFor());
-	const { problems } = home.settingsFor();
-	if (problems.length > 0) warn(ctx, problems.join("\n"));
-	if (hasRival(pi)) warn(ctx, `off, because ${unavailable}. Remove one of the two (see \`pi list\`).`);
-	const sources = {
-		place: { cwd: ctx.cwd, home: homedir() },
-		messagesOf: sessionEntryToContextMessages,
-		...models,
-	};
-	const waiting: Session["waiting"] = [];
-	const branchOf = followBranch(sources, warn, (entry, receipts) => {
-		const { config } = home.settingsFor();
-		if (!unavailable && config.enabled) for (const receipt of receipts) home.count(tallyOfReceipt(receipt));
-		if (entry.type === "compaction") summaries.cancel();
+	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
+		const { config } = this.home.settingsFor();
+		if (!this.unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
+		if (entry.type !== "compaction") return;
+		this.summaries.cancel();
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
-		if (entry.type === "compaction" && isOurCompaction(entry) && config.pruneNotification !== "off")
-			waiting.push((later) => later.ui.notify(compactionLine(entry), "info"));
-	});
-	const fresh = {
-		tools: new Map(),
-		toolsToRestore: new Set<string>(),
-		waiting,
-		received: trackReceived(),
-		hasSent: false,
-		stopWaiting: undefined,
-		breakpointHeld: false,
-		showsStatus: false,
-	};
-	return { pi, home, models, summaries, warn, branchOf, unavailable, ...fresh };
-}
+		const isTold = isOurCompaction(entry) && config.pruneNotification !== "off";
+		if (isTold) this.waiting.push(() => this.ctx.ui.notify(compactionLine(entry), "info"));
+	}
 
-function activeTools({ pi, tools }: Session): [name: string, definition: string][] {
-	const active = pi.getActiveTools();
-	return [...tools].filter(([name]) => active.includes(name));
-}
+	/** Takes in the entries that were added since the last call, and returns the branch. */
+	catchUp(): Branch {
+		const branch = this.#follow(this.ctx.sessionManager);
+		if (branch.skipped > 0) this.warn(UNREADABLE);
+		return branch;
+	}
 
-/** Without `messages`, the input is that of the stored conversation. */
-export function inputFor(session: Session, ctx: ExtensionContext, messages?: readonly Message[]): PlanInput {
-	const { pi, home, models, received, breakpointHeld } = session;
-	const branch = session.branchOf(ctx);
-	const reply = lastReply(branch.conversation)?.message;
-	const profile = models.current(ctx, reply?.role === "assistant" ? reply : undefined);
-	const active = new Map(activeTools(session));
-	const host = {
-		...home.settingsFor(profile.model),
-		profile,
-		now: Date.now(),
-		systemTokens: textTokens(ctx.getSystemPrompt()),
-		tools: { compress: active.has("compress"), recall: active.has("recall") },
-		breakpointHeld,
-		canQuote: (stored: StoredMessage) => received.canQuote(stored, messages !== undefined),
-		skillFiles: pi.getCommands().flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
-	};
-	return planInputOf(branch, host, messages ?? received.messages(branch.conversation));
-}
+	/** Those for the model that is selected. */
+	get settings(): Settings {
+		return this.home.settingsFor(this.ctx.model && nameOfModel(this.ctx.model));
+	}
 
-export function whyOff({ unavailable }: Session, { branch, config, profile }: PlanInput): string | undefined {
-	if (unavailable) return unavailable;
-	if (!config.enabled) return '"enabled" is false in the config';
-	if (branch.ledger.power !== undefined) return branch.ledger.power ? undefined : "of /dcp off";
-	return isDisabled(config, profile.model) ? `${profile.model} is in disabledModels` : undefined;
-}
+	#activeTools(): Map<string, string> {
+		return new Map([...this.tools].filter(([name]) => this.pi.getActiveTools().includes(name)));
+	}
 
-/** Why earlier decisions stay in force although we are off, if they do: no request may pass the window. */
-export function whyStillPruned(input: PlanInput): string | undefined {
-	const { branch, profile } = input;
-	const { ledger, counter, conversation } = branch;
-	if (!ledger.setup?.active || !ledger.hasPruned) return undefined;
-	const unpruned = unprunedSizeOf(input);
-	const images = [...conversation.live.values()].flatMap(({ message }) => imagesIn(message));
-	const excess =
-		(unpruned * (counter.anchor ? 1 : input.policy.uncounted) > profile.compaction.above &&
-			`is ${short(unpruned)} tokens, too much for a window of ${short(profile.window)}`) ||
-		(passesLimits(
+	/** Without `messages`, the input is that of the stored conversation. */
+	input(messages?: readonly Message[]): PlanInput {
+		const [branch, active] = [this.catchUp(), this.#activeTools()];
+		const profile = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
+		const host: Host = {
+			...this.home.settingsFor(profile.model),
 			profile,
-			unpruned,
-			images.length,
-			sumOf(images, ({ data }) => data.length),
-		) &&
-			"has more images than the provider takes in one request");
-	return excess
-		? `Unpruned, this session ${excess}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`
-		: undefined;
-}
+			now: Date.now(),
+			systemTokens: textTokens(this.ctx.getSystemPrompt()),
+			tools: { compress: active.has("compress"), recall: active.has("recall") },
+			breakpointHeld: this.breakpointHeld,
+			canQuote: (stored) => this.received.canQuote(stored, messages !== undefined),
+			skillFiles: this.pi
+				.getCommands()
+				.flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
+			unavailable: this.unavailable,
+		};
+		return planInputOf(branch, host, messages ?? this.received.messages(branch.conversation));
+	}
 
-/** Stores a decision, if there is one, and takes it into the branch before it returns. */
-export type Recorder = (decision: Decision | undefined) => void;
-
-export function recorderFor(session: Session, ctx: ExtensionContext): Recorder {
-	const { pi, home, branchOf } = session;
-	return (given) => {
+	/** Stores a decision, if there is one, and takes it into the branch before it returns. */
+	record(given: Decision | undefined): void {
 		if (!given) return;
-		const decision = given.kind === "batch" ? session.summaries.join(branchOf(ctx), given) : given;
-		const { counter, ledger } = branchOf(ctx);
-		const removed = totalOf(counter.removed);
-		const first = !ledger.hasPruned;
-		pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
-		branchOf(ctx);
-		const tokens = Math.round(scaleOf(counter) * (totalOf(counter.removed) - removed));
-		const tally = tallyOfDecision(decision, tokens, first);
-		if (tally) home.count(tally);
-		home.log(ctx, decision.kind, { ...factsOf(decision), tokens });
+		const { conversation, counter, ledger } = this.catchUp();
+		const decision = given.kind === "batch" ? this.summaries.join(conversation, given) : given;
+		const [removed, isFirst] = [counter.totalRemoved, !ledger.hasPruned];
+		this.pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
+		this.catchUp();
+		const tokens = Math.round(counter.scale * (counter.totalRemoved - removed));
+		this.log(decision.kind, { ...factsOf(decision), tokens });
+		if (decision.kind !== "batch" && decision.kind !== "compression") return;
+		this.home.count(tallyOfDecision(decision, tokens, isFirst));
 		// In the TUI, a line of the type "chat" is the entry itself, rendered.
-		const { pruneNotification, pruneNotificationType } = home.settingsFor().config;
-		const rendered = pruneNotificationType === "chat" && ctx.mode === "tui";
-		if (decision.kind === "batch" && pruneNotification === "detailed" && !rendered)
-			ctx.ui.notify(batchLine(decision), "info");
-	};
-}
+		const { pruneNotification, pruneNotificationType } = this.home.settingsFor().config;
+		const isTold = pruneNotification === "detailed" && (pruneNotificationType !== "chat" || this.ctx.mode !== "tui");
+		if (decision.kind === "batch" && isTold) this.ctx.ui.notify(batchLine(decision), "info");
+	}
 
-/** Makes the ledger say whether we are on and which tools the model sees, since both change the request. */
-export function updateSetup(session: Session, input: PlanInput, record: Recorder): void {
-	const definitions = activeTools(session)
-		.map(([, definition]) => definition)
-		.join("");
-	const active = !whyOff(session, input) || whyStillPruned(input) !== undefined;
-	const setup: Setup = {
-		kind: "setup",
-		active,
-		labels: active && input.tools.compress,
-		toolTokens: textTokens(definitions),
-		toolHash: createHash("sha256").update(definitions).digest("hex").slice(0, 8),
-	};
-	record(setupChange(input, setup));
-}
+	recordSetup(input: PlanInput): void {
+		this.record(setupChange(input, [...this.#activeTools().values()].join("")));
+	}
 
-/** A fault of ours must not stop Pi, nor block a tool, which is what a throwing `tool_call` handler does. */
-export function guarded<Result>(session: Session, ctx: ExtensionContext, action: () => Result): Result | undefined {
-	try {
-		return action();
-	} catch (error) {
-		session.warn(ctx, `internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
-		session.home.log(ctx, "error", { type: error instanceof Error ? error.name : typeof error });
-		return undefined;
+	showStatus(input = this.input()): void {
+		if (!this.ctx.hasUI || this.unavailable) return;
+		const isShown = input.config.enabled && input.config.pruneNotification !== "off";
+		if (isShown || this.#showsStatus) this.ctx.ui.setStatus("dcp", isShown ? statusLine(input) : undefined);
+		this.#showsStatus = isShown;
+	}
+
+	/** Each kind of warning is given once. */
+	warn(text: string, kind = text): void {
+		if (!this.#warned.has(kind)) warn(this.ctx, text);
+		this.#warned.add(kind);
+	}
+
+	log(event: string, facts: Facts): void {
+		if (this.settings.config.debug) this.home.onDisk((dir) => appendLog(dir, event, facts));
+	}
+
+	/** A fault of ours must not stop Pi, nor block a tool, which is what a throwing `tool_call` handler does. */
+	guarded<Result>(action: () => Result): Result | undefined {
+		try {
+			return action();
+		} catch (error) {
+			this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
+			this.log("error", { type: error instanceof Error ? error.name : typeof error });
+			return undefined;
+		}
 	}
 }

@@ -1,106 +1,78 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import {
-	foldsAhead,
-	type Summary,
-	type SummaryRequest,
-	summaryFrom,
-	summaryRequest,
-	withSummary,
-} from "../core/actions/summary.ts";
+import { type Summary, summaryFrom, summaryRequest, withSummary } from "../core/actions/summary.ts";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { usageOf } from "../core/base/tokens.ts";
-import { readTranscript } from "../core/conversation/transcript.ts";
+import type { Conversation } from "../core/conversation/conversation.ts";
 import { type Batch, SUMMARY_USAGE } from "../core/edits/decision.ts";
+import type { PlanInput } from "../core/policy/plan-input.ts";
 import type { Branch } from "../core/state/branch.ts";
-import type { PlanInput } from "../core/state/plan-input.ts";
-import { type Models, modelNamed } from "./models.ts";
-import type { Warn } from "./notify.ts";
-
-/** Asks the second model in the background. No request ever waits for it. */
-export interface Summaries {
-	/** Starts on the steps that are about to be folded, if it is time. `sent` is the request that is leaving. */
-	prepare(ctx: ExtensionContext, input: PlanInput, sent: readonly Message[]): void;
-	/** The batch with the summary that is ready for it. One that is still being written is given up. */
-	join(branch: Branch, batch: Batch): Batch;
-	cancel(): void;
-}
+import { modelNamed } from "./models.ts";
+import type { Session } from "./session.ts";
 
 const TIMEOUT_MS = 90_000;
 /** The pause after a failure, which doubles with each in a row. */
 const BACK_OFF_MS = 60_000;
 
-export function createSummaries(pi: ExtensionAPI, models: Models, warn: Warn): Summaries {
-	let job: { stop: AbortController; branch: Branch; ready?: Summary } | undefined;
-	let failures = 0;
-	let notBefore = 0;
-	const cancel = (): void => {
-		job?.stop.abort();
-		job = undefined;
-	};
-	const fail = (ctx: ExtensionContext, name: string, reason: string): void => {
-		job = undefined;
-		notBefore = Date.now() + BACK_OFF_MS * 2 ** failures++;
-		warn(
-			ctx,
-			`no summary from ${name}: ${reason}. Pruning goes on with plain digests, and it is tried again later.`,
-			`summaries ${name}`,
-		);
-	};
+/** Throws where the model fails or takes too long. */
+async function write({ pi, ctx }: Session, input: PlanInput, model: Model<Api>, text: string, stop: AbortSignal) {
+	const timeout = AbortSignal.timeout(TIMEOUT_MS);
+	const messages = [{ role: "user" as const, content: text, timestamp: Date.now() }];
+	const limits = { maxTokens: input.policy.summaryTokens, signal: AbortSignal.any([stop, timeout]), maxRetries: 0 };
+	const options = { ...limits, cacheRetention: "none" as const, disableContinuation: true };
+	const reply = await ctx.modelRegistry
+		.streamSimple(model, { systemPrompt: input.prompts.summary, messages }, options)
+		.result();
+	// Pi has appendUsage from 1.8.
+	const usage = { kind: SUMMARY_USAGE, provider: model.provider, model: model.id, usage: reply.usage };
+	if (usageOf(reply).sent > 0) pi.appendUsage?.(usage);
+	if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
+	if (reply.stopReason === "error") throw new Error(reply.errorMessage);
+	return reply;
+}
 
-	async function write(
-		ctx: ExtensionContext,
-		{ config, prompts, branch }: PlanInput,
-		model: Model<Api>,
-		request: SummaryRequest,
-	): Promise<void> {
-		const mine: typeof job = { stop: new AbortController(), branch };
-		job = mine;
-		const timeout = AbortSignal.timeout(TIMEOUT_MS);
-		const context = {
-			systemPrompt: prompts.summary,
-			messages: [{ role: "user" as const, content: request.text, timestamp: Date.now() }],
-		};
-		const options = {
-			maxTokens: request.maxTokens,
-			signal: AbortSignal.any([mine.stop.signal, timeout]),
-			maxRetries: 0,
-		};
-		try {
-			const reply = await ctx.modelRegistry
-				.streamSimple(model, context, { ...options, cacheRetention: "none", disableContinuation: true })
-				.result();
-			// Pi has appendUsage from 1.8.
-			if (usageOf(reply).sent > 0)
-				pi.appendUsage?.({ kind: SUMMARY_USAGE, provider: model.provider, model: model.id, usage: reply.usage });
-			if (timeout.aborted || reply.stopReason === "error")
-				throw new Error(timeout.aborted ? `no answer in ${TIMEOUT_MS / 1000} s` : reply.errorMessage);
-			mine.ready = summaryFrom(request, reply);
-			failures = 0;
-		} catch (error) {
-			if (job === mine) fail(ctx, config.summaries.model, messageOf(error));
-		}
+/** Asks the second model in the background. No request ever waits for it. */
+export class Summaries {
+	#job?: { stop: AbortController; branch: Branch; ready?: Summary };
+	#failures = 0;
+	#notBefore = 0;
+
+	/** Starts on the steps that are about to be folded, if it is time. `sent` is the request that is leaving. */
+	prepare(session: Session, sent: readonly Message[]): void {
+		const input = session.input();
+		const name = input.config.summaries.model;
+		if (this.#job?.branch !== input.branch) this.cancel();
+		if (!name || input.whyOff() || this.#job || Date.now() < this.#notBefore) return;
+		const model = modelNamed(session.ctx.modelRegistry, name);
+		if (!model) this.#fail(session, name, "Pi knows no such model");
+		const request = model && summaryRequest(input, sent, session.models.profileOf(model));
+		if (!request) return;
+		const job = { stop: new AbortController(), branch: input.branch };
+		this.#job = job;
+		write(session, input, model, request.text, job.stop.signal)
+			.then((reply) => {
+				Object.assign(job, { ready: summaryFrom(request, reply) });
+				this.#failures = 0;
+			})
+			.catch((error) => this.#job === job && this.#fail(session, name, messageOf(error)));
 	}
 
-	return {
-		cancel,
-		prepare(ctx, input, sent) {
-			const name = input.config.summaries.model;
-			if (job && job.branch !== input.branch) cancel();
-			if (job || Date.now() < notBefore) return;
-			const model = modelNamed(ctx.modelRegistry, name);
-			if (!model) return fail(ctx, name, "Pi knows no such model");
-			const pending = foldsAhead(input);
-			const writer = models.profileFor({ provider: model.provider, model: model.id, api: model.api });
-			const request =
-				pending && summaryRequest(input, pending, readTranscript(input.branch.conversation, sent), writer);
-			if (request) void write(ctx, input, model, request);
-		},
-		join(branch, batch) {
-			const ready = job?.ready;
-			if (batch.fold) cancel();
-			return withSummary(branch, batch, ready);
-		},
-	};
+	#fail(session: Session, name: string, reason: string): void {
+		this.#job = undefined;
+		this.#notBefore = Date.now() + BACK_OFF_MS * 2 ** this.#failures++;
+		const outlook = "Pruning goes on with plain digests, and it is tried again later.";
+		session.warn(`no summary from ${name}: ${reason}. ${outlook}`, `summaries ${name}`);
+	}
+
+	/** The batch with the summary that is ready for it. One that is still being written is given up. */
+	join(conversation: Conversation, batch: Batch): Batch {
+		const ready = this.#job?.ready;
+		if (batch.fold) this.cancel();
+		return withSummary(conversation, batch, ready);
+	}
+
+	cancel(): void {
+		this.#job?.stop.abort();
+		this.#job = undefined;
+	}
 }

@@ -1,13 +1,12 @@
-import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { whyStillPruned } from "../core/policy/setup.ts";
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
-import { inputFor, type Session, whyOff, whyStillPruned } from "./session.ts";
+import type { Session } from "./session.ts";
 
-export function asSent({
-	name,
-	description,
-	parameters,
-}: Pick<ToolDefinition, "name" | "description" | "parameters">): string {
+export type SentTool = Pick<ToolDefinition, "name" | "description" | "parameters">;
+
+export function asSent({ name, description, parameters }: SentTool): string {
 	return JSON.stringify({ name, description, parameters });
 }
 
@@ -15,10 +14,11 @@ export function asSent({
  * Tools are registered when they are first wanted, not at load: only then is the project's config known, and only then
  * can we yield a name that another extension uses, where a clash at load would stop Pi from starting.
  */
-function register({ pi, tools, warn }: Session, ctx: ExtensionContext, tool: ToolDefinition): void {
+function register(session: Session, tool: ToolDefinition): void {
+	const { pi, tools } = session;
 	if (tools.get(tool.name) === asSent(tool)) return;
 	if (!tools.has(tool.name) && pi.getAllTools().some(({ name }) => name === tool.name)) {
-		warn(ctx, `another extension has a tool named ${tool.name}, so ours is left out.`);
+		session.warn(`another extension has a tool named ${tool.name}, so ours is left out.`);
 	} else {
 		pi.registerTool(tool);
 		tools.set(tool.name, asSent(tool));
@@ -31,13 +31,13 @@ export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
 }
 
 /** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
-export function syncTools(session: Session, ctx: ExtensionContext): void {
+export function syncTools(session: Session): void {
 	const { pi, tools, toolsToRestore } = session;
-	const input = inputFor(session, ctx);
-	const isOff = session.unavailable || (whyOff(session, input) && !whyStillPruned(input));
+	const input = session.input();
+	const isOff = session.unavailable || (input.whyOff() && !whyStillPruned(input));
 	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
 	const wanted = isOff ? [] : [...compress, recallTool(session)];
-	for (const tool of wanted) register(session, ctx, tool);
+	for (const tool of wanted) register(session, tool);
 	const isWanted = (name: string): boolean => !tools.has(name) || wanted.some((tool) => tool.name === name);
 	const active = pi.getActiveTools();
 	rememberTools(session);

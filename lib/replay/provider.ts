@@ -1,6 +1,6 @@
 import type { Usage } from "@earendil-works/pi-ai";
 import { sumOf } from "../core/base/messages.ts";
-import { type ModelProfile, RECENT_MESSAGES } from "../core/model/profile.ts";
+import { type ModelProfile, servedBefore } from "../core/model/profile.ts";
 
 /** A message in a request. Pruning a message changes its size, so the two together say whether it is the same text. */
 interface Block {
@@ -19,22 +19,14 @@ export interface SimulatedRequest {
 
 /** How many of the request's blocks a warm cache serves. */
 function servedBlocks(previous: SimulatedRequest, { blocks, profile }: SimulatedRequest): number {
-	const differs = previous.blocks.findIndex(
-		({ id, tokens }, at) => blocks[at]?.id !== id || blocks[at].tokens !== tokens,
-	);
-	if (differs < 0) return previous.blocks.length;
-	if (profile.cache === "prefix") return differs;
-	if (profile.cache === "recent") return blocks.length - differs < RECENT_MESSAGES ? differs : 0;
-	const marked = previous.blocks.findIndex(({ id }) => id === previous.breakpoint) + 1;
-	return marked <= differs ? marked : 0;
+	const isSame = ({ id, tokens }: Block, at: number): boolean => blocks[at]?.id === id && blocks[at].tokens === tokens;
+	const differs = previous.blocks.findIndex((block, at) => !isSame(block, at));
+	const breakpoint = previous.blocks.findIndex(({ id }) => id === previous.breakpoint);
+	return differs < 0 ? previous.blocks.length : servedBefore(profile, differs, blocks.length, breakpoint);
 }
 
 /** What a provider with a prompt cache would report. Where a model declares no lifetime, it is the shortest known. */
-export function simulatedUsage(
-	previous: SimulatedRequest | undefined,
-	request: SimulatedRequest,
-	output: number,
-): Usage {
+export function simulatedUsage(request: SimulatedRequest, output: number, previous?: SimulatedRequest): Usage {
 	const { profile, time, systemTokens, blocks } = request;
 	const upTo = (count: number): number =>
 		Math.round(systemTokens + sumOf(blocks.slice(0, count), ({ tokens }) => tokens));

@@ -12,14 +12,14 @@ export interface Recording {
 const MOST_BYTES = 256 * 1024 * 1024;
 
 /** A folder stands for the files in it, and for the session files in the folders below. Links to folders are not followed. */
-export function filesAt(path: string): string[] {
-	const below = (folder: string): string[] =>
+export function filesAt(paths: readonly string[]): string[] {
+	const below = (folder: string, isNamed = false): string[] =>
 		readdirSync(folder, { withFileTypes: true }).flatMap((item) => {
-			const file = join(folder, item.name);
-			if (item.isDirectory()) return below(file);
-			return (folder === path && item.isFile()) || /\.jsonl(?:\.gz)?$/.test(item.name) ? file : [];
+			if (item.isDirectory()) return below(join(folder, item.name));
+			return (isNamed && item.isFile()) || /\.jsonl(?:\.gz)?$/.test(item.name) ? join(folder, item.name) : [];
 		});
-	return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? below(path).sort() : [path];
+	const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+	return [...new Set(paths.flatMap((path) => (isFolder(path) ? below(path, true).sort() : path)))];
 }
 
 /** Pi's `SessionManager` is not used, since it rewrites old and torn files as it opens them. Throws the reason to skip. */
@@ -28,10 +28,8 @@ export function readRecording(path: string): Recording {
 	if (!stats?.isFile()) throw new Error("there is no such file");
 	if (stats.size > MOST_BYTES) throw new Error("it is larger than the limit of 256 MB");
 	const bytes = readFileSync(path);
-	const text = new TextDecoder().decode(
-		path.endsWith(".gz") ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES }) : bytes,
-	);
-	const all = parseSessionEntries(text).filter((entry) => typeof entry?.type === "string");
+	const plain = path.endsWith(".gz") ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES }) : bytes;
+	const all = parseSessionEntries(new TextDecoder().decode(plain)).filter((entry) => typeof entry?.type === "string");
 	const [header] = all;
 	if (header?.type !== "session") throw new Error("it is not a Pi session in UTF-8");
 	migrateSessionEntries(all);

@@ -8,6 +8,8 @@ import type { Comparison, ReplayReport } from "../core/reports/comparison.ts";
 import { filesAt, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
 
+type Progress = (share: number, name: string) => void;
+
 /** The event loop gets a turn this often, so that the progress bar is drawn and Pi stays alive. */
 const STEPS_PER_BREATH = 100;
 
@@ -29,12 +31,8 @@ function totalOf(sessions: readonly Comparison[]): ReplayReport["total"] {
 }
 
 /** Reads the sessions at `paths`, and writes nothing. */
-export async function replayAll(
-	paths: readonly string[],
-	options: Options,
-	progress: (share: number, name: string) => void,
-): Promise<ReplayReport> {
-	const files = [...new Set(paths.flatMap(filesAt))];
+export async function replayAll(paths: string[], options: Options, progress: Progress): Promise<ReplayReport> {
+	const files = filesAt(paths);
 	const sessions: Comparison[] = [];
 	const skipped: ReplayReport["skipped"] = [];
 	for (const [index, file] of files.entries()) {

@@ -1,49 +1,38 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { scaleOf, totalOf } from "../core/cost/token-counter.ts";
-import { stubOf } from "../core/edits/ledger.ts";
 import { render } from "../core/edits/render.ts";
 import type { TrialStep } from "../core/reports/trial.ts";
-import { unprunedSizeOf } from "../core/state/plan-input.ts";
 import { filesAt, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
 
 /**
- * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. The choice is
+ * Up to `count` steps of the recordings at which something was pruned, and which fit `most` tokens unpruned. The choice is
  * even over all of them, and the same on every run.
  */
 export async function sampleSteps(
-	paths: readonly string[],
+	paths: string[],
 	options: Options,
 	count: number,
-	window: number,
+	most: number,
 ): Promise<TrialStep[]> {
 	let chosen: { rank: string; step: TrialStep }[] = [];
 	// With no compaction of ours, both requests cover the same steps.
 	const routeOf: Options["routeOf"] = (model) => ({ ...options.routeOf(model), compaction: { enabled: false } });
-	for (const file of new Set(paths.flatMap(filesAt))) {
+	for (const file of filesAt(paths)) {
 		try {
 			const recording = readRecording(file);
 			// What another extension took back later must not be sent now.
 			const redacted = recording.entries.flatMap((entry) => (entry.type === "context_edit" ? entry.targetId : []));
 			for (const { input } of simulate(file, recording, { ...options, routeOf })) {
-				const { branch, transcript } = input;
-				if (redacted.some((id) => transcript.indexOf.has(id))) continue;
-				const rank = hash("sha256", `${basename(file)} ${branch.conversation.step}`);
-				if (
-					totalOf(branch.counter.removed) <= 0 ||
-					unprunedSizeOf(input) > window ||
-					rank > (chosen[count - 1]?.rank ?? "z")
-				)
+				const { branch, conversation, ledger, counter, transcript } = input;
+				const isFit = counter.totalRemoved > 0 && input.unprunedSize() <= most;
+				const rank = hash("sha256", `${basename(file)} ${conversation.step}`);
+				if (!isFit || rank > (chosen[count - 1]?.rank ?? "z") || redacted.some((id) => transcript.message(id)))
 					continue;
-				const step = {
-					unpruned: transcript.messages,
-					pruned: render(branch, transcript).filter((message) => message !== undefined),
-					hidden: transcript.calls.filter(({ id }) => stubOf(branch.ledger, id)),
-					place: branch.conversation.place,
-					scale: scaleOf(branch.counter),
-				};
+				const pruned = render(branch, transcript).filter((message) => message !== undefined);
+				const hidden = transcript.calls.filter(({ id }) => ledger.stubOf(id));
+				const step = { unpruned: transcript.messages, pruned, hidden, place: conversation.place, scale: counter.scale };
 				chosen = [...chosen, { rank, step }].sort((a, b) => (a.rank < b.rank ? -1 : 1)).slice(0, count);
 			}
 		} catch {

@@ -1,5 +1,5 @@
 import { counted, short } from "../core/base/text.ts";
-import type { Point } from "../core/reports/context.ts";
+import type { Point } from "../core/cost/savings.ts";
 import type { Paint } from "./page.ts";
 
 const ROWS = 6;
@@ -15,10 +15,8 @@ export function chart(points: readonly Point[], width: number, paint: Paint): st
 	const peak = peakOf(points);
 	const axis = short(peak).length;
 	const count = Math.max(2, Math.min(width - axis - 2, 120));
-	const columns = Array.from(
-		{ length: count },
-		(_, at) => points[Math.round((at * (points.length - 1)) / (count - 1))],
-	);
+	const stride = (points.length - 1) / (count - 1);
+	const columns = Array.from({ length: count }, (_, at) => points[Math.round(at * stride)]);
 	const rows = Array.from({ length: ROWS }, (_, row) => {
 		const filled = (tokens = 0): number =>
 			Math.round(8 * Math.min(1, Math.max(0, (ROWS * tokens) / peak - (ROWS - 1 - row))));
@@ -28,14 +26,10 @@ export function chart(points: readonly Point[], width: number, paint: Paint): st
 			return sent >= 4 ? "█" : "░";
 		});
 		const tick = row === 0 ? short(peak) : row === ROWS - 1 ? "0" : "";
-		const bars = cells
-			.join("")
-			.trimEnd()
-			.replace(/░+|[^░ ]+/g, (run) => paint(run.startsWith("░") ? "dim" : "accent", run));
-		return paint("dim", `${tick.padStart(axis)} │`) + bars;
+		const painted = (run: string): string => paint(run.startsWith("░") ? "dim" : "accent", run);
+		const bars = cells.join("").trimEnd();
+		return paint("dim", `${tick.padStart(axis)} │`) + bars.replace(/░+|[^░ ]+/g, painted);
 	});
-	return [
-		...rows,
-		`${paint("accent", "█")} sent  ${paint("dim", "░")} unpruned  ${paint("dim", counted(points.length, "request"))}`,
-	];
+	const legend = `${paint("accent", "█")} sent  ${paint("dim", "░")} unpruned`;
+	return [...rows, `${legend}  ${paint("dim", counted(points.length, "request"))}`];
 }

@@ -2,7 +2,7 @@ import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { CATEGORIES, type Category, type ContextReport } from "../core/reports/context.ts";
 import { chart } from "./chart.ts";
-import { fact, type Page, type Paint } from "./page.ts";
+import { type Fact, facts, type Page, type Paint } from "./page.ts";
 import { countsByCause, savingWords } from "./status.ts";
 
 /** Neighbours differ in glyph too, so the bar can be read without colour. */
@@ -33,14 +33,8 @@ function bar({ categories, window, tokens }: ContextReport, width: number, paint
 		return `${paint(color, glyph)} ${`${name} ${short(categories[category])}`.padEnd(LEGEND_CELL - 3)}`;
 	});
 	const perLine = Math.max(1, Math.floor((width + 2) / LEGEND_CELL));
-	const legend = keys.flatMap((_, at) =>
-		at % perLine === 0
-			? keys
-					.slice(at, at + perLine)
-					.join(" ")
-					.trimEnd()
-			: [],
-	);
+	const rows = Map.groupBy(keys, (_, at) => Math.floor(at / perLine)).values();
+	const legend = rows.map((row) => row.join(" ").trimEnd());
 	return [segments.join("") + paint("dim", "·".repeat(width - drawn)), ...legend];
 }
 
@@ -50,8 +44,9 @@ function refetchWords({ refetches: { rereads, recalls, keptForGood, pruningLess 
 	return `${counted(rereads, "re-read")}, ${counted(recalls, "recall")}${kept}${less}`;
 }
 
-function facts(report: ContextReport, paint: Paint): [name: string, value: string | null | false][] {
-	const { limits, pending, cacheHitRate, saved, off, compactions, nudges } = report;
+function factsAbout(report: ContextReport, paint: Paint): Fact[] {
+	const { limits, pending, cacheHitRate, saved, off, compactions, nudges, whyNothingPruned, reasoningDropped } = report;
+	const waiting = pending && `${counted(pending.count, "prune")}, ${short(pending.tokens)} tokens: ${pending.reason}`;
 	const compaction = limits.compaction === null ? "" : `, Pi compacts at ${short(limits.compaction)}`;
 	const hits = cacheHitRate === null ? "no usage reported yet" : `${Math.round(100 * cacheHitRate)}% hit rate`;
 	const again = saved.reprocessed > 0 ? `, ${short(saved.reprocessed)} prompt tokens processed again` : "";
@@ -59,29 +54,20 @@ function facts(report: ContextReport, paint: Paint): [name: string, value: strin
 		["Off", off && paint("warning", `because ${oneLine(off)}`)],
 		["Manual", report.manual && "on: no nudges, and compress only on request"],
 		savingWords(saved),
-		[
-			"Pruned",
-			report.whyNothingPruned
-				? `nothing yet: ${report.whyNothingPruned}`
-				: countsByCause(report.pruned) || "nothing now",
-		],
-		[
-			"Pending",
-			pending ? `${counted(pending.count, "prune")}, ${short(pending.tokens)} tokens: ${pending.reason}` : "nothing",
-		],
+		["Pruned", whyNothingPruned ? `nothing yet: ${whyNothingPruned}` : countsByCause(report.pruned) || "nothing now"],
+		["Pending", waiting ?? "nothing"],
 		["Cache", `${hits}, ${counted(saved.rewrites, "rewrite")} by pi-dcp${again}`],
 		["Fetched", refetchWords(report)],
 		["Compacting", `${counted(compactions.avoided, "compaction")} by Pi avoided, ${compactions.instead} made instead`],
 		["Nudges", nudges.last ? `${nudges.sent} sent, the last: ${oneLine(nudges.last, 300)}` : "none sent"],
-		[
-			"Reasoning",
-			report.reasoningDropped > 0 && `${counted(report.reasoningDropped, "block")} reported dropped by the provider`,
-		],
+		["Reasoning", reasoningDropped > 0 && `${counted(reasoningDropped, "block")} reported dropped by the provider`],
 		["Limits", `floor ${short(limits.floor)}, ceiling ${short(limits.ceiling)}${compaction}`],
-		...report.compressions.map(({ id, topic, results, active }, index): [string, string] => [
-			index === 0 ? "Compressed" : "",
-			`#${id} ${oneLine(topic)} (${counted(results, "result")}${active ? "" : ", undone"})`,
-		]),
+		...report.compressions.map(
+			({ id, topic, results, active }, index): Fact => [
+				index === 0 ? "Compressed" : "",
+				`#${id} ${oneLine(topic)} (${counted(results, "result")}${active ? "" : ", undone"})`,
+			],
+		),
 	];
 }
 
@@ -94,7 +80,7 @@ export function contextPage(report: ContextReport): Page {
 			`${short(tokens)} tokens${share}${unpruned > tokens ? paint("muted", `, ${short(unpruned)} unpruned`) : ""}`,
 			...bar(report, width, paint),
 			"",
-			...facts(report, paint).flatMap(([name, value]) => (value ? fact(name, value, width, paint) : [])),
+			...facts(factsAbout(report, paint), width, paint),
 			...(report.history.length > 1 ? ["", ...chart(report.history, width, paint)] : []),
 		],
 	};

@@ -14,6 +14,7 @@ export interface ListSource {
 }
 
 const TITLE = "pi-dcp list · pruned, pending, largest";
+const KEYS = "type to filter · enter view · ctrl+r restore · ctrl+p pin · esc";
 /** Twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;
 
@@ -25,11 +26,8 @@ function lineOf({ call, state, why, tokens, title }: Row, wide: boolean): string
 }
 
 export function listPage(rows: readonly Row[], filter: string): Page {
-	const lines = (width: number): string[] => rows.map((row) => clip(lineOf(row, true), width));
-	return {
-		title: TITLE,
-		lines: rows.length > 0 ? lines : () => [filter ? "Nothing matches." : "There is no tool output yet."],
-	};
+	const none = filter ? "Nothing matches." : "There is no tool output yet.";
+	return { title: TITLE, lines: (width) => (rows[0] ? rows.map((row) => clip(lineOf(row, true), width)) : [none]) };
 }
 
 function previewOf({ call, title }: Row, original: string): Page {
@@ -55,10 +53,8 @@ export function listBrowser(source: ListSource, screen: Screen, initial: string)
 	};
 	const reload = (keep?: Call): void => {
 		rows = source.rows(filter.getValue());
-		selected = Math.max(
-			0,
-			rows.findIndex(({ call }) => call.id === keep?.id),
-		);
+		const kept = rows.findIndex(({ call }) => call.id === keep?.id);
+		selected = Math.max(0, kept);
 		screen.tui.requestRender();
 	};
 	const closePreview = (): void => {
@@ -68,14 +64,9 @@ export function listBrowser(source: ListSource, screen: Screen, initial: string)
 		void source.act(verb, call).then(() => reload(call));
 	return {
 		render(width) {
-			const body = [
-				clip(` Filter: ${oneLine(filter.getValue())}`, width),
-				...(rows.length > 0 ? listFor(width >= 70).render(width) : [" Nothing matches."]),
-			];
-			return (
-				preview?.render(width) ??
-				frame(screen, width, TITLE, body, "type to filter · enter view · ctrl+r restore · ctrl+p pin · esc")
-			);
+			if (preview) return preview.render(width);
+			const list = rows.length > 0 ? listFor(width >= 70).render(width) : [" Nothing matches."];
+			return frame(screen, width, TITLE, [clip(` Filter: ${oneLine(filter.getValue())}`, width), ...list], KEYS);
 		},
 		handleInput(key) {
 			const row = rows[selected];

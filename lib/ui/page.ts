@@ -12,6 +12,7 @@ export interface Page {
 }
 
 const PLAIN_WIDTH = 80;
+const NAME_WIDTH = 11;
 
 export function plainText({ title, lines }: Page): string {
 	return [title, ...lines(PLAIN_WIDTH, (_color, text) => text)].join("\n");
@@ -22,12 +23,15 @@ export function clip(text: string, width: number): string {
 	return visibleWidth(text) <= width ? text : truncateToWidth(printable(text), width, "…").replaceAll("\x1b[0m", "");
 }
 
-/** A name, and a value that wraps under itself. */
-export function fact(name: string, value: string, width: number, paint: Paint): string[] {
-	const indent = 11;
-	return wrapTextWithAnsi(value, Math.max(10, width - indent)).map(
-		(line, index) => paint("muted", (index === 0 ? name : "").padEnd(indent)) + line,
-	);
+/** A name and its value. One with no value is left out. */
+export type Fact = [name: string, value: string | null | false];
+
+/** Each value wraps under itself. */
+export function facts(all: readonly Fact[], width: number, paint: Paint): string[] {
+	return all.flatMap(([name, value]) => {
+		const lines = value ? wrapTextWithAnsi(value, Math.max(10, width - NAME_WIDTH)) : [];
+		return lines.map((line, index) => paint("muted", (index === 0 ? name : "").padEnd(NAME_WIDTH)) + line);
+	});
 }
 
 /** The first row is the heading. The first column is text and gives way when room is short; the rest align right. */
@@ -38,12 +42,8 @@ export function table(rows: readonly string[][], width: number, paint: Paint): s
 	const first = Math.min(widths[0] ?? 0, Math.max(8, width - widths.slice(1).reduce((sum, one) => sum + one + 2, 0)));
 	return rows.map(([name = "", ...cells], index) => {
 		const shown = clip(name, first);
-		const line = [
-			shown + " ".repeat(first - visibleWidth(shown)),
-			...cells.map((cell, at) => cell.padStart(widths[at + 1] ?? 0)),
-		]
-			.join("  ")
-			.trimEnd();
+		const padded = cells.map((cell, at) => cell.padStart(widths[at + 1] ?? 0));
+		const line = [shown + " ".repeat(first - visibleWidth(shown)), ...padded].join("  ").trimEnd();
 		return index === 0 ? paint("muted", line) : line;
 	});
 }

@@ -10,6 +10,7 @@ export interface Screen {
 
 /** The frame's four lines, and Pi's footer below it. */
 const RESERVED_ROWS = 8;
+const CLOSING_KEYS = ["escape", "q", "ctrl+c", "enter"] as const;
 
 export function bodyRows({ tui }: Screen): number {
 	return Math.max(4, tui.terminal.rows - RESERVED_ROWS);
@@ -19,10 +20,6 @@ export function frame({ theme }: Screen, width: number, title: string, body: str
 	const rule = theme.fg("border", "─".repeat(width));
 	const line = (text: string): string[] => new TruncatedText(text, 1, 0).render(width);
 	return [rule, ...line(theme.fg("accent", theme.bold(title))), ...body, ...line(theme.fg("dim", hint)), rule];
-}
-
-function isClose(key: string): boolean {
-	return matchesKey(key, "escape") || matchesKey(key, "q") || matchesKey(key, "ctrl+c");
 }
 
 /** Shows a page, and scrolls it where the terminal is too low. */
@@ -42,7 +39,7 @@ export function panel(page: Page, screen: Screen): Component {
 			return frame(screen, width, page.title, lines.slice(top, top + rows), `${more}esc close`);
 		},
 		handleInput(key) {
-			if (isClose(key) || matchesKey(key, "enter")) return screen.close();
+			if (CLOSING_KEYS.some((one) => matchesKey(key, one))) return screen.close();
 			if (matchesKey(key, "up")) top--;
 			if (matchesKey(key, "down")) top++;
 			if (matchesKey(key, "pageUp")) top -= bodyRows(screen);

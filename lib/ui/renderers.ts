@@ -1,10 +1,11 @@
 // How our tools and entries look in the transcript: one line each, and more when expanded.
+
 import type { Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Component, Text } from "@earendil-works/pi-tui";
 import { stringsIn, textOf } from "../core/base/messages.ts";
 import { counted, oneLine, printable } from "../core/base/text.ts";
 import type { Config } from "../core/config/schema.ts";
-import { readDecision } from "../core/edits/decision.ts";
+import { type Decision, readDecision } from "../core/edits/decision.ts";
 import { markersIn } from "../core/edits/stubs.ts";
 import { batchLine } from "./status.ts";
 
@@ -45,28 +46,20 @@ export const recallRenderers: Renderers = {
 	},
 };
 
-export function renderEntry(
-	data: unknown,
-	config: Config | undefined,
-	expanded: boolean,
-	theme: Theme,
-): Component | undefined {
-	const decision = readDecision(data);
-	if (!decision || config?.pruneNotification !== "detailed" || config.pruneNotificationType !== "chat") {
-		return undefined;
+/** The line for a decision, and what stands below it when expanded. */
+function linesFor(decision: Decision): string[] {
+	if (decision.kind === "nudge") return [`pi-dcp nudged the model to compress (${decision.level})`, decision.text];
+	if (decision.kind === "batch") {
+		const steps = decision.fold?.steps.map(({ text }) => text) ?? [];
+		return [batchLine(decision), ...stringsIn(decision.prunes).flatMap(markersIn), ...steps];
 	}
-	const entry = (line: string, body: string[]): Component =>
-		withBody(theme, theme.fg("dim", line), expanded && body.join("\n"), 1);
-	if (decision.kind === "batch")
-		return entry(batchLine(decision), [
-			...stringsIn(decision.prunes).flatMap(markersIn),
-			...(decision.fold?.steps ?? []).map(({ text }) => text),
-		]);
-	if (decision.kind === "nudge")
-		return entry(`pi-dcp nudged the model to compress (${decision.level})`, [decision.text]);
-	if (decision.kind !== "compression" || decision.summary) return undefined;
-	return entry(
-		`pi-dcp swept ${counted(decision.stubs.length, "result")}`,
-		decision.stubs.map(({ text }) => text),
-	);
+	if (decision.kind !== "compression" || decision.summary) return [];
+	return [`pi-dcp swept ${counted(decision.stubs.length, "result")}`, ...decision.stubs.map(({ text }) => text)];
+}
+
+export function renderEntry(data: unknown, expanded: boolean, theme: Theme, config?: Config): Component | undefined {
+	const isShown = config?.pruneNotification === "detailed" && config.pruneNotificationType === "chat";
+	const decision = isShown && readDecision(data);
+	const [line, ...body] = decision ? linesFor(decision) : [];
+	return line ? withBody(theme, theme.fg("dim", line), expanded && body.join("\n"), 1) : undefined;
 }

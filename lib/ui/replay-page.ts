@@ -11,56 +11,40 @@ export function progressBar(task: string, share: number, name: string): string {
 	return `${task} ${"█".repeat(cells)}${"░".repeat(BAR_CELLS - cells)} ${Math.round(100 * share)}% ${oneLine(name, 40)}`;
 }
 
-export function longestOf({ sessions }: ReplayReport): Comparison | undefined {
+export function longestOf({ sessions }: Pick<ReplayReport, "sessions">): Comparison | undefined {
 	return sessions.toSorted((a, b) => b.steps - a.steps)[0];
 }
 
-function billTable(
-	{ priced, without, with: pruned, billRatio }: Omit<Comparison, "history">,
-	width: number,
-	paint: Paint,
-): string[] {
-	const cost = priced ? ["~input cost", money(without.cost), money(pruned.cost)] : ["input cost", "", ""];
-	const rows = [
+function summaryLines({ sessions, total }: ReplayReport, width: number, paint: Paint): string[] {
+	const longest = longestOf({ sessions });
+	if (!total || !longest) return ["There is no session to replay."];
+	const { priced, unpriced, without, with: pruned } = total;
+	const ratios = (one: typeof total) =>
+		[one.with.tokens / one.without.tokens, one.billRatio].map((ratio) => ratio.toFixed(2));
+	const [tokenRatio = "", billRatio = ""] = ratios(total);
+	const bills = [
 		["", "Pi alone", "pi-dcp", "ratio"],
-		["tokens", short(without.tokens), short(pruned.tokens), (pruned.tokens / without.tokens).toFixed(2)],
-		[...cost, billRatio.toFixed(2)],
+		["tokens", short(without.tokens), short(pruned.tokens), tokenRatio],
+		[...(priced ? ["~input cost", money(without.cost), money(pruned.cost)] : ["input cost", "", ""]), billRatio],
 		["rewrites", String(without.rewrites), String(pruned.rewrites), ""],
 	];
-	return table(rows, width, paint);
+	const each = sessions.map((one) => [oneLine(one.name), String(one.steps), ...ratios(one)]);
+	const noPrices = `Pi has no prices for ${oneLine(unpriced.join(", "), 500)}. Choose a model with --model to see money.`;
+	return [
+		...table(bills, width, paint),
+		paint("dim", `Estimated with a simulated cache, for ${oneLine(total.model)}.`),
+		...(priced ? [] : [paint("dim", noPrices)]),
+		...(each.length > 1 ? ["", ...table([["session", "steps", "tokens", "cost"], ...each], width, paint)] : []),
+		"",
+		paint("muted", `Context size in ${oneLine(longest.name)}`),
+		...chart(longest.history, width, paint),
+	];
 }
 
 export function replayPage(report: ReplayReport): Page {
-	const { sessions, total, skipped } = report;
-	const longest = longestOf(report);
-	const each = sessions.map(({ name, steps, billRatio, with: pruned, without }) => [
-		oneLine(name),
-		String(steps),
-		(pruned.tokens / without.tokens).toFixed(2),
-		billRatio.toFixed(2),
-	]);
+	const skipped = report.skipped.map(({ file, reason }) => `Skipped ${oneLine(file, 500)}: ${reason}`);
 	return {
-		title: `pi-dcp replay · ${counted(sessions.length, "session")}`,
-		lines: (width, paint) => [
-			...skipped.map(({ file, reason }) => paint("warning", `Skipped ${oneLine(file, 500)}: ${reason}`)),
-			...(total && longest
-				? [
-						...billTable(total, width, paint),
-						paint("dim", `Estimated with a simulated cache, for ${oneLine(total.model)}.`),
-						...(total.priced
-							? []
-							: [
-									paint(
-										"dim",
-										`Pi has no prices for ${oneLine(total.unpriced.join(", "), 500)}. Choose a model with --model to see money.`,
-									),
-								]),
-						...(each.length > 1 ? ["", ...table([["session", "steps", "tokens", "cost"], ...each], width, paint)] : []),
-						"",
-						paint("muted", `Context size in ${oneLine(longest.name)}`),
-						...chart(longest.history, width, paint),
-					]
-				: ["There is no session to replay."]),
-		],
+		title: `pi-dcp replay · ${counted(report.sessions.length, "session")}`,
+		lines: (width, paint) => [...skipped.map((line) => paint("warning", line)), ...summaryLines(report, width, paint)],
 	};
 }

@@ -1,7 +1,7 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { added, countOf, dayOf, type Saving, type Stats } from "../core/cost/stats.ts";
 import type { Cause } from "../core/edits/decision.ts";
-import { fact, type Page, table } from "./page.ts";
+import { type Fact, facts, type Page, table } from "./page.ts";
 import { money } from "./status.ts";
 
 const DAYS = 30;
@@ -30,6 +30,10 @@ export function statsPage(stats: Stats, now: number): Page {
 	const recent = days.reduce<Saving>((sum, [, saving]) => added(sum, saving), { tokens: 0 });
 	const { tokens, dollars } = stats.net;
 	const net = `${dollars === undefined ? "" : `~${money(Math.abs(dollars))} (estimate), `}${short(tokens)} tokens, summed over requests`;
+	const totals: Fact[] = [
+		[(dollars ?? tokens) < 0 ? "Net loss" : "Net saved", net],
+		["Removed", `${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`],
+	];
 	const tables = [
 		[
 			["By strategy", "count", ...heads],
@@ -42,13 +46,7 @@ export function statsPage(stats: Stats, now: number): Page {
 	return {
 		title: "pi-dcp stats · all sessions",
 		lines: (width, paint) => [
-			...fact((dollars ?? tokens) < 0 ? "Net loss" : "Net saved", net, width, paint),
-			...fact(
-				"Removed",
-				`${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`,
-				width,
-				paint,
-			),
+			...facts(totals, width, paint),
 			...tables.flatMap((one) => (one.length > 1 ? ["", ...table(one, width, paint)] : [])),
 		],
 	};

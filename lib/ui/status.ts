@@ -4,8 +4,8 @@ import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import type { Batch, Cause } from "../core/edits/decision.ts";
-import { type Saved, savedIn } from "../core/reports/context.ts";
-import { isManual, type PlanInput, sizeOf, unprunedSizeOf } from "../core/state/plan-input.ts";
+import type { PlanInput } from "../core/policy/plan-input.ts";
+import { type Saved, savedIn } from "../core/reports/saved.ts";
 
 const NOUNS: Record<Cause, string> = {
 	duplicate: "duplicate",
@@ -29,14 +29,14 @@ export function countsByCause(counts: Partial<Record<Cause, number>>): string {
 		.join(", ");
 }
 
-export function percent(amount: number): string {
+function percent(amount: number): string {
 	return `${Math.abs(amount).toFixed(Math.abs(amount) < 1 ? 1 : 0)}%`;
 }
 
 /** Where no money is paid for each token, the share leads. */
-export function statusLine(input: PlanInput, off: boolean): string {
-	if (off) return "dcp off";
-	const [size, unpruned, saved] = [sizeOf(input), unprunedSizeOf(input), savedIn(input)];
+export function statusLine(input: PlanInput): string {
+	if (input.whyOff()) return "dcp off";
+	const [size, unpruned, saved] = [input.size(), input.unprunedSize(), savedIn(input)];
 	const sizes = unpruned > size ? `${short(size)} of ${short(unpruned)}` : short(size);
 	const verb = (saved.dollars ?? saved.percent ?? 0) < 0 ? "lost" : "saved";
 	const parts = [
@@ -45,23 +45,14 @@ export function statusLine(input: PlanInput, off: boolean): string {
 		saved.dollars !== undefined && `${verb} ~${money(Math.abs(saved.dollars))}`,
 		input.profile.billing === "local" && saved.reprocessed > 0 && `${short(saved.reprocessed)} processed again`,
 	];
-	return `dcp ${isManual(input) ? "manual " : ""}${parts.filter(Boolean).join(" · ")}`;
+	return `dcp ${input.isManual() ? "manual " : ""}${parts.filter(Boolean).join(" · ")}`;
 }
 
 /** "saved", and "~31%, ~$0.34 net (estimate), 1.2M fewer tokens over 40 requests" */
-export function savingWords({
-	tokens,
-	dollars,
-	percent: share,
-	whyNot,
-	requests,
-}: Saved): [verb: string, amount: string] {
+export function savingWords({ tokens, dollars, percent: share, whyNot, requests }: Saved): [string, string] {
 	const sent = `${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens over ${counted(requests, "request")}`;
 	if (whyNot) return ["Saved", `no figure, because ${whyNot}${requests > 0 ? `; ${sent}` : ""}`];
-	const amounts = [
-		...(share === null ? [] : [percent(share)]),
-		...(dollars === undefined ? [] : [money(Math.abs(dollars))]),
-	];
+	const amounts = [share !== null && percent(share), dollars !== undefined && money(Math.abs(dollars))].filter(Boolean);
 	const net = amounts.length > 0 ? `~${amounts.join(", ~")} net (estimate), ` : "";
 	return [(dollars ?? share ?? tokens) < 0 ? "Lost" : "Saved", net + sent];
 }

@@ -1,6 +1,6 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
+import type { Point } from "../core/cost/savings.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
-import type { Point } from "../core/reports/context.ts";
 import { peakOf } from "./chart.ts";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [760, 320, 60, 740, 70, 280];

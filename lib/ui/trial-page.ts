@@ -1,6 +1,6 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
 import type { Rate, TrialReport } from "../core/reports/trial.ts";
-import { fact, type Page, table } from "./page.ts";
+import { type Fact, facts, type Page, table } from "./page.ts";
 import { money } from "./status.ts";
 
 const points = (share: number): string => String(Math.round(100 * share));
@@ -24,6 +24,12 @@ export function trialPage(report: TrialReport): Page {
 		row("recalled or read again", ({ fetchedBack, replies }) => `${fetchedBack} of ${replies}`),
 		row("oldText was right", ({ rightQuotes, quotes }) => `${rightQuotes} of ${quotes}`),
 	];
+	const lastFailure = oneLine(failures.at(-1) ?? "");
+	const totals: Fact[] = [
+		["Tokens", `${short(tokens.estimated)} estimated for the pruned requests, ${short(tokens.billed)} billed`],
+		["Cost", money(report.dollars)],
+		["Failed", failures.length > 0 && `${counted(failures.length, "step")}, the last with: ${lastFailure}`],
+	];
 	return {
 		title: `pi-dcp trial · ${oneLine(report.model, 80)} · ${steps} of ${counted(planned, "step")}`,
 		lines: (width, paint) => [
@@ -31,21 +37,7 @@ export function trialPage(report: TrialReport): Page {
 			verdictOf(report),
 			paint("dim", "Brackets hold 95% intervals. Agreement on one step is not a solve rate."),
 			"",
-			...fact(
-				"Tokens",
-				`${short(tokens.estimated)} estimated for the pruned requests, ${short(tokens.billed)} billed`,
-				width,
-				paint,
-			),
-			...fact("Cost", money(report.dollars), width, paint),
-			...(failures.length > 0
-				? fact(
-						"Failed",
-						`${counted(failures.length, "step")}, the last with: ${oneLine(failures.at(-1) ?? "")}`,
-						width,
-						paint,
-					)
-				: []),
+			...facts(totals, width, paint),
 		],
 	};
 }

@@ -1,10 +1,10 @@
 // The pure core with no Pi around it, for table tests. The provider here counts exactly as we estimate.
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import { resolveConfig } from "../../lib/core/config/resolve.ts";
-import { createProfiles } from "../../lib/core/model/profiles.ts";
+import { Profiles } from "../../lib/core/model/profiles.ts";
 import { pendingIn } from "../../lib/core/policy/pending.ts";
-import { applyDecision, applyEntry, emptyBranch } from "../../lib/core/state/branch.ts";
-import { planInputOf } from "../../lib/core/state/plan-input.ts";
+import { planInputOf } from "../../lib/core/policy/plan-input.ts";
+import { Branch } from "../../lib/core/state/branch.ts";
 
 /** Dollars for a million tokens, chosen so that a rewrite costs ten reads more than a hit. */
 export const COST = { input: 11, output: 10, cacheRead: 1, cacheWrite: 0 };
@@ -12,22 +12,16 @@ const PROMPTS = new Proxy({}, { get: (_, name) => name });
 
 export function scripted({ config = {}, model = {}, compaction = { enabled: false }, thinking = true } = {}) {
 	const facts = { provider: "p", id: "m", api: "openai-completions", contextWindow: 200_000, cost: COST, ...model };
-	const profiles = createProfiles(
-		() => facts,
-		() => ({ thinking, longRetention: false, compaction }),
-	);
-	const branch = emptyBranch({
-		place: { cwd: "/work", home: "/home" },
-		messagesOf: sessionEntryToContextMessages,
-		...profiles,
-	});
+	const profiles = new Profiles({ find: () => facts, routeOf: () => ({ thinking, longRetention: false, compaction }) });
+	const place = { cwd: "/work", home: "/home" };
+	const branch = new Branch({ place, profiles, messagesOf: sessionEntryToContextMessages });
 	const settings = resolveConfig([{ path: "", text: JSON.stringify(config) }]);
 	const named = { provider: facts.provider, model: facts.id, api: facts.api };
 	let now = 0;
 	let count = 0;
 	const add = (message) =>
-		applyEntry(branch, { type: "message", id: `e${count++}`, message: { timestamp: now, ...message } });
-	applyDecision(branch, { kind: "setup", active: true, labels: false, toolTokens: 0, toolHash: "" });
+		branch.applyEntry({ type: "message", id: `e${count++}`, message: { timestamp: now, ...message } });
+	branch.applyDecision({ kind: "setup", active: true, labels: false, toolTokens: 0, toolHash: "" });
 
 	const session = {
 		branch,
@@ -65,7 +59,7 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 			return session;
 		},
 		decide(decision) {
-			applyDecision(branch, decision);
+			branch.applyDecision(decision);
 			return session;
 		},
 		input() {

@@ -1,25 +1,16 @@
 // The text of a compaction that needs no model. It is written from the whole stored branch each time, never from the
 // digest before it, so it does not grow.
-
-import { imagesIn, sumOf, textOf } from "../base/messages.ts";
+import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
+import { imagesIn, sumOf, textOf, wordsIn } from "../base/messages.ts";
 import { counted, head, oneLine } from "../base/text.ts";
 import { FRAME_TOKENS, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import {
-	type Conversation,
-	callsIn,
-	type Item,
-	isInvitation,
-	messageLabel,
-	type Step,
-} from "../conversation/conversation.ts";
+import { type Conversation, isInvitation } from "../conversation/conversation.ts";
+import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.ts";
 import { shortPath } from "../conversation/paths.ts";
-import { scaleOf } from "../cost/token-counter.ts";
-import { type DigestDetails, ENTRY_TYPE } from "../edits/decision.ts";
-import { asData, callLine, stepText, wordsIn } from "../edits/digest.ts";
-import { activeCompressions, editOn } from "../edits/ledger.ts";
-import { answerMatcher, protectionOf } from "../policy/protection.ts";
-import type { PlanInput } from "../state/plan-input.ts";
+import { OUR_COMPACTION } from "../edits/decision.ts";
+import { asData, callLine, stepText } from "../edits/digest.ts";
+import type { PlanInput } from "../policy/plan-input.ts";
 
 /** One line or paragraph, and where in the conversation it belongs. */
 interface Piece {
@@ -27,11 +18,14 @@ interface Piece {
 	readonly text: string;
 }
 
-export interface DigestCompaction {
-	readonly summary: string;
-	readonly firstKeptEntryId: string;
-	readonly details: DigestDetails;
-}
+/** As Pi lists them in the `details` of its own compactions. */
+type FileLists = Record<"readFiles" | "modifiedFiles", string[]>;
+export type DigestCompaction = Pick<CompactionEntry<FileLists>, "summary" | "firstKeptEntryId" | "details">;
+/** A part of the digest, given the room that it may take. */
+type Section = (room: number) => Piece[];
+
+/** Some todo tools take the whole list each time, and others one of these actions. */
+const ONE_CHANGE = /^(?:add|create|toggle|update|complete|remove|delete)/;
 
 const tokensOf = (pieces: readonly Piece[]): number => sumOf(pieces, ({ text }) => textTokens(`${text}\n`));
 
@@ -57,160 +51,111 @@ function newest<Thing>(things: readonly Thing[], room: number, pieceOf: (thing: 
  * The user's messages, and those that extensions sent in their role. Of theirs, only the last of equal ones, and none
  * that the model had stopped seeing: extensions filter out their own notes when those no longer hold.
  */
-function usersWords({ branch, transcript }: PlanInput, items: readonly Item[]): Piece[] {
-	const before = transcript.messages
-		.flatMap((message) => (message.role === "compactionSummary" ? message.summary : []))
-		.join();
+function usersWords({ conversation, transcript }: PlanInput, items: readonly Item[]): Piece[] {
+	const before = transcript.messages.flatMap((one) => (one.role === "compactionSummary" ? one.summary : [])).join();
 	const said = new Map<string | number, Piece>();
-	for (const item of items) {
-		if ("reply" in item || item.call || item.message.role === "compactionSummary") continue;
-		const { id, place } = item;
-		const message = transcript.messages[transcript.indexOf.get(id) ?? -1] ?? item.message;
+	for (const { first } of items) {
+		const { id, place } = first;
+		const message = transcript.message(id) ?? first.message;
+		if (first.call || message.role === "assistant" || message.role === "compactionSummary") continue;
 		const images = imagesIn(message).length;
-		const text = wordsIn(message) + (images > 0 ? ` (with ${counted(images, "image")}: ${messageLabel(item)})` : "");
+		const text = wordsIn(message) + (images > 0 ? ` (with ${counted(images, "image")}: ${messageLabel(first)})` : "");
+		const wasShown = (): boolean => (conversation.live.has(id) ? transcript.indexOf.has(id) : before.includes(text));
 		if (message.role === "user") said.set(place, { place, text: `User: ${text}` });
-		else if (
-			text &&
-			!isInvitation(message) &&
-			(branch.conversation.live.has(id) ? transcript.indexOf.has(id) : before.includes(text))
-		)
-			said.set(text, { place, text: `Note: ${text}` });
+		else if (text && !isInvitation(message) && wasShown()) said.set(text, { place, text: `Note: ${text}` });
 	}
 	return [...said.values()];
 }
 
-/** Each once, the one named last at the end. */
-function distinct(paths: readonly string[]): string[] {
-	return [...new Set(paths.toReversed())].reverse();
+/** Each file once, the one named last at the end. */
+export function filesIn({ place }: Conversation, calls: readonly Call[]): FileLists {
+	const distinct = (paths: string[]): string[] =>
+		[...new Set(paths.reverse())].reverse().map((path) => shortPath(path, place));
+	const modified = new Set(distinct(calls.flatMap(({ changes }) => changes)));
+	const readFiles = distinct(calls.flatMap(({ shows }) => shows)).filter((path) => !modified.has(path));
+	return { readFiles, modifiedFiles: [...modified] };
 }
 
-export function filesIn({ place }: Conversation, calls: readonly Call[]): Omit<DigestDetails, typeof ENTRY_TYPE> {
-	const modified = new Set(distinct(calls.flatMap(({ changes }) => changes)));
-	const read = distinct(calls.flatMap(({ shows }) => shows)).filter((path) => !modified.has(path));
-	return {
-		readFiles: read.map((path) => shortPath(path, place)),
-		modifiedFiles: [...modified].map((path) => shortPath(path, place)),
+function list(heading: string, lines: readonly string[]): Section {
+	return (room) => {
+		const shown = newest(lines, room - 2 * FRAME_TOKENS, (line) => ({ place: Infinity, text: oneLine(line, 400) }));
+		const more = lines.length > shown.length ? ` (${lines.length - shown.length} older ones left out)` : "";
+		return shown.length > 0 ? [{ place: Infinity, text: `\n${heading}${more}:` }, ...shown] : [];
 	};
 }
 
-/** What the work in hand depends on, most needed first. Each part is given the room that it may take. */
-function stateOfWork(
-	input: PlanInput,
-	calls: readonly Call[],
-	isGone: (id: string) => boolean,
-): ((room: number) => Piece[])[] {
-	const { conversation, ledger } = input.branch;
-	const { keeps } = protectionOf(input);
-	const last = (text: string): Piece => ({ place: Infinity, text });
-	const list =
-		(heading: string, lines: readonly string[]) =>
-		(room: number): Piece[] => {
-			const shown = newest(lines, room - 2 * FRAME_TOKENS, (line) => last(oneLine(line, 400)));
-			const more = lines.length > shown.length ? ` (${lines.length - shown.length} older ones left out)` : "";
-			return shown.length > 0 ? [last(`\n${heading}${more}:`), ...shown] : [];
-		};
+function quotations(heading: string, calls: readonly Call[]): Section {
+	const quote = ({ args, output }: Call): string => asData(`${JSON.stringify(args)}\n${textOf(output)}`);
+	return (room) =>
+		newest(calls, room, (call) => ({ place: Infinity, text: `\n${heading}, from ${call.label}:\n${quote(call)}` }));
+}
+
+/** What the work in hand depends on, most needed first. */
+function stateOfWork(input: PlanInput, calls: readonly Call[], isGone: (id: string) => boolean): Section[] {
+	const { conversation, ledger, protection, policy } = input;
 	const todos = conversation.calls.filter(({ tool, failed }) => /todo/i.test(tool) && !failed);
-	// Some todo tools take the whole list each time, and others one change.
-	const whole = todos.findLastIndex(
-		({ args }) => !/^(?:add|create|toggle|update|complete|remove|delete)/.test(String(args.action)),
-	);
+	const whole = todos.findLastIndex(({ args }) => !ONE_CHANGE.test(String(args.action)));
 	const todo = todos.slice(Math.max(0, whole)).filter(({ id }) => isGone(id));
-	const isAnswer = answerMatcher(input);
-	const quoted =
-		(heading: string) =>
-		(call: Call): Piece =>
-			last(`\n${heading}, from ${call.label}:\n${asData(`${JSON.stringify(call.args)}\n${textOf(call.output)}`)}`);
-	const toReread = calls.filter(
-		(call) => call.tool === "skill" || (!call.isEdit && /pinned|file/.test(keeps(call) ?? "")),
-	);
-	const lineOf = (call: Call): string => callLine(call, conversation.place, input.policy.targetChars);
-	const folds = new Set(calls.flatMap(({ replyId = "" }) => editOn(ledger, replyId, "steps") ?? []));
-	const notes = [...folds].flatMap(({ covers, replacement }) =>
-		replacement.summary ? { id: covers.ids.at(-1) ?? "", text: replacement.summary } : [],
-	);
-	const summaries = activeCompressions(ledger).flatMap(({ replyId = "", topic, summary }) =>
-		summary && isGone(replyId) ? { id: replyId, text: `Your summary of ${topic}: ${summary}` } : [],
-	);
-	const placed = ({ id, text }: { id: string; text: string }): Piece => ({
-		place: conversation.all.get(id)?.place ?? 0,
-		text,
-	});
+	const answers = calls.filter(({ tool, failed }) => protection.isAnswer(tool) && !failed);
+	const toReread = new Map<string, string>();
+	for (const call of calls) {
+		const isNeeded = call.tool === "skill" || (!call.isEdit && /pinned|file/.test(protection.keeps(call) ?? ""));
+		if (isNeeded) toReread.set(call.signature, callLine(call, conversation.place, policy.targetChars));
+	}
+	const at = (id = "", text = ""): Piece => ({ place: conversation.all.get(id)?.place ?? 0, text });
+	const summaries = ledger.activeCompressions().filter(({ replyId = "", summary }) => summary && isGone(replyId));
+	const folds = new Set(calls.flatMap(({ replyId = "" }) => ledger.editOn(replyId, "steps") ?? []));
 	const { readFiles, modifiedFiles } = filesIn(conversation, calls);
 	return [
-		(room) => newest(todo, room, quoted("The todo list")),
+		quotations("The todo list", todo),
+		quotations("An answer that you were given", answers),
+		list("Skills and protected results, to read again before you rely on them", [...toReread.values()]),
 		(room) =>
-			newest(
-				calls.filter(({ tool, failed }) => isAnswer(tool) && !failed),
-				room,
-				quoted("An answer that you were given"),
-			),
-		list("Skills and protected results, to read again before you rely on them", [
-			...new Map(toReread.map((call) => [call.signature, lineOf(call)])).values(),
-		]),
-		(room) => newest(summaries, room, placed),
-		(room) => newest(notes, room, placed),
+			newest(summaries, room, ({ replyId, topic, summary }) => at(replyId, `Your summary of ${topic}: ${summary}`)),
+		(room) => newest([...folds], room, ({ ids, replacement }) => at(ids.at(-1), replacement.summary)),
 		list("Files changed", modifiedFiles),
 		list("Files read", readFiles),
 	];
 }
 
+/** The newest of the model's answers, each cut to the room if it would not fit whole. */
+function answersIn(steps: readonly Item[], room: number): Piece[] {
+	return newest(steps, room, ({ first: reply }) => {
+		const text = stepText(reply.message, []);
+		if (textTokens(text) < room - FRAME_TOKENS) return { place: reply.place, text };
+		return {
+			place: reply.place,
+			text: `${head(text, Math.floor(room))}… (recall ${messageLabel(reply)} for all of it)`,
+		};
+	});
+}
+
 /** The digest of all before `firstKeptEntryId`. Undefined where the user's words do not fit. */
 export function digestCompaction(input: PlanInput, firstKeptEntryId: string): DigestCompaction | undefined {
-	const { branch, policy, profile } = input;
-	const { conversation, order, summarised } = branch;
+	const [{ conversation, counter, policy, profile }, { order, summarised }] = [input, input.branch];
 	// Where Pi's line lies low in the window, the room below it is what counts.
 	const share = (part: number): number =>
-		(part * Math.min(profile.window, profile.compaction.above / (1 - policy.digestShare))) / scaleOf(branch.counter);
-	const end = order.get(firstKeptEntryId) ?? Infinity;
-	const isGone = (id: string): boolean => (order.get(id) ?? Infinity) < end;
-	const firstId = (item: Item): string => ("reply" in item ? item.reply : item).id;
-	const gone = conversation.items.filter((item) => isGone(firstId(item)));
-	const items = gone.filter((item) => (order.get(firstId(item)) ?? 0) >= (summarised?.firstKept ?? 0));
-	const earlier = summarised
-		? [{ place: -1, text: `Summary of what came before:\n${summarised.entry.summary}\n` }]
-		: [];
-	const pieces = [{ place: -2, text: opening(input.tools.recall) }, ...earlier, ...usersWords(input, items)];
+		(part * Math.min(profile.window, profile.compaction.above / (1 - policy.digestShare))) / counter.scale;
+	const isGone = (id: string): boolean => (order.get(id) ?? Infinity) < (order.get(firstKeptEntryId) ?? Infinity);
+	const gone = conversation.items.filter(({ first }) => isGone(first.id));
+	const items = gone.filter(({ first }) => (order.get(first.id) ?? 0) >= (summarised?.firstKept ?? 0));
+	const pieces = [{ place: -2, text: opening(input.tools.recall) }, ...usersWords(input, items)];
+	if (summarised) pieces.push({ place: -1, text: `Summary of what came before:\n${summarised.entry.summary}\n` });
 	if (gone.length === 0 || tokensOf(pieces) > share(policy.wordsShare)) return undefined;
 
 	const calls = gone.flatMap(callsIn);
+	const answers = items.filter((item) => isStep(item) && item.results.length === 0);
 	const left = (): number => share(policy.digestShare) - tokensOf(pieces);
-	for (const part of stateOfWork(input, calls, isGone))
-		pieces.push(...part(Math.min(left() / 2, share(policy.digestShare - policy.wordsShare))));
-	const record = (item: Item): Piece => {
-		const lines = callsIn(item).map((call) => callLine(call, conversation.place, policy.targetChars));
-		return "reply" in item
-			? { place: item.reply.place, text: stepText(item.reply.message, lines) }
-			: { place: item.place, text: lines.join("\n") };
-	};
-	const answer =
-		(room: number) =>
-		({ reply }: Step): Piece => {
-			const [text, length] = [stepText(reply.message, []), Math.floor(room)];
-			const isWhole = textTokens(text) < room - FRAME_TOKENS;
-			return {
-				place: reply.place,
-				text: isWhole ? text : `${head(text, length)}… (recall ${messageLabel(reply)} for all of it)`,
-			};
-		};
 	// The last answer is often the plan that is being carried out, so it gets more room than the rest.
-	const answers = items.filter((item): item is Step => "reply" in item && item.results.length === 0);
-	const forLast = Math.min(left() / 2, share(policy.digestShare - policy.wordsShare));
-	pieces.push(...newest(answers.slice(-1), forLast, answer(forLast)));
+	for (const section of [...stateOfWork(input, calls, isGone), (room: number) => answersIn(answers.slice(-1), room)])
+		pieces.push(...section(Math.min(left() / 2, share(policy.digestShare - policy.wordsShare))));
 	const room = Math.min(left(), share(policy.recordShare));
-	const older = newest(answers.slice(0, -1), room / 2, answer(room / 2));
-	const steps = newest(
-		items.filter((item) => callsIn(item).length > 0),
-		room - tokensOf(older),
-		record,
-	);
+	const older = answersIn(answers.slice(0, -1), room / 2);
+	const steps = newest(items, room - tokensOf(older), (item) => {
+		const lines = callsIn(item).map((call) => callLine(call, conversation.place, policy.targetChars));
+		return { place: item.first.place, text: lines.length > 0 ? stepText(item.first.message, lines) : "" };
+	});
 	const all = [...pieces, ...older, ...steps].sort((a, b) => Number(a.place > b.place) - Number(a.place < b.place));
-	const details = { ...filesIn(conversation, calls), [ENTRY_TYPE]: { v: 2 as const } };
-	return {
-		summary: all
-			.map(({ text }) => text)
-			.join("\n")
-			.toWellFormed(),
-		firstKeptEntryId,
-		details,
-	};
+	const summary = all.map(({ text }) => text.toWellFormed()).join("\n");
+	return { summary, firstKeptEntryId, details: { ...filesIn(conversation, calls), ...OUR_COMPACTION } };
 }

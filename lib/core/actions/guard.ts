@@ -45,10 +45,8 @@ function sourcesOfLabels({ conversation }: Source, added: string[], changes: rea
 			const call = conversation.calls[Number(number) - 1];
 			const output = textOf(call?.output ?? []).trimEnd();
 			if (!call || !labelFor(call) || output.includes(label.trim())) return [];
-			const follows = text
-				.slice(0, index)
-				.trimEnd()
-				.endsWith(output.slice(output.lastIndexOf("\n") + 1));
+			const before = text.slice(0, index).trimEnd();
+			const follows = before.endsWith(output.slice(output.lastIndexOf("\n") + 1));
 			const ends = !text.slice(index + label.length).trim() && call.shows.some((path) => changes.includes(path));
 			return follows || ends ? call : [];
 		}),

@@ -1,11 +1,10 @@
-import { type Content, imagesIn, textOf, textPart } from "../base/messages.ts";
-import { counted, head, oneLine } from "../base/text.ts";
+import { type Content, imagesIn, textOf, textPart, wordsIn } from "../base/messages.ts";
+import { counted, head, oneLine, quoted } from "../base/text.ts";
 import type { Call } from "../conversation/call.ts";
-import { callsIn, findCalls, type Item, messageLabel } from "../conversation/conversation.ts";
-import { wordsIn } from "../edits/digest.ts";
-import { editOn } from "../edits/ledger.ts";
+import type { Conversation } from "../conversation/conversation.ts";
+import { callsIn, type Item, messageLabel } from "../conversation/item.ts";
 import { causeOf } from "../edits/render.ts";
-import { titleOf } from "../edits/stubs.ts";
+import { titleOf, whyNotOne } from "../edits/stubs.ts";
 import type { Branch } from "../state/branch.ts";
 
 export interface RecallArgs {
@@ -54,8 +53,8 @@ export function originalOf(branch: Branch, call: Call): string {
 		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
 		.join("\n\n");
 	const [cause, isLive] = [causeOf(branch, call), conversation.live.has(call.id)];
-	if (editOn(ledger, call.id, "input"))
-		return isLive && cause === "failed" ? input : `${input}\n\nIt failed with:\n${output}`;
+	if (isLive && cause === "failed") return input;
+	if (ledger.editOn(call.id, "input")) return `${input}\n\nIt failed with:\n${output}`;
 	// The arguments come last, so that lines count as they do in the output. A bare path is told by the call's line.
 	const isBare = Object.keys(call.args).length === (call.path ? 1 : 0);
 	return cause === "fold" || (!isLive && !isBare) ? `${output}\n\n[The arguments of ${call.label}]\n${input}` : output;
@@ -75,23 +74,20 @@ function ofCall(branch: Branch, call: Call): Original {
 	return { label: call.label, title: titleOf(call), text: originalOf(branch, call), images, call };
 }
 
-function ofWords(item: Item): Original {
-	const stored = "reply" in item ? item.reply : item;
-	const title = "reply" in item ? "your words" : "a message to you";
-	return { label: messageLabel(stored), title, text: wordsIn(stored.message), images: imagesIn(stored.message) };
+function ofWords({ first }: Item): Original {
+	const title = first.message.role === "assistant" ? "your words" : "a message to you";
+	return { label: messageLabel(first), title, text: wordsIn(first.message), images: imagesIn(first.message) };
 }
 
-/** All that the request no longer shows, newest first. */
+/** All that the request no longer shows, oldest first. */
 function hidden(branch: Branch): Original[] {
 	const { items, live } = branch.conversation;
-	return items
-		.flatMap((item) => {
-			const { id, message } = "reply" in item ? item.reply : item;
-			const calls = callsIn(item).filter((call) => !live.has(call.id) || causeOf(branch, call));
-			const words = live.has(id) || message.role === "compactionSummary" || !wordsIn(message) ? [] : [ofWords(item)];
-			return [...words, ...calls.map((call) => ofCall(branch, call))];
-		})
-		.reverse();
+	return items.flatMap((item) => {
+		const { id, message } = item.first;
+		const calls = callsIn(item).filter((call) => !live.has(call.id) || causeOf(branch, call));
+		const words = live.has(id) || message.role === "compactionSummary" || !wordsIn(message) ? [] : [ofWords(item)];
+		return [...words, ...calls.map((call) => ofCall(branch, call))];
+	});
 }
 
 /** As many of `rows` as the limits allow. */
@@ -103,21 +99,12 @@ function page<Row extends { text: string }>(rows: readonly Row[], limit: number)
 	});
 }
 
-function fetchOriginal(
-	branch: Branch,
-	host: RecallHost,
-	original: Original,
-	{ pattern, offset = 1, limit = Infinity }: RecallArgs,
-): Recalled {
-	const { label, title, call } = original;
+function fetchOriginal(branch: Branch, host: RecallHost, original: Original, args: RecallArgs): Recalled {
+	const [{ label, title, call }, { pattern, offset = 1, limit = Infinity }] = [original, args];
 	const lines = linesOf(original.text);
 	if (offset > Math.max(1, lines.length)) throw new Error(`${label} has only ${counted(lines.length, "line")}.`);
-	const matches = pattern
-		? host.grep(
-				pattern,
-				lines.map((line) => line.replace(/\r?\n$/, "")),
-			)
-		: undefined;
+	const withoutEnding = (line: string): string => line.replace(/\r?\n$/, "");
+	const matches = pattern ? host.grep(pattern, lines.map(withoutEnding)) : undefined;
 	const rows = lines
 		.map((line, index) => ({ number: index + 1, text: matches ? `${index + 1}: ${line.replace(/\n?$/, "\n")}` : line }))
 		.filter(({ number }) => number >= offset && (matches?.[number - 1] ?? true));
@@ -134,15 +121,9 @@ function fetchOriginal(
 		!pattern && !text.trim() && images.length === 0 && `[That part of ${label} is blank.]`,
 		next && `[${label} has ${lines.length} lines. Use offset=${next} to continue.]`,
 		edited && "[Warning: the file has been edited since this read. Read it again before you change it.]",
-	].filter((notice) => typeof notice === "string" && notice !== "");
-	return {
-		content: [
-			...(text.trim() ? [textPart(text)] : []),
-			...images,
-			...notices.map((notice) => textPart(String(notice))),
-		],
-		headline: `${label} ${title}, ${counted(shown.length, "line")}`,
-	};
+	].flatMap((notice) => (notice ? textPart(notice) : []));
+	const content = [...(text.trim() ? [textPart(text)] : []), ...images, ...notices];
+	return { content, headline: `${label} ${title}, ${counted(shown.length, "line")}` };
 }
 
 /** Where all the words of a query stand in a text, or else -1. */
@@ -165,13 +146,9 @@ function findPattern(host: RecallHost, pattern: string, texts: readonly string[]
 	});
 }
 
-function search(
-	branch: Branch,
-	host: RecallHost,
-	{ query: words, pattern = "", offset = 1, limit = MOST_MATCHES }: RecallArgs,
-): Recalled {
-	const query = words || pattern;
-	const originals = hidden(branch);
+function search(branch: Branch, host: RecallHost, args: RecallArgs): Recalled {
+	const { query: words, pattern = "", offset = 1, limit = MOST_MATCHES } = args;
+	const originals = hidden(branch).reverse();
 	const texts = originals.map(({ text, call }) => (call ? `${text}\n${JSON.stringify(call.args)}` : text));
 	const places = words ? texts.map((text) => findWords(words, text)) : findPattern(host, pattern, texts);
 	const rows = originals.flatMap(({ label, title }, index) => {
@@ -182,37 +159,28 @@ function search(
 	});
 	const shown = page(rows.slice(offset - 1), limit);
 	const next = offset + shown.length;
-	const headline = `${counted(rows.length, "pruned result")} with ${JSON.stringify(oneLine(query, 80))}`;
+	const headline = `${counted(rows.length, "pruned result")} with ${quoted(words || pattern)}`;
 	const ending = next <= rows.length ? `[Use offset=${next} for more.]` : "[Give a label as id to fetch it.]";
-	const lines =
-		rows.length > 0 ? [`${headline}, newest first:`, ...shown.map(({ text }) => text), ending] : [`${headline}.`];
-	return { content: [textPart(lines.join("\n"))], headline };
+	const listed = [`${headline}, newest first:`, ...shown.map(({ text }) => text), ending].join("\n");
+	return { content: [textPart(rows.length > 0 ? listed : `${headline}.`)], headline };
 }
 
-/** The one call that a label or id means. Throws a message that says what to give instead. */
-export function callNamed({ conversation }: Branch, reference: string): Call {
-	const calls = findCalls(conversation, reference);
-	const [call, other] = calls;
-	const quoted = JSON.stringify(oneLine(reference, 80));
-	if (call && !other) return call;
-	const choices = calls.slice(-20).map((one) => `${one.label} (${titleOf(one)})`);
-	if (other) throw new Error(`${quoted} names several results. Use a label: ${choices.join(", ")}.`);
-	const range =
-		conversation.calls.length > 0
-			? `Labels run from r1 to r${conversation.calls.length}.`
-			: "There are no results yet.";
-	throw new Error(`No result has the label or id ${quoted}. ${range}`);
+/** The one call that a label or id means. Throws a message that says what to give instead, followed by `hint`. */
+export function callNamed(conversation: Conversation, reference: string, hint = ""): Call {
+	const [calls, count] = [conversation.find(reference), conversation.calls.length];
+	if (calls[0] && calls.length === 1) return calls[0];
+	const range = count > 0 ? ` Labels run from r1 to r${count}.` : " There are no results yet.";
+	throw new Error(whyNotOne(reference, calls) + (calls.length > 0 ? "" : range) + hint);
 }
 
 /** Answers a `recall` call from the stored session. Throws a message for the model where it cannot. */
 export function recall(branch: Branch, host: RecallHost, args: RecallArgs): Recalled {
-	const whole = (value: number | undefined): number | undefined =>
-		value && value >= 1 ? Math.floor(value) : undefined;
+	const whole = (value = 0): number | undefined => (value >= 1 ? Math.floor(value) : undefined);
 	const paging = { offset: whole(args.offset), limit: whole(args.limit) };
 	const id = args.id?.trim();
 	if (id) {
 		const item = branch.conversation.items[Number(/^m(\d+)$/.exec(id)?.[1]) - 1];
-		const original = item ? ofWords(item) : ofCall(branch, callNamed(branch, id));
+		const original = item ? ofWords(item) : ofCall(branch, callNamed(branch.conversation, id));
 		return fetchOriginal(branch, host, original, { ...paging, pattern: args.pattern || args.query });
 	}
 	const [query, pattern] = [args.query?.trim(), args.pattern?.trim()];

@@ -13,8 +13,19 @@ export function partsOf(content: string | Content): Content {
 	return typeof content === "string" ? [textPart(content)] : content;
 }
 
-export function textOf(content: Content): string {
+export function textOf(content: string | Content | AssistantMessage["content"]): string {
+	if (typeof content === "string") return content;
 	return content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+}
+
+export function wordsIn(message: Message): string {
+	if (message.role === "branchSummary" || message.role === "compactionSummary") return message.summary;
+	return "content" in message ? textOf(message.content).trim() : "";
+}
+
+/** Whether the message holds text and images, and so can take more of either. */
+export function hasParts(message: Message): message is Extract<Message, { role: "user" | "custom" | "toolResult" }> {
+	return message.role === "user" || message.role === "custom" || message.role === "toolResult";
 }
 
 export function toolCallsOf(reply: AssistantMessage): ToolCall[] {
@@ -22,8 +33,7 @@ export function toolCallsOf(reply: AssistantMessage): ToolCall[] {
 }
 
 export function imagesIn(message: Message | undefined): ImageContent[] {
-	if (message?.role !== "user" && message?.role !== "custom" && message?.role !== "toolResult") return [];
-	return partsOf(message.content).filter((part) => part.type === "image");
+	return message && hasParts(message) ? partsOf(message.content).filter((part) => part.type === "image") : [];
 }
 
 export function hasThinking(message: Message | undefined): boolean {

@@ -30,6 +30,11 @@ export function counted(amount: number, noun: string): string {
 	return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+/** A value that the user or the model gave, as it is named in a message. */
+export function quoted(value: unknown): string {
+	return oneLine(JSON.stringify(value), 60);
+}
+
 export function messageOf(error: unknown): string {
 	return oneLine(error instanceof Error ? error.message : String(error));
 }

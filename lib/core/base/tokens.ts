@@ -1,8 +1,10 @@
 // Estimates of size. The token counter corrects them by what the provider reports.
+
 import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
 import {
 	type Args,
 	type Content,
+	hasParts,
 	hasThinking,
 	type Message,
 	partsOf,
@@ -20,26 +22,19 @@ export const FRAME_TOKENS = 12;
 /** Pi shows its summariser the first 2,000 characters of a result. */
 const SUMMARISED_RESULT_TOKENS = 520;
 
-export type Counts = Pick<Required<Usage>, "input" | "output" | "cacheRead" | "cacheWrite" | "reasoning">;
+export type Counts = Record<"input" | "cacheRead" | "cacheWrite" | "sent" | "output" | "reasoning" | "dollars", number>;
 
 /** Providers and proxies also send strings, nothing and nonsense. */
-export function usageOf({ usage }: { usage?: Usage }): Counts & { sent: number } {
-	const count = (key: keyof Counts): number =>
-		Number.isFinite(Number(usage?.[key])) ? Math.max(0, Number(usage?.[key])) : 0;
-	const [input, cacheRead, cacheWrite] = [count("input"), count("cacheRead"), count("cacheWrite")];
-	return {
-		input,
-		cacheRead,
-		cacheWrite,
-		output: count("output"),
-		reasoning: count("reasoning"),
-		sent: input + cacheRead + cacheWrite,
-	};
+export function usageOf({ usage }: { usage?: Usage }): Counts {
+	const count = (value: unknown): number => (Number.isFinite(Number(value)) ? Math.max(0, Number(value)) : 0);
+	const [input, cacheRead, cacheWrite] = [count(usage?.input), count(usage?.cacheRead), count(usage?.cacheWrite)];
+	const [output, reasoning, dollars] = [count(usage?.output), count(usage?.reasoning), count(usage?.cost?.total)];
+	return { input, cacheRead, cacheWrite, output, reasoning, dollars, sent: input + cacheRead + cacheWrite };
 }
 
 export function textTokens(text: string): number {
-	const wide = sumOf(text.match(WIDE) ?? [], (run) => run.length);
-	return wide + Math.ceil((text.length - wide) / CHARS_PER_TOKEN);
+	const narrow = text.replace(WIDE, "").length;
+	return text.length - narrow + Math.ceil(narrow / CHARS_PER_TOKEN);
 }
 
 export function argsTokens(args: Args): number {
@@ -58,28 +53,16 @@ export function partTokens(part: AssistantMessage["content"][number]): number {
 /** Reasoning that a thinking block carries to later requests beyond the text that it shows. */
 export function hiddenTokens(message: Message): number {
 	if (message.role !== "assistant" || !hasThinking(message)) return 0;
-	return Math.max(
-		0,
-		usageOf(message).reasoning - sumOf(message.content, (part) => (part.type === "thinking" ? partTokens(part) : 0)),
-	);
+	const shown = sumOf(message.content, (part) => (part.type === "thinking" ? partTokens(part) : 0));
+	return Math.max(0, usageOf(message).reasoning - shown);
 }
 
 export function messageTokens(message: Message | undefined): number {
-	switch (message?.role) {
-		case "assistant":
-			return FRAME_TOKENS + sumOf(message.content, partTokens) + hiddenTokens(message);
-		case "user":
-		case "custom":
-		case "toolResult":
-			return FRAME_TOKENS + contentTokens(partsOf(message.content));
-		case "bashExecution":
-			return FRAME_TOKENS + textTokens(message.command) + textTokens(message.output);
-		case "branchSummary":
-		case "compactionSummary":
-			return FRAME_TOKENS + textTokens(message.summary);
-		default:
-			return 0;
-	}
+	if (!message) return 0;
+	if (message.role === "assistant") return FRAME_TOKENS + sumOf(message.content, partTokens) + hiddenTokens(message);
+	if (hasParts(message)) return FRAME_TOKENS + contentTokens(partsOf(message.content));
+	if (message.role === "bashExecution") return FRAME_TOKENS + textTokens(message.command) + textTokens(message.output);
+	return "summary" in message ? FRAME_TOKENS + textTokens(message.summary) : 0;
 }
 
 /** What Pi's summariser reads of a message: no thinking, and only the beginning of a tool result. */

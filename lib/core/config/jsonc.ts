@@ -28,9 +28,8 @@ export function parseJsonc(text: string): Parsed {
 	};
 	const line = (): number => text.slice(0, at).split(/\r\n?|\n/).length;
 	const fail = (expected: string): never => {
-		throw new Error(
-			`line ${line()}: expected ${expected}, found ${token ? oneLine(token, 40) : "the end of the file"}`,
-		);
+		const found = token ? oneLine(token, 40) : "the end of the file";
+		throw new Error(`line ${line()}: expected ${expected}, found ${found}`);
 	};
 	const advance = (): void => {
 		at += token.length;

@@ -14,22 +14,17 @@ const HEADROOM = 0.15;
 const LEAST_SHARES = { floor: 0.1, ceiling: 0.12 };
 const SHIPPED = defaultConfig().compress;
 
-/** The most specific key wins: the model's own name, then the longest pattern. */
-export function specificity(pattern: string): number {
-	return pattern.includes("*") ? pattern.length : Number.MAX_SAFE_INTEGER;
-}
-
-function forModel(limits: [string, Limit][], model: string): Limit | undefined {
-	return limits
-		.filter(([key]) => nameMatcher([key])(model))
-		.sort(([a], [b]) => specificity(b) - specificity(a))[0]?.[1];
+/** The entries whose pattern matches a model, the most specific last: the model's own name, else the longest pattern. */
+export function matching<Value>(entries: [pattern: string, value: Value][], model: string): [string, Value][] {
+	const rank = (pattern: string): number => (pattern.includes("*") ? pattern.length : Number.MAX_SAFE_INTEGER);
+	return entries.filter(([pattern]) => nameMatcher([pattern])(model)).sort(([a], [b]) => rank(a) - rank(b));
 }
 
 /** The limit that the user chose for a model, if any. The first-run file holds the shipped values, so those are no choice. */
 export function chosenLimit({ compress }: Config, bound: "Min" | "Max", model: string): Limit | undefined {
 	const [each, all] = [`model${bound}Limits`, bound === "Min" ? "minContextLimit" : "maxContextLimit"] as const;
 	const changed = Object.entries(compress[each]).filter(([key, value]) => value !== SHIPPED[each][key]);
-	return forModel(changed, model) ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
+	return matching(changed.reverse(), model).at(-1)?.[1] ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
 }
 
 export function limitsFor(config: Config, { model, window }: Pick<ModelProfile, "model" | "window">): Limits {
@@ -38,19 +33,12 @@ export function limitsFor(config: Config, { model, window }: Pick<ModelProfile, 
 		return typeof limit === "string" ? (Number.parseFloat(limit) / 100) * window : limit;
 	};
 	const known = Number.isFinite(window) ? window : 0;
-	const floor = Math.max(LEAST_SHARES.floor * known, Number(SHIPPED.modelMinLimits[model] ?? SHIPPED.minContextLimit));
-	const ceiling = Math.max(
-		LEAST_SHARES.ceiling * known,
-		Number(SHIPPED.modelMaxLimits[model] ?? SHIPPED.maxContextLimit),
-	);
+	const { modelMinLimits, minContextLimit, modelMaxLimits, maxContextLimit } = SHIPPED;
+	const floor = Math.max(LEAST_SHARES.floor * known, Number(modelMinLimits[model] ?? minContextLimit));
+	const ceiling = Math.max(LEAST_SHARES.ceiling * known, Number(modelMaxLimits[model] ?? maxContextLimit));
 	const fit = Math.min(1, ((1 - HEADROOM) * Math.max(window / 2, window - PI_COMPACTION.reserveTokens)) / ceiling);
 	const chosenFloor = chosen("Min");
 	// Where a limit of the user's meets a shipped one, the shipped one gives way.
 	const top = chosen("Max") ?? Math.max(fit * ceiling, chosenFloor ?? 0);
 	return { floor: Math.round(Math.min(chosenFloor ?? fit * floor, top)), ceiling: Math.round(top) };
-}
-
-/** An id with no provider stands for that model on any. */
-export function isDisabled({ disabledModels }: Config, model: string): boolean {
-	return nameMatcher(disabledModels.flatMap((name) => (name.includes("/") ? name : [name, `*/${name}`])))(model);
 }

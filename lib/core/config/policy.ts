@@ -1,7 +1,9 @@
+import type { Config } from "./schema.ts";
+
 /** The tuning that has no config key. Each field has its reason beside its value in `BALANCED`. */
 export type Policy = typeof BALANCED;
 
-export const BALANCED = {
+const BALANCED = {
 	/** A line is near within this share of it. A batch must win that much room, or another would be due at once. */
 	lineMargin: 0.1,
 	/** A rewrite also costs time, and on some models reasoning. It is never priced below this many reads of the context. */
@@ -70,4 +72,25 @@ export const BALANCED = {
 	summaryShare: 0.1,
 	/** Nobody knows how long a session will last. Where a guess is needed, it is this many more requests. */
 	requestsAhead: 20,
+};
+
+/** A preset sets only keys that the first-run file leaves out, so a value in a file is always the user's choice. */
+export const PRESETS: Record<Config["preset"], { keys: object; policy: Policy }> = {
+	balanced: { keys: {}, policy: BALANCED },
+	cautious: {
+		keys: { turnProtection: { maxSteps: 15 }, strategies: { agedOutput: { steps: 15 } } },
+		policy: { ...BALANCED, editRunSteps: 20, keptFileTokens: 2500 },
+	},
+	aggressive: {
+		keys: { turnProtection: { maxSteps: 2 }, strategies: { agedOutput: { steps: 2, minTokens: 20 } } },
+		policy: {
+			...BALANCED,
+			editRunSteps: 1,
+			editPhaseSteps: 2,
+			likelyNeeded: 1,
+			targetChars: 24,
+			lastingRefetches: 10,
+			tooManyRefetches: 5,
+		},
+	},
 };

@@ -27,17 +27,7 @@ const shipped = (column: 1 | 2): Record<string, number> =>
 	Object.fromEntries(SHIPPED_LIMITS.flatMap((row) => row[0].map((model) => [model, row[column]])));
 
 /** Tools that return the answer of a person or a sub-agent, which is costly to get twice. */
-const COSTLY_ANSWERS = [
-	"ask",
-	"ask_*",
-	"ask-*",
-	"askuser*",
-	"question*",
-	"interview",
-	"agent",
-	"*subagent*",
-	"delegate*",
-];
+const COSTLY_ANSWERS = "ask ask_* ask-* askuser* question* interview agent *subagent* delegate*".split(" ");
 
 const strategy = (description: string) => ({
 	enabled: flag(true, description),
@@ -119,6 +109,9 @@ const ConfigSchema = section({
 });
 
 export type Config = Static<typeof ConfigSchema>;
+/** The texts in `prompts/`, which users can override by name. */
+export type Prompts = Record<`compress-${Config["compress"]["mode"]}` | `${NudgeLevel}-nudge` | "summary", string>;
+export type NudgeLevel = Config["compress"]["nudgeForce"] | "hard" | "iteration";
 export type Limit = Config["compress"]["minContextLimit"];
 
 /** The parts of JSON Schema that the schema above uses. */
@@ -133,7 +126,20 @@ export interface Node {
 	readonly tuning?: boolean;
 }
 
-export const ROOT = ConfigSchema as Node;
+const ROOT = ConfigSchema as Node;
+
+/** Every key and section, written with dots. */
+export function keysOf(node = ROOT, prefix = ""): string[] {
+	const children = Object.entries(node.properties ?? {});
+	return children.flatMap(([key, child]) => [prefix + key, ...keysOf(child, `${prefix}${key}.`)]);
+}
+
+/** In a section that is keyed by model, any name leads to the same node. */
+export function nodeAt(path: readonly string[]): Node | undefined {
+	const child = ({ properties = {}, patternProperties = {} }: Node = {}, name: string): Node | undefined =>
+		Object.hasOwn(properties, name) ? properties[name] : Object.values(patternProperties)[0];
+	return path.reduce<Node | undefined>(child, ROOT);
+}
 
 function defaultsOf(node: Node, include: (node: Node) => boolean): unknown {
 	if (!node.properties) return structuredClone(node.default);
@@ -152,9 +158,8 @@ export function starterConfig(): unknown {
 
 /** The content of config.schema.json. A file may name it under `$schema`, and may leave out any key. */
 export function editorSchema(): object {
-	const plain = JSON.parse(JSON.stringify(ConfigSchema), (key, value) =>
-		["tuning", "required"].includes(key) ? undefined : value,
-	);
+	const isInternal = (key: string): boolean => key === "tuning" || key === "required";
+	const plain = JSON.parse(JSON.stringify(ConfigSchema), (key, value) => (isInternal(key) ? undefined : value));
 	const properties = { $schema: { type: "string" }, ...plain.properties };
 	return { $schema: "http://json-schema.org/draft-07/schema#", title: "pi-dcp config", ...plain, properties };
 }

@@ -2,8 +2,8 @@
 
 import { oneLine } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { type ConfigFile, keysOf, nodeAt, resolveConfig } from "./resolve.ts";
-import { ROOT } from "./schema.ts";
+import { type ConfigFile, resolveConfig } from "./resolve.ts";
+import { keysOf, nodeAt } from "./schema.ts";
 import { readValue } from "./values.ts";
 
 /** A model's name may hold dots, so whatever follows a section that is keyed by model is one key. */
@@ -35,24 +35,20 @@ function withValue(text: string, path: readonly string[], value: unknown): strin
 /** The file's new text, and the value as it was understood. Throws a message for the user, if it cannot be set. */
 export function setInFile(file: ConfigFile, key: string, typed: string): { text: string; value: unknown } {
 	const path = pathOfKey(key);
-	const inner = path[0] === "models" && keysOf(ROOT).find((name) => key.endsWith(`.${name}`));
-	if (inner)
-		throw new Error(
-			`A model takes a preset, or its keys as one object, such as ${JSON.stringify(nested(inner.split("."), "…"))}.`,
-		);
+	const inner = path[0] === "models" && keysOf().find((name) => key.endsWith(`.${name}`));
+	const example = inner && JSON.stringify(nested(inner.split("."), "…"));
+	if (example) throw new Error(`A model takes a preset, or its keys as one object, such as ${example}.`);
 	const given = /^["[{]/.test(typed) ? parseJsonc(typed).value : typed;
 	const node = nodeAt(path);
 	const [problem] = resolveConfig([{ path: "", text: JSON.stringify(nested(path, given)) }]).problems;
 	if (problem) throw new Error(problem.slice(2).replace(/ (?:Using|It is ignored)[^.]*\.$/, ""));
-	if (!node || node.type === "object")
-		throw new Error(`${oneLine(key)} is no single key of pi-dcp. Press Tab to see those.`);
+	if (!node || node.type === "object") throw new Error(`${oneLine(key)} is no single key. Press Tab to see those.`);
 	const before = resolveConfig([file]).problems;
-	if ("error" in file || before.some((one) => one.endsWith("The file is ignored."))) throw new Error(before[0]);
+	if (before.some((one) => one.endsWith("The file is ignored."))) throw new Error(before[0]);
 	const value = readValue(node, given);
 	const text = withValue(file.text, path, value);
-	const conflict = resolveConfig([{ ...file, text }]).problems.find(
-		(one) => one.includes("must not be above") && !before.includes(one),
-	);
+	const after = resolveConfig([{ ...file, text }]).problems;
+	const conflict = after.find((one) => one.includes("must not be above") && !before.includes(one));
 	if (conflict) throw new Error(conflict.replace(" Using the default.", ""));
 	return { text, value };
 }

@@ -1,12 +1,16 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
+import type { ToolCall } from "@earendil-works/pi-ai";
 import type { Args, Content } from "../base/messages.ts";
 import { fileMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
-import { commandIn, type Files } from "./files.ts";
+import { contentTokens } from "../base/tokens.ts";
+import { commandIn, type Files, filesOf } from "./files.ts";
 import { type Place, pathIn, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
 export const USER_SHELL = "!";
+export const OWN_TOOLS = ["compress", "recall"];
+export const NEVER_PRUNED = ["compress", "write", "edit", "todo", "task", "skill"];
 
 /** A tool call with its result, or a `!` command with its output. */
 export interface Call extends Files {
@@ -16,9 +20,10 @@ export interface Call extends Files {
 	readonly label: string;
 	readonly toolCallId: string;
 	/** The entry of the reply that made the call, and the call's place among that reply's calls. */
-	readonly replyId: string | undefined;
+	readonly replyId?: string;
 	readonly position: number;
 	readonly tool: string;
+	readonly isNeverPruned: boolean;
 	readonly args: Args;
 	/** Equal for calls of one tool with the same arguments. */
 	readonly signature: string;
@@ -37,7 +42,25 @@ export function signatureOf(tool: string, args: Args): string {
 			? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
 			: value,
 	);
-	return createHash("sha256").update(sorted).digest("base64");
+	return hash("sha256", sorted, "base64");
+}
+
+export function callOf(
+	place: Place,
+	{ id, label, step, turn, replyId, position }: Pick<Call, "id" | "label" | "step" | "turn" | "replyId" | "position">,
+	{ id: toolCallId, name: tool, arguments: given }: Omit<ToolCall, "type">,
+	output: Content,
+	failed: boolean,
+): Call {
+	const args = given ?? {};
+	const named = pathIn(args);
+	const call = { id, label, step, turn, replyId, position, toolCallId, tool, args, output, failed };
+	return Object.assign(call, filesOf(tool, args, failed, place), {
+		isNeverPruned: NEVER_PRUNED.includes(tool),
+		signature: signatureOf(tool, args),
+		path: named && resolvePath(named, place),
+		tokens: contentTokens(output),
+	});
 }
 
 /** What the call was about, in a few words: its command, its path or its first text argument. */

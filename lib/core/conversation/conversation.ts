@@ -1,45 +1,15 @@
-import type { ToolCall } from "@earendil-works/pi-ai";
-import { type Content, type Message, textPart, toolCallsOf } from "../base/messages.ts";
-import { contentTokens, FRAME_TOKENS, hiddenTokens, messageTokens } from "../base/tokens.ts";
-import { type Call, labelNumber, signatureOf, USER_SHELL } from "./call.ts";
-import { filesOf } from "./files.ts";
-import { type Place, pathIn, resolvePath } from "./paths.ts";
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { type Args, type Content, type Message, textPart, toolCallsOf } from "../base/messages.ts";
+import { messageTokens } from "../base/tokens.ts";
+import { type Call, callOf, labelNumber, USER_SHELL } from "./call.ts";
+import type { Item, StoredMessage } from "./item.ts";
+import type { Place } from "./paths.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
 export const INVITATION = "pi-dcp-request";
 
 export function isInvitation(message: Message): boolean {
 	return message.role === "custom" && message.customType === INVITATION;
-}
-
-/** A message that Pi sends, or sent before a compaction, with the id of its session entry. */
-export interface StoredMessage {
-	readonly id: string;
-	readonly message: Message;
-	readonly tokens: number;
-	readonly step: number;
-	/** The index of its item. */
-	readonly place: number;
-	readonly call: Call | undefined;
-}
-
-/** One reply with its tool results. Providers take a step whole or not at all. */
-export interface Step {
-	readonly reply: StoredMessage;
-	readonly results: StoredMessage[];
-	/** The reply's calls that have no result, by their place in it. */
-	readonly unanswered: Map<number, ToolCall>;
-}
-
-/** A step, or a message that stands alone, such as the user's. A cut is legal between any two items, and nowhere else. */
-export type Item = Step | StoredMessage;
-
-export function messagesIn(item: Item): StoredMessage[] {
-	return "reply" in item ? [item.reply, ...item.results] : [item];
-}
-
-export function callsIn(item: Item): Call[] {
-	return messagesIn(item).flatMap(({ call }) => call ?? []);
 }
 
 /** A point on the branch: how many replies and how many user messages came before it. */
@@ -49,190 +19,117 @@ export interface Moment {
 }
 
 /** The conversation on one branch, as stored. */
-export interface Conversation {
+export class Conversation implements Moment {
 	readonly place: Place;
-	readonly items: Item[];
+	readonly items: Item[] = [];
 	/** Step N is at index N - 1. */
-	readonly steps: Step[];
+	readonly steps: Item[] = [];
 	/** Every call, also those compacted away. Label `rN` is at index N - 1. */
-	readonly calls: Call[];
+	readonly calls: Call[] = [];
 	/** Every message by its entry's id, and those that are still in Pi's context. */
-	readonly all: Map<string, StoredMessage>;
-	readonly live: Map<string, StoredMessage>;
+	readonly all = new Map<string, StoredMessage>();
+	readonly live = new Map<string, StoredMessage>();
 	/** The step at which each turn began. */
-	readonly turnStarts: number[];
-	step: number;
-	turn: number;
-	messagesSinceUser: number;
+	readonly turnStarts = [0];
+	step = 0;
+	turn = 0;
+	messagesSinceUser = 0;
 	/** The user asked for a compression in this turn. */
-	invited: boolean;
-	newest: StoredMessage | undefined;
-}
+	invited = false;
+	newest?: StoredMessage;
 
-export function emptyConversation(place: Place): Conversation {
-	return {
-		place,
-		items: [],
-		steps: [],
-		calls: [],
-		all: new Map(),
-		live: new Map(),
-		turnStarts: [0],
-		step: 0,
-		turn: 0,
-		messagesSinceUser: 0,
-		invited: false,
-		newest: undefined,
-	};
-}
-
-type CallSource = Pick<Call, "toolCallId" | "replyId" | "position" | "tool" | "args" | "output" | "failed">;
-
-function sourceOf(conversation: Conversation, message: Message): CallSource | undefined {
-	if (message.role === "bashExecution") {
-		const { command, output, exitCode, cancelled } = message;
-		const shell = { toolCallId: "", replyId: undefined, position: 0, tool: USER_SHELL };
-		return { ...shell, args: { command }, output: [textPart(output)], failed: Boolean(exitCode) || cancelled };
+	constructor(place: Place) {
+		this.place = place;
 	}
-	const step = conversation.steps.at(-1);
-	if (message.role !== "toolResult" || !step) return undefined;
-	const { reply, unanswered } = step;
-	for (const [position, { id, name, arguments: args }] of unanswered) {
-		if (id !== message.toolCallId) continue;
-		unanswered.delete(position);
-		const { content: output, isError: failed } = message;
-		return { toolCallId: id, replyId: reply.id, position, tool: name, args: args ?? {}, output, failed };
+
+	get lastReply(): (StoredMessage & { message: AssistantMessage }) | undefined {
+		return this.steps.at(-1)?.first as Conversation["lastReply"];
 	}
-	return undefined;
-}
 
-function callOf({ place }: Conversation, call: CallSource & Pick<Call, "id" | "label" | "step" | "turn">): Call {
-	const { tool, args, output, failed } = call;
-	const path = pathIn(args);
-	return {
-		...call,
-		...filesOf(tool, args, failed, place),
-		signature: signatureOf(tool, args),
-		path: path && resolvePath(path, place),
-		tokens: contentTokens(output),
-	};
-}
-
-function addToItems({ items, steps }: Conversation, stored: StoredMessage): void {
-	const { message } = stored;
-	if (message.role === "assistant") {
-		const step = { reply: stored, results: [], unanswered: new Map(toolCallsOf(message).entries()) };
-		steps.push(step);
-		items.push(step);
-	} else if (message.role === "toolResult") steps.at(-1)?.results.push(stored);
-	else items.push(stored);
-}
-
-export function addMessage(conversation: Conversation, id: string, message: Message): StoredMessage {
-	conversation.messagesSinceUser++;
-	if (message.role === "assistant") {
-		conversation.step++;
-	} else if (message.role === "user") {
-		conversation.turn++;
-		conversation.turnStarts.push(conversation.step);
-		conversation.messagesSinceUser = 0;
-		conversation.invited = false;
-	} else if (isInvitation(message)) {
-		conversation.invited = true;
+	itemOf(id: string): Item | undefined {
+		return this.items[this.all.get(id)?.place ?? -1];
 	}
-	const { step, turn } = conversation;
-	const source = sourceOf(conversation, message);
-	const call =
-		source && callOf(conversation, { id, label: `r${conversation.calls.length + 1}`, step, turn, ...source });
-	if (call) conversation.calls.push(call);
-	const place = message.role === "toolResult" ? (lastReply(conversation)?.place ?? 0) : conversation.items.length;
-	const stored = { id, message, tokens: messageTokens(message), step, place, call };
-	conversation.newest = stored;
-	conversation.all.set(id, stored);
-	conversation.live.set(id, stored);
-	addToItems(conversation, stored);
-	return stored;
-}
 
-function changeCall(conversation: Conversation, stored: StoredMessage, change: Partial<CallSource>): void {
-	if (!stored.call) return;
-	const call = callOf(conversation, { ...stored.call, ...change });
-	conversation.calls[conversation.calls.lastIndexOf(stored.call)] = call;
-	Object.assign(stored, { call });
-}
-
-/** Another extension has replaced or removed a message for good, perhaps to redact it. We forget what it said. */
-export function replaceMessage(conversation: Conversation, stored: StoredMessage, content: Content | undefined): void {
-	const was = stored.message;
-	const message = (
-		was.role === "bashExecution" ? { ...was, command: "", output: "" } : { ...was, summary: "", content: content ?? [] }
-	) as Message;
-	if (content && !("content" in was)) return;
-	if (!content) conversation.live.delete(stored.id);
-	Object.assign(stored, { message, tokens: messageTokens(message) });
-	changeCall(conversation, stored, { output: content ?? [], ...(!content && { args: {} }) });
-	if (message.role !== "assistant") return;
-	for (const result of stepOf(conversation, stored)?.results ?? []) {
-		const part = toolCallsOf(message).find(({ id }) => id === result.call?.toolCallId);
-		changeCall(conversation, result, { args: part?.arguments ?? {} });
+	/** In the order in which Pi sends them. */
+	liveMessages(): StoredMessage[] {
+		const stored = [...this.live.values()];
+		const summary = stored.findIndex(({ message }) => message.role === "compactionSummary");
+		return summary > 0 ? [...stored.splice(summary, 1), ...stored] : stored;
 	}
-}
 
-/** The step that a reply or a result belongs to. */
-export function stepOf({ steps }: Conversation, { message, step }: StoredMessage): Step | undefined {
-	return message.role === "assistant" || message.role === "toolResult" ? steps[step - 1] : undefined;
-}
-
-/** Takes messages out of the context. Their calls can still be recalled. */
-export function retire({ live }: Conversation, isGone: (stored: StoredMessage) => boolean): void {
-	for (const stored of live.values()) if (isGone(stored)) live.delete(stored.id);
-}
-
-export function lastReply({ steps }: Conversation): StoredMessage | undefined {
-	return steps.at(-1)?.reply;
-}
-
-/** The calls that a provider's id or a label may mean. There are several where the provider reused the id. */
-export function findCalls(conversation: Conversation, reference: string): Call[] {
-	const id = reference.trim();
-	if (!id) return [];
-	// OpenAI's Responses ids are stored as "call|item", and the model sees only the first half.
-	const byId = conversation.calls.filter((call) => call.toolCallId === id || call.toolCallId.startsWith(`${id}|`));
-	const labelled = conversation.calls[(labelNumber(id) ?? 0) - 1];
-	return labelled && (byId.length === 0 || labelled.label === id) ? [labelled] : byId;
-}
-
-/**
- * The step at which `turns` turns have passed since `from`, or infinity if they have not yet.
- * `maxSteps` steps with no user message count as a turn.
- */
-export function stepAfterTurns(conversation: Conversation, from: Moment, turns: number, maxSteps: number): number {
-	let { step, turn } = from;
-	for (let passed = 0; passed < turns && step <= conversation.step; passed++) {
-		const byUser = conversation.turnStarts[turn + 1] ?? Infinity;
-		step = Math.min(byUser, step + (maxSteps || Infinity));
-		if (step === byUser) turn++;
+	add(id: string, message: Message): StoredMessage {
+		if (message.role === "assistant") this.step++;
+		if (message.role === "user") this.turnStarts[++this.turn] = this.step;
+		this.messagesSinceUser = message.role === "user" ? 0 : this.messagesSinceUser + 1;
+		this.invited = message.role !== "user" && (this.invited || isInvitation(message));
+		const call = this.#callEndedBy(id, message);
+		if (call) this.calls.push(call);
+		const place = message.role === "toolResult" ? (this.lastReply?.place ?? -1) : this.items.length;
+		const stored = { id, message, tokens: messageTokens(message), step: this.step, place, call };
+		if (message.role === "toolResult") this.steps.at(-1)?.results.push(stored);
+		else this.items.push({ first: stored, results: [] });
+		if (message.role === "assistant") this.steps.push(this.items[place] as Item);
+		this.all.set(id, stored);
+		this.live.set(id, stored);
+		this.newest = stored;
+		return stored;
 	}
-	return step <= conversation.step ? step : Infinity;
-}
 
-function pisEstimate({ message, tokens }: StoredMessage): number {
-	return tokens - FRAME_TOKENS - hiddenTokens(message);
-}
+	#callEndedBy(id: string, message: Message): Call | undefined {
+		const where = { id, label: `r${this.calls.length + 1}`, step: this.step, turn: this.turn };
+		if (message.role === "bashExecution") {
+			const { command, output, exitCode, cancelled } = message;
+			const part = { id: "", name: USER_SHELL, arguments: { command } };
+			return callOf(this.place, { ...where, position: 0 }, part, [textPart(output)], Boolean(exitCode) || cancelled);
+		}
+		if (message.role !== "toolResult" || !this.lastReply) return undefined;
+		const isOpen = (at: number): boolean => !this.steps.at(-1)?.results.some(({ call }) => call?.position === at);
+		const [replyId, parts] = [this.lastReply.id, toolCallsOf(this.lastReply.message)];
+		const position = parts.findIndex((part, at) => part.id === message.toolCallId && isOpen(at));
+		const part = parts[position];
+		return part && callOf(this.place, { ...where, replyId, position }, part, message.content, message.isError);
+	}
 
-/** Where to cut a list of messages so as to keep about the last `tokens`: never between a call and its result. */
-export function cutKeeping(messages: readonly StoredMessage[], tokens: number, sizeOf = pisEstimate): number {
-	let kept = 0;
-	const at = messages.findLastIndex((stored) => {
-		kept += sizeOf(stored);
-		return kept >= tokens;
-	});
-	const startsItem = ({ message }: StoredMessage): boolean => message.role !== "toolResult";
-	const next = messages.findIndex((stored, index) => index >= at && startsItem(stored));
-	return next < 0 ? messages.findLastIndex(startsItem) : next;
-}
+	/** Another extension has replaced or removed a message for good, perhaps to redact it. We forget what it said. */
+	replace(stored: StoredMessage, content: Content | undefined): void {
+		if (content && !("content" in stored.message)) return;
+		if (!content) this.live.delete(stored.id);
+		const blank = "command" in stored.message ? { command: "", output: "" } : { summary: "", content: content ?? [] };
+		const message = { ...stored.message, ...blank } as Message;
+		stored.message = message;
+		stored.tokens = messageTokens(message);
+		this.#changeCall(stored, content ? stored.call?.args : {}, content ?? []);
+		if (message.role !== "assistant") return;
+		for (const result of this.items[stored.place]?.results ?? []) {
+			this.#changeCall(result, toolCallsOf(message).find(({ id }) => id === result.call?.toolCallId)?.arguments);
+		}
+	}
 
-/** The name by which `recall` knows the words of a reply or of the user. */
-export function messageLabel({ place }: StoredMessage): string {
-	return `m${place + 1}`;
+	#changeCall(stored: StoredMessage, args: Args = {}, output?: Content): void {
+		const was = stored.call;
+		if (!was) return;
+		const part = { id: was.toolCallId, name: was.tool, arguments: args };
+		stored.call = callOf(this.place, was, part, output ?? was.output, was.failed);
+		this.calls[this.calls.lastIndexOf(was)] = stored.call;
+	}
+
+	/** The calls that a provider's id or a label may mean. There are several where the provider reused the id. */
+	find(reference: string): Call[] {
+		const id = reference.trim();
+		if (!id) return [];
+		// OpenAI's Responses ids are stored as "call|item", and the model sees only the first half.
+		const byId = this.calls.filter((call) => call.toolCallId === id || call.toolCallId.startsWith(`${id}|`));
+		const labelled = this.calls[(labelNumber(id) ?? 0) - 1];
+		return labelled && (byId.length === 0 || labelled.label === id) ? [labelled] : byId;
+	}
+
+	/** The step at which so many turns have passed, or infinity if they have not yet. `maxSteps` steps count as a turn. */
+	stepAfterTurns({ step, turn }: Moment, turns: number, maxSteps: number): number {
+		for (let passed = 0; passed < turns && step <= this.step; passed++) {
+			const byUser = this.turnStarts[turn + 1] ?? Infinity;
+			step = Math.min(byUser, step + (maxSteps || Infinity));
+			if (step === byUser) turn++;
+		}
+		return step <= this.step ? step : Infinity;
+	}
 }

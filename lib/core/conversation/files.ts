@@ -1,6 +1,7 @@
 // The one answer to "which files did this call show or change?". Set-ups replace and wrap Pi's tools, so it goes by
 // the words in a tool's name and the shape of its arguments.
-import { type Args, stringsIn } from "../base/messages.ts";
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { type Args, stringsIn, toolCallsOf } from "../base/messages.ts";
 import { type Place, pathIn, resolvePath } from "./paths.ts";
 import { filesOfShell } from "./shell.ts";
 
@@ -20,10 +21,7 @@ const DIFFED_FILE = /^\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
 
 /** `mcp__fs__readFile` gives "mcp fs read file". */
 function wordsOf(tool: string): string {
-	return tool
-		.replace(/([a-z])([A-Z])/g, "$1 $2")
-		.replace(/[\W_]+/g, " ")
-		.toLowerCase();
+	return tool.replace(/(?<=[a-z])(?=[A-Z])|[\W_]+/g, " ").toLowerCase();
 }
 
 export function commandIn(args: Args): string | undefined {
@@ -46,14 +44,19 @@ export function filesOf(tool: string, args: Args, failed: boolean, place: Place)
 	if (path) {
 		const words = `${wordsOf(tool)} ${args.command ?? ""}`;
 		const isEdit = NEW_TEXT_KEYS.some((key) => key in args) || (CHANGING.test(words) && args.command !== "view");
-		return {
-			shows: !isEdit && READING.test(words) ? absolute([path]) : [],
-			changes: isEdit ? absolute([path]) : [],
-			isEdit,
-		};
+		const shows = !isEdit && READING.test(words) ? absolute([path]) : [];
+		return { shows, changes: isEdit ? absolute([path]) : [], isEdit };
 	}
 	const patched = patchedBy(tool, args);
 	if (patched.length > 0) return { shows: [], changes: absolute(patched), isEdit: true };
 	// A line that ends in failure may well have done its first part.
 	return { shows: [], changes: [], ...(command && filesOfShell(command, place)), isEdit: false };
+}
+
+/** The text that a reply's edits quote from files. */
+export function quotedBy(reply: AssistantMessage): string[] {
+	return toolCallsOf(reply)
+		.filter(({ name }) => name === "edit")
+		.flatMap(({ arguments: args }) => [args, args?.edits].flat())
+		.flatMap((edit) => stringsIn((edit as { oldText?: unknown } | undefined)?.oldText));
 }

@@ -1,6 +1,5 @@
 // The one answer to "does this result hold what that one showed?". It goes by content, never by a tool's notice.
-
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { stringsIn, textOf } from "../base/messages.ts";
 import type { Call } from "./call.ts";
 
@@ -15,20 +14,13 @@ export function bodyOf({ output }: Call): string {
 
 /** Equal for calls with the same tool, arguments and output. */
 export function fingerprintOf(call: Call): string {
-	const known = fingerprints.get(call);
-	if (known) return known;
-	const hash = createHash("sha256").update(call.signature);
-	for (const text of stringsIn(call.output)) hash.update(text);
-	const fingerprint = hash.digest("base64");
-	fingerprints.set(call, fingerprint);
-	return fingerprint;
+	const known = fingerprints.get(call) ?? hash("sha256", call.signature + stringsIn(call.output).join(""), "base64");
+	fingerprints.set(call, known);
+	return known;
 }
 
 function linesOf(text: string): string[] {
-	return text
-		.split("\n")
-		.map((line) => line.trim())
-		.filter(Boolean);
+	return text.split("\n").flatMap((line) => line.trim() || []);
 }
 
 function measureShare(holder: Call, call: Call): number {

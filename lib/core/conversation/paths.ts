@@ -14,10 +14,8 @@ export function pathIn(args: Args): string | undefined {
 
 /** Resolves a path as Pi's file tools do. */
 export function resolvePath(path: string, { cwd, home }: Place): string {
-	return resolve(
-		cwd,
-		path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => home),
-	);
+	const expanded = path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => home);
+	return resolve(cwd, expanded);
 }
 
 /** Relative to the project, where it lies inside. */

@@ -27,9 +27,9 @@ export function filesOfShell(line: string, start: Place): { shows: string[]; cha
 		const files = (name === "sed" ? operands.slice(1) : operands).map((word) => resolvePath(word, place));
 		const targets = words.filter((word, at) => isTarget(at) && !word.startsWith("/dev/"));
 		changes.push(...targets.map((word) => resolvePath(word, place)));
+		const isInPlace = name === "sed" && words.some((word) => /^-[a-zA-Z]*i/.test(word));
 		if (name === "cd") place = { ...place, cwd: files[0] ?? place.home };
-		else if (name === "tee" || (name === "sed" && words.some((word) => /^-[a-zA-Z]*i/.test(word))))
-			changes.push(...files);
+		else if (name === "tee" || isInPlace) changes.push(...files);
 		else if (VIEWERS.includes(name) && !words.some((word) => /^>>?$/.test(word))) shows.push(...files);
 	}
 	return { shows, changes };

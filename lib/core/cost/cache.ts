@@ -1,82 +1,70 @@
-import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { usageOf } from "../base/tokens.ts";
+import type { Counts } from "../base/tokens.ts";
 import type { ModelProfile } from "../model/profile.ts";
-
-/** What can be known of the provider's prompt cache. Nothing reports it, so it is inferred from the session. */
-export interface Cache {
-	/** The last request that got a reply. A refresh by Pi's cache warming moves its time. */
-	last: { model: string; time: number; tokens: number; cached: boolean } | undefined;
-	compacted: boolean;
-	/** What our decisions have changed since that request. */
-	changed: Set<string> | "all";
-	/** The longest pause that this model's cache has outlived, and the shortest longer one that has emptied it. */
-	pauses: { outlivedMs: number; lostMs: number };
-	/** Where that request had our breakpoint. */
-	breakpoint: string | undefined;
-	/** The provider has refused a request over its cache marks, so we add none. */
-	breakpointRefused: boolean;
-}
 
 export type Cold = "first request" | "model changed" | "compacted" | "cache expired";
 
 /** Calling a warm cache cold costs a whole rewrite; the opposite mistake only delays a prune. */
 const ASSUMED_LIFE_MS = 3_600_000;
 
-export function emptyCache(): Cache {
-	return {
-		last: undefined,
-		compacted: false,
-		changed: new Set(),
-		pauses: { outlivedMs: 0, lostMs: Infinity },
-		breakpoint: undefined,
-		breakpointRefused: false,
-	};
-}
+/** What can be known of the provider's prompt cache. Nothing reports it, so it is inferred from the session. */
+export class Cache {
+	/** The last request that got a reply. A refresh by Pi's cache warming moves its time. */
+	last?: { model: string; time: number; tokens: number; cached: boolean };
+	/** Where that request had our breakpoint. */
+	breakpoint?: string;
+	/** What has changed since that request: by a compaction, and by our decisions. */
+	compacted = false;
+	changed: Set<string> | "all" = new Set();
+	/** The provider has refused a request over its cache marks, so we add none. */
+	breakpointRefused = false;
+	/** The longest pause that this model's cache has outlived, and the shortest longer one that has emptied it. */
+	#outlivedMs = 0;
+	#lostMs = Infinity;
 
-export function isRewritten({ changed }: Cache): boolean {
-	return changed === "all" || changed.size > 0;
-}
-
-/** The chance that the cache has outlived a pause until `time`. Past the life that it is known to have, that fades. */
-export function chanceOfWarm({ last, pauses }: Cache, profile: ModelProfile, time: number): number {
-	const life = profile.lifetimeMs ?? Math.max(profile.leastLifeMs, pauses.outlivedMs);
-	const pause = time - (last?.time ?? time);
-	return pause > life ? life / (2 * pause) : 1;
-}
-
-export function mayHaveExpired(cache: Cache, profile: ModelProfile, time: number): boolean {
-	return chanceOfWarm(cache, profile, time) < 1;
-}
-
-/** Why a request sent at `time` would miss the cache even without us, if it would. */
-export function coldness(cache: Cache, profile: ModelProfile, time: number): Cold | undefined {
-	const { last, compacted, pauses } = cache;
-	if (!last) return "first request";
-	if (last.model !== profile.answeredBy) return "model changed";
-	if (compacted) return "compacted";
-	const isSure = profile.lifetimeMs !== undefined || time - last.time >= Math.min(pauses.lostMs, ASSUMED_LIFE_MS);
-	return isSure && mayHaveExpired(cache, profile, time) ? "cache expired" : undefined;
-}
-
-/** Moves on to the request that `reply` answered, and learns from its usage whether the cache outlived a pause. */
-export function noteRequest(cache: Cache, profile: ModelProfile, reply: AssistantMessage): void {
-	const { last, pauses } = cache;
-	const { sent, cacheRead, cacheWrite } = usageOf(reply);
-	const sameModel = last?.model === profile.answeredBy;
-	const pause = reply.timestamp - (last?.time ?? 0);
-	if (!sameModel) cache.pauses = emptyCache().pauses;
-	else if (cacheRead > last.tokens / 2) {
-		pauses.outlivedMs = Math.max(pauses.outlivedMs, pause);
-		if (pause >= pauses.lostMs) pauses.lostMs = Infinity;
-	} else if (
-		last.cached &&
-		mayHaveExpired(cache, profile, reply.timestamp) &&
-		(cacheRead === 0 || !(cache.compacted || isRewritten(cache)))
-	) {
-		pauses.lostMs = Math.min(pauses.lostMs, pause);
+	get isRewritten(): boolean {
+		return this.changed === "all" || this.changed.size > 0;
 	}
-	const cached = cacheRead + cacheWrite > 0 || (sameModel && last.cached);
-	cache.last = { model: profile.answeredBy, time: reply.timestamp, tokens: sent, cached };
-	cache.compacted = false;
-	cache.changed = new Set();
+
+	/** Whether the next request begins with the whole of the last. */
+	get isContinued(): boolean {
+		return !this.isRewritten && !this.compacted;
+	}
+
+	/** The chance that the cache has outlived a pause until `time`. Past the life that it is known to have, that fades. */
+	chanceOfWarm(profile: ModelProfile, time: number): number {
+		const life = profile.lifetimeMs ?? Math.max(profile.leastLifeMs, this.#outlivedMs);
+		const pause = time - (this.last?.time ?? time);
+		return pause > life ? life / (2 * pause) : 1;
+	}
+
+	/** Why a request sent at `time` would miss the cache even without us, if it would. */
+	coldness(profile: ModelProfile, time: number, compacted = this.compacted): Cold | undefined {
+		if (!this.last) return "first request";
+		if (this.last.model !== profile.answeredBy) return "model changed";
+		if (compacted) return "compacted";
+		const isSure = profile.lifetimeMs !== undefined || time - this.last.time >= Math.min(this.#lostMs, ASSUMED_LIFE_MS);
+		return isSure && this.chanceOfWarm(profile, time) < 1 ? "cache expired" : undefined;
+	}
+
+	/** Whether it would have served the last request again. A rewrite that finds not even the system prompt says no. */
+	wasWarm(profile: ModelProfile, time: number, { cacheRead }: Counts): boolean {
+		const isEmpty = cacheRead === 0 && this.chanceOfWarm(profile, time) < 1;
+		return Boolean(this.last?.cached) && !isEmpty && !this.coldness(profile, time, false);
+	}
+
+	/** Moves on to a request that was answered, and learns from its usage whether the cache outlived a pause. */
+	noteRequest(profile: ModelProfile, time: number, { sent, cacheRead, cacheWrite }: Counts): void {
+		const last = this.last?.model === profile.answeredBy ? this.last : undefined;
+		if (!last) [this.#outlivedMs, this.#lostMs] = [0, Infinity];
+		else if (cacheRead > last.tokens / 2) {
+			this.#outlivedMs = Math.max(this.#outlivedMs, time - last.time);
+			if (time - last.time >= this.#lostMs) this.#lostMs = Infinity;
+		} else if (last.cached && this.chanceOfWarm(profile, time) < 1 && (cacheRead === 0 || this.isContinued)) {
+			this.#lostMs = Math.min(this.#lostMs, time - last.time);
+		}
+		const cached = cacheRead + cacheWrite > 0 || Boolean(last?.cached);
+		this.last = { model: profile.answeredBy, time, tokens: sent, cached };
+		this.compacted = false;
+		this.changed = new Set();
+	}
 }

@@ -1,4 +1,4 @@
-import type { Cause, Decision } from "../edits/decision.ts";
+import type { Batch, Cause, Compression } from "../edits/decision.ts";
 import type { Receipt } from "./savings.ts";
 
 export interface Saving {
@@ -7,16 +7,18 @@ export interface Saving {
 	dollars?: number;
 }
 
-/** Totals over all sessions, and equally an amount to add to them. */
-export interface Tally {
+const COUNTERS = {
+	duplicate: "dedupPruned",
+	failed: "errorInputsPurged",
+	stale: "staleReadsPruned",
+	aged: "agedOutputsPruned",
+	compression: "compressionsApplied",
+	fold: "stepsFolded",
+} as const satisfies Record<Cause, string>;
+
+/** Totals over all sessions, and equally an amount to add to them. `stepsFolded` is absent until there has been one. */
+export interface Tally extends Partial<Record<(typeof COUNTERS)[Cause], number>> {
 	sessionsTouched: number;
-	dedupPruned: number;
-	errorInputsPurged: number;
-	staleReadsPruned: number;
-	agedOutputsPruned: number;
-	compressionsApplied: number;
-	/** Absent until there has been one. */
-	stepsFolded?: number;
 	/** Tokens taken out of the context, counted once for each prune. */
 	tokensSaved: number;
 	/** Summed over requests, less everything that pi-dcp cost. */
@@ -33,29 +35,10 @@ export interface Stats extends Tally {
 	lastUpdated?: number | string;
 }
 
-const COUNTERS = {
-	duplicate: "dedupPruned",
-	failed: "errorInputsPurged",
-	stale: "staleReadsPruned",
-	aged: "agedOutputsPruned",
-	compression: "compressionsApplied",
-	fold: "stepsFolded",
-} as const satisfies Record<Cause, keyof Tally>;
-
 export function emptyTally(): Tally {
-	return {
-		sessionsTouched: 0,
-		dedupPruned: 0,
-		errorInputsPurged: 0,
-		staleReadsPruned: 0,
-		agedOutputsPruned: 0,
-		compressionsApplied: 0,
-		tokensSaved: 0,
-		net: { tokens: 0 },
-		byStrategy: {},
-		byModel: {},
-		byDay: {},
-	};
+	const prunes = { dedupPruned: 0, errorInputsPurged: 0, staleReadsPruned: 0, agedOutputsPruned: 0 };
+	const savings = { net: { tokens: 0 }, byStrategy: {}, byModel: {}, byDay: {} };
+	return { sessionsTouched: 0, ...prunes, compressionsApplied: 0, tokensSaved: 0, ...savings };
 }
 
 export function countOf(tally: Tally, cause: Cause): number {
@@ -75,17 +58,11 @@ export function added<Total extends object>(total: Total, amount: Partial<Total>
 	return sum as Total;
 }
 
-export function tallyOfDecision(decision: Decision, tokens: number, firstInSession: boolean): Tally | undefined {
-	if (decision.kind !== "batch" && decision.kind !== "compression") return undefined;
-	const tally: Tally = {
-		...emptyTally(),
-		tokensSaved: Math.max(0, Math.round(tokens)),
-		sessionsTouched: Number(firstInSession),
-	};
-	if (decision.kind === "compression") tally.compressionsApplied++;
-	else for (const { by } of decision.prunes) tally[COUNTERS[by]]++;
-	if (decision.kind === "batch" && decision.fold) tally.stepsFolded = decision.fold.steps.length;
-	return tally;
+export function tallyOfDecision(decision: Batch | Compression, tokens: number, isFirst: boolean): Partial<Tally> {
+	const tally: Partial<Tally> = { tokensSaved: Math.max(0, tokens), sessionsTouched: Number(isFirst) };
+	if (decision.kind === "compression") return { ...tally, compressionsApplied: 1 };
+	for (const { by } of decision.prunes) tally[COUNTERS[by]] = (tally[COUNTERS[by]] ?? 0) + 1;
+	return { ...tally, ...(decision.fold && { stepsFolded: decision.fold.steps.length }) };
 }
 
 export function tallyOfReceipt(receipt: Receipt): Partial<Tally> {

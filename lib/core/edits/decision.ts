@@ -50,11 +50,8 @@ const Compression = Type.Object({
 	stubs: Type.Array(Stub),
 });
 
-const Nudge = Type.Object({
-	kind: Type.Literal("nudge"),
-	level: Type.Enum(["soft", "strong", "hard", "iteration"]),
-	...Stub.properties,
-});
+const Level = Type.Enum(["soft", "strong", "hard", "iteration"]);
+const Nudge = Type.Object({ kind: Type.Literal("nudge"), level: Level, ...Stub.properties });
 
 const Decision = Type.Union([
 	Setup,
@@ -92,12 +89,8 @@ export function readDecision(data: unknown): Decision | undefined {
 	return Value.Check(Decision, data) && "v" in data && data.v === formatOf(data) ? data : undefined;
 }
 
-/** The `details` of a compaction that we supplied. The lists are those that Pi keeps for its own. */
-export interface DigestDetails {
-	readonly readFiles: string[];
-	readonly modifiedFiles: string[];
-	readonly [ENTRY_TYPE]: { v: 2 };
-}
+/** What marks the `details` of a compaction that we supplied. */
+export const OUR_COMPACTION = { [ENTRY_TYPE]: { v: 2 } };
 
 export function isOurCompaction({ details }: CompactionEntry): boolean {
 	return typeof details === "object" && details !== null && ENTRY_TYPE in details;

@@ -1,6 +1,5 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
-
-import { type Message, partsOf } from "../base/messages.ts";
+import { type Message, wordsIn } from "../base/messages.ts";
 import { oneLine } from "../base/text.ts";
 import { type Call, subjectOf } from "../conversation/call.ts";
 import { commandIn } from "../conversation/files.ts";
@@ -13,10 +12,8 @@ export function digestOpening(canRecall: boolean): string {
 
 /** Every line is marked, so that quoted text cannot end the quotation. */
 export function asData(text: string): string {
-	return text
-		.trim()
-		.toWellFormed()
-		.replace(/^|(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/g, "| ");
+	const trimmed = text.trim().toWellFormed();
+	return trimmed.replace(/^|(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/g, "| ");
 }
 
 /** What a call was about. A command goes without the `cd` before it, and a long path loses its beginning. */
@@ -31,16 +28,6 @@ function targetOf(call: Call, place: Place, length: number): string {
 export function callLine(call: Call, place: Place, targetChars: number): string {
 	const target = targetOf(call, place, targetChars);
 	return `${`${call.label} ${nameOf(call)} ${target}`.trim()}: ${call.failed ? "failed" : "ok"} ${extentOf(call).replace(" tokens", "")}`;
-}
-
-export function wordsIn(message: Message): string {
-	if (message.role === "branchSummary" || message.role === "compactionSummary") return message.summary;
-	if (!("content" in message)) return "";
-	const parts = typeof message.content === "string" ? partsOf(message.content) : message.content;
-	return parts
-		.flatMap((part) => (part.type === "text" ? part.text : []))
-		.join("\n")
-		.trim();
 }
 
 /** What the model said, and a line for each call. */

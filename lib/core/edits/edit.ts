@@ -18,51 +18,62 @@ interface Replacements {
 }
 
 export type Part = keyof Replacements;
+type Why = Cause | "nudge";
 
 /** One change to the request. Whatever a decision is for, this is all that the renderer knows of it. */
 export interface Edit<Covered extends Part = Part> {
-	/** A call goes by the id of its result. */
-	readonly covers: { readonly part: Covered; readonly ids: readonly string[] };
+	/** What it covers: one part of each of these messages. A call goes by the id of its result. */
+	readonly part: Covered;
+	readonly ids: readonly string[];
 	/** As it is sent. */
 	readonly replacement: Replacements[Covered];
-	readonly cause: Cause | "nudge";
+	readonly cause: Why;
 	/** The summary that makes it safe. The edit is in force only as long as that is. */
 	readonly dependsOn?: Compression;
 }
 
-export function editOfPrune(prune: Prune): Edit {
-	const ids = [prune.id];
-	return prune.by === "failed"
-		? { covers: { part: "input", ids }, replacement: prune.args as Args, cause: prune.by }
-		: { covers: { part: "output", ids }, replacement: prune.text, cause: prune.by };
+function editOf<Covered extends Part>(
+	part: Covered,
+	ids: string[],
+	replacement: Replacements[Covered],
+	cause: Why,
+): Edit {
+	return { part, ids, replacement, cause };
 }
 
-export function editOfFold({ opening, steps, summary }: Fold): Edit<"steps"> {
+export function editOfPrune(prune: Prune): Edit {
+	if (prune.by === "failed") return editOf("input", [prune.id], prune.args as Args, prune.by);
+	return editOf("output", [prune.id], prune.text, prune.by);
+}
+
+export function editOfFold({ opening, steps, summary }: Fold): Edit {
 	const ending = (at: number): string => (summary && at === steps.length - 1 ? `\n${summary}` : "");
 	const texts = new Map(steps.map(({ id, text }, at) => [id, text + ending(at)]));
-	return { covers: { part: "steps", ids: [...texts.keys()] }, replacement: { opening, texts, summary }, cause: "fold" };
+	return editOf("steps", [...texts.keys()], { opening, texts, summary }, "fold");
 }
 
 export function editsOf(decision: Decision): Edit[] {
-	if (decision.kind === "batch") {
-		const { prunes, fold, thinking, images = [] } = decision;
-		return [
-			...prunes.map(editOfPrune),
-			...(fold ? [editOfFold(fold)] : []),
-			...(thinking ? [{ covers: { part: "thinking", ids: thinking }, replacement: null, cause: "fold" } as const] : []),
-			...images.map(
-				({ id, text }): Edit => ({ covers: { part: "images", ids: [id] }, replacement: text, cause: "aged" }),
-			),
-		];
+	if (decision.kind === "nudge") return [editOf("ending", [decision.id], decision.text, "nudge")];
+	if (decision.kind === "compression") {
+		return decision.stubs.map(({ id, text }) => ({
+			...editOf("output", [id], text, "compression"),
+			dependsOn: decision,
+		}));
 	}
-	if (decision.kind === "nudge") {
-		return [{ covers: { part: "ending", ids: [decision.id] }, replacement: decision.text, cause: "nudge" }];
-	}
-	if (decision.kind !== "compression") return [];
-	return decision.stubs.map(({ id, text }) => ({
-		covers: { part: "output", ids: [id] },
-		replacement: text,
-		cause: "compression",
-		dependsOn: decision,
-	}));
+	if (decision.kind !== "batch") return [];
+	const { prunes, fold, thinking, images = [] } = decision;
+	return [
+		...prunes.map(editOfPrune),
+		...(fold ? [editOfFold(fold)] : []),
+		...(thinking ? [editOf("thinking", thinking, null, "fold")] : []),
+		...images.map(({ id, text }) => editOf("images", [id], text, "aged")),
+	];
+}
+
+/** Edits by the messages that they cover, oldest first. */
+export type EditsById = Map<string, Edit[]>;
+
+export function indexEdits(edits: readonly Edit[], byId: EditsById = new Map()): EditsById {
+	for (const edit of edits) for (const id of edit.ids) byId.get(id)?.push(edit) ?? byId.set(id, [edit]);
+	return byId;
 }

@@ -1,21 +1,25 @@
 // The only code that changes a message. Every size and price is measured on what it returns.
 
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { hasThinking, type Message, partsOf, textPart, toolCallsOf, withoutThinking } from "../base/messages.ts";
+import {
+	hasParts,
+	hasThinking,
+	type Message,
+	partsOf,
+	sumOf,
+	textPart,
+	toolCallsOf,
+	withoutThinking,
+} from "../base/messages.ts";
 import { messageTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import {
-	type Conversation,
-	type Item,
-	messagesIn,
-	type Step,
-	type StoredMessage,
-} from "../conversation/conversation.ts";
+import type { Conversation } from "../conversation/conversation.ts";
+import type { Item, StoredMessage } from "../conversation/item.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import type { Cause } from "./decision.ts";
-import type { Edit } from "./edit.ts";
-import { editOn, type Ledger, stubOf, withEdits } from "./ledger.ts";
-import { beforeCutMark, labelFor, NEVER_PRUNED } from "./stubs.ts";
+import { type Edit, type EditsById, indexEdits } from "./edit.ts";
+import type { Ledger } from "./ledger.ts";
+import { beforeCutMark, labelFor } from "./stubs.ts";
 
 /** All that a request is rendered from. */
 export interface Source {
@@ -25,8 +29,20 @@ export interface Source {
 	readonly refusesStaleThinking: (reply: AssistantMessage) => boolean;
 }
 
-/** The stored messages that the request holds. Another extension may have dropped some. */
-export type Present = Pick<ReadonlySet<string>, "has">;
+/** One request that is being rendered. */
+interface Draft extends Source {
+	/** The stored messages that it holds. Another extension may have dropped some. */
+	readonly present: Pick<ReadonlySet<string>, "has">;
+	/** Edits that are only being tried out. */
+	readonly proposed: EditsById | undefined;
+}
+
+/** Without a transcript, it holds all that is in Pi's context. */
+function draftOf(source: Source, transcript?: Transcript, edits?: readonly Edit[]): Draft {
+	const { conversation, ledger, refusesStaleThinking } = source;
+	const present = transcript?.indexOf ?? conversation.live;
+	return { conversation, ledger, refusesStaleThinking, present, proposed: edits && indexEdits(edits) };
+}
 
 /** A cut must keep the keys and types of the arguments, and must not bring back what a neighbour has redacted. */
 function isCutOf(cut: unknown, whole: unknown): boolean {
@@ -41,53 +57,36 @@ function isCutOf(cut: unknown, whole: unknown): boolean {
 }
 
 /** The fold that takes a step out of the request. A step that is pinned, or that we cannot see whole, stays. */
-function foldOf({ ledger }: Source, present: Present, item: Item | undefined): Edit<"steps"> | undefined {
-	if (!item || !("reply" in item) || !ledger.setup?.active) return undefined;
-	const fold = editOn(ledger, item.reply.id, "steps");
-	const goes =
-		fold &&
-		item.results.every(
-			({ id, call }) => present.has(id) && !ledger.pinned.has(id) && !NEVER_PRUNED.includes(call?.tool ?? ""),
-		);
-	return goes && present.has(item.reply.id) ? fold : undefined;
+function foldOf({ ledger, present, proposed }: Draft, item: Item | undefined): Edit<"steps"> | undefined {
+	if (item?.first.message.role !== "assistant" || !ledger.isActive) return undefined;
+	const fold = ledger.editOn(item.first.id, "steps", proposed);
+	const stays = ({ id, call }: StoredMessage): boolean =>
+		!present.has(id) || ledger.pinned.has(id) || Boolean(call?.isNeverPruned);
+	return fold && present.has(item.first.id) && !item.results.some(stays) ? fold : undefined;
 }
 
 /** Why the request no longer shows all of a call, if it does not. */
 export function causeOf(source: Source, { id }: Call): Cause | undefined {
 	const { conversation, ledger } = source;
-	const item = conversation.items[conversation.all.get(id)?.place ?? -1];
-	const edit =
-		foldOf(source, conversation.live, item) ??
-		stubOf(ledger, id) ??
-		editOn(ledger, id, "input") ??
-		editOn(ledger, id, "images");
-	return edit?.cause as Cause | undefined;
+	const edit = foldOf(draftOf(source), conversation.itemOf(id)) ?? ledger.stubOf(id);
+	return (edit ?? ledger.editOn(id, "input") ?? ledger.editOn(id, "images"))?.cause as Cause | undefined;
 }
 
 /** The first reply of a run of folded steps becomes their digest, and the other messages nothing. */
-function digestAt(
-	source: Source,
-	present: Present,
-	{ place, message }: StoredMessage,
-	fold: Edit<"steps">,
-): Message | undefined {
-	const { items } = source.conversation;
-	if (message.role !== "assistant" || foldOf(source, present, items[place - 1]) === fold) return undefined;
+function digestAt(draft: Draft, { place, message }: StoredMessage, fold: Edit<"steps">): Message | undefined {
+	const { items } = draft.conversation;
+	if (message.role !== "assistant" || foldOf(draft, items[place - 1]) === fold) return undefined;
 	const lines = [fold.replacement.opening];
-	for (let at = place; foldOf(source, present, items[at]) === fold; at++) {
-		lines.push(fold.replacement.texts.get((items[at] as Step).reply.id) ?? "");
+	for (let at = place; foldOf(draft, items[at]) === fold; at++) {
+		lines.push(fold.replacement.texts.get(items[at]?.first.id ?? "") ?? "");
 	}
 	return { role: "user", content: [textPart(lines.join("\n"))], timestamp: message.timestamp };
 }
 
-function withInputs(
-	{ conversation, ledger }: Source,
-	{ step }: StoredMessage,
-	reply: AssistantMessage,
-): AssistantMessage {
+function withInputs(draft: Draft, { place }: StoredMessage, reply: AssistantMessage): AssistantMessage {
 	let { content } = reply;
-	for (const { call } of conversation.steps[step - 1]?.results ?? []) {
-		const args = call?.failed && editOn(ledger, call.id, "input")?.replacement;
+	for (const { call } of draft.conversation.items[place]?.results ?? []) {
+		const args = call?.failed && draft.ledger.editOn(call.id, "input", draft.proposed)?.replacement;
 		const part = args && toolCallsOf(reply)[call.position];
 		if (!part || part.id !== call.toolCallId || !isCutOf(args, part.arguments)) continue;
 		content = content.with(reply.content.indexOf(part), { ...part, arguments: structuredClone(args) });
@@ -96,15 +95,15 @@ function withInputs(
 }
 
 /** Where the route refuses stale thinking, all from before the last rewrite is left out, even while we are off. */
-function withThinking(source: Source, { id, step }: StoredMessage, reply: AssistantMessage): AssistantMessage {
-	const { ledger } = source;
+function withThinking(draft: Draft, { id, step }: StoredMessage, reply: AssistantMessage): AssistantMessage {
+	const { ledger, proposed } = draft;
 	if (!hasThinking(reply)) return reply;
-	const isStale = step <= ledger.lastRewrite && source.refusesStaleThinking(reply);
-	return isStale || (ledger.setup?.active && editOn(ledger, id, "thinking")) ? withoutThinking(reply) : reply;
+	const isStale = step <= ledger.lastRewrite && draft.refusesStaleThinking(reply);
+	return isStale || (ledger.isActive && ledger.editOn(id, "thinking", proposed)) ? withoutThinking(reply) : reply;
 }
 
 /** A summary lives in the arguments of its `compress` call. Should that call be gone, a covered result carries it. */
-function straySummaries(ledger: Ledger, present: Present, id: string): string[] {
+function straySummaries({ ledger, present }: Draft, id: string): string[] {
 	return (ledger.edits.get(id) ?? []).flatMap(({ dependsOn }) => {
 		if (!dependsOn?.summary.trim() || ledger.undone.has(dependsOn.number)) return [];
 		const isStray = !present.has(dependsOn.replyId ?? "");
@@ -112,76 +111,58 @@ function straySummaries(ledger: Ledger, present: Present, id: string): string[] 
 	});
 }
 
-function withText(message: Message, stub: string | undefined, after: string[]): Message {
+function withOutput(draft: Draft, { id, call }: StoredMessage, message: Message): Message {
+	const { ledger, proposed } = draft;
+	const stub = call && !call.isNeverPruned ? ledger.editOn(id, "output", proposed)?.replacement : undefined;
+	const label = call && ledger.setup?.labels && !stub ? labelFor(call) : undefined;
+	const [images, ending] = [ledger.editOn(id, "images", proposed), ledger.editOn(id, "ending", proposed)];
+	const after = [label, ...straySummaries(draft, id), ending?.replacement].filter((text) => text !== undefined);
+	if (!stub && !images && after.length === 0) return message;
 	if (message.role === "bashExecution") return { ...message, output: [stub ?? message.output, ...after].join("\n") };
-	if (message.role !== "toolResult" && message.role !== "user" && message.role !== "custom") return message;
-	return { ...message, content: [...partsOf(stub ?? message.content), ...after.map(textPart)] };
+	if (!hasParts(message)) return message;
+	const parts = partsOf(stub ?? message.content);
+	const kept =
+		images && !stub ? [...parts.filter(({ type }) => type !== "image"), textPart(images.replacement)] : parts;
+	return { ...message, content: [...kept, ...after.map(textPart)] };
 }
 
-function withoutImages(message: Message, text: string | undefined): Message {
-	if (!text || (message.role !== "toolResult" && message.role !== "user" && message.role !== "custom")) return message;
-	return { ...message, content: [...partsOf(message.content).filter(({ type }) => type !== "image"), textPart(text)] };
-}
-
-/** One message as it is sent, if it is. `message` is how it reached us. If nothing changes, it is the same object. */
-export function renderMessage(
-	source: Source,
-	present: Present,
-	stored: StoredMessage,
-	message: Message,
-): Message | undefined {
-	const { ledger } = source;
-	const { id, call } = stored;
+/** `message` is how the stored one reached us. If nothing changes, the same object is returned. */
+function shown(draft: Draft, stored: StoredMessage, message: Message): Message | undefined {
+	const { conversation, ledger } = draft;
 	if (!ledger.setup) return message;
-	const fold = foldOf(source, present, source.conversation.items[stored.place]);
-	if (fold) return digestAt(source, present, stored, fold);
-	if (message.role === "assistant") {
-		return withThinking(source, stored, ledger.setup.active ? withInputs(source, stored, message) : message);
-	}
-	if (!ledger.setup.active) return message;
-	const stub = call && !NEVER_PRUNED.includes(call.tool) ? stubOf(ledger, id)?.replacement : undefined;
-	const label = call && ledger.setup.labels && !stub ? labelFor(call) : undefined;
-	const after = [label, ...straySummaries(ledger, present, id), editOn(ledger, id, "ending")?.replacement].filter(
-		(text) => text !== undefined,
-	);
-	const shown = withoutImages(message, editOn(ledger, id, "images")?.replacement);
-	return stub || after.length > 0 ? withText(shown, stub, after) : shown;
+	const fold = foldOf(draft, conversation.items[stored.place]);
+	if (fold) return digestAt(draft, stored, fold);
+	if (message.role !== "assistant") return ledger.isActive ? withOutput(draft, stored, message) : message;
+	return withThinking(draft, stored, ledger.isActive ? withInputs(draft, stored, message) : message);
 }
 
-/** The request, with one place for each of the transcript's messages. */
-export function render(source: Source, { messages, stored, indexOf }: Transcript): (Message | undefined)[] {
-	return messages.map((message, index) =>
-		stored[index] ? renderMessage(source, indexOf, stored[index], message) : message,
-	);
+/** One stored message as it is sent, if it is. */
+export function renderMessage(source: Source, stored: StoredMessage): Message | undefined {
+	return shown(draftOf(source), stored, stored.message);
+}
+
+/** The request, with one place for each of the transcript's messages. With `edits`, as it would be with those too. */
+export function render(source: Source, transcript: Transcript, edits?: readonly Edit[]): (Message | undefined)[] {
+	const [draft, { messages, stored }] = [draftOf(source, transcript, edits), transcript];
+	return messages.map((message, index) => (stored[index] ? shown(draft, stored[index], message) : message));
 }
 
 /** The messages whose rendering can depend on the edits of these: their steps, and the steps folded with them. */
-export function affectedBy({ conversation, ledger }: Source, ids: readonly string[]): Set<string> {
-	const itemsOf = (some: readonly string[]): Item[] =>
-		some.flatMap((id) => conversation.items[conversation.all.get(id)?.place ?? -1] ?? []);
-	const items = itemsOf(ids);
-	const folds = new Set(items.flatMap((item) => ("reply" in item && editOn(ledger, item.reply.id, "steps")) || []));
-	const folded = itemsOf([...folds].flatMap(({ covers }) => covers.ids));
-	return new Set([...items, ...folded].flatMap((item) => messagesIn(item).map(({ id }) => id)));
+export function affectedBy({ conversation, ledger }: Source, ids: readonly string[]): StoredMessage[] {
+	const items = new Set(ids.map((id) => conversation.itemOf(id)));
+	const folds = new Set([...items].map((item) => item && ledger.editOn(item.first.id, "steps")));
+	for (const fold of folds) for (const id of fold?.ids ?? []) items.add(conversation.itemOf(id));
+	const messages: StoredMessage[] = [];
+	for (const item of items) if (item) messages.push(item.first, ...item.results);
+	return messages;
 }
 
 /** The estimated tokens that more edits would take out of the request. */
-export function tokensSavedBy(
-	source: Source,
-	{ messages, stored, indexOf }: Transcript,
-	edits: readonly Edit[],
-): number {
-	const edited = { ...source, ledger: withEdits(source.ledger, edits) };
-	let saved = 0;
-	for (const id of affectedBy(
-		edited,
-		edits.flatMap(({ covers }) => covers.ids),
-	)) {
-		const index = indexOf.get(id) ?? -1;
-		const [one, message] = [stored[index], messages[index]];
-		if (!one || !message) continue;
-		saved += messageTokens(renderMessage(source, indexOf, one, message));
-		saved -= messageTokens(renderMessage(edited, indexOf, one, message));
-	}
-	return saved;
+export function tokensSavedBy(source: Source, transcript: Transcript, edits: readonly Edit[]): number {
+	const [before, after] = [draftOf(source, transcript), draftOf(source, transcript, edits)];
+	return sumOf(affectedBy(source, [...(after.proposed?.keys() ?? [])]), (stored) => {
+		const message = transcript.message(stored.id);
+		const [was, is] = message ? [shown(before, stored, message), shown(after, stored, message)] : [];
+		return was === is ? 0 : messageTokens(was) - messageTokens(is);
+	});
 }

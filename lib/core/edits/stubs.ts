@@ -2,23 +2,16 @@
 
 import { basename } from "node:path";
 import { sumOf } from "../base/messages.ts";
-import { counted, oneLine, short } from "../base/text.ts";
+import { counted, oneLine, quoted, short } from "../base/text.ts";
 import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
-
-export const NEVER_PRUNED: readonly string[] = ["compress", "write", "edit", "todo", "task", "skill"];
 
 /** Labels are derived on every request, not stored, so this and their wording belong to the entry format. */
 const LABEL_FROM_TOKENS = 50;
+const MARKER = /\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #|pi-dcp digest )[^[\]\n]{1,400}\]/g;
 
-export function isOwnTool(name: string): boolean {
-	return name === "compress" || name === "recall";
-}
-
-export function labelFor(call: Call): string | undefined {
-	const tokens = sumOf(call.output, (part) =>
-		part.type === "text" ? Math.ceil(part.text.length / 4) : LABEL_FROM_TOKENS,
-	);
-	return tokens >= LABEL_FROM_TOKENS && !NEVER_PRUNED.includes(call.tool) ? `[${call.label}]` : undefined;
+export function labelFor({ output, isNeverPruned, label }: Call): string | undefined {
+	const tokens = sumOf(output, (part) => (part.type === "text" ? Math.ceil(part.text.length / 4) : LABEL_FROM_TOKENS));
+	return tokens >= LABEL_FROM_TOKENS && !isNeverPruned ? `[${label}]` : undefined;
 }
 
 /** Text that can stand inside a marker without ending it. */
@@ -67,7 +60,12 @@ export function compressionMarker(number: number, topic: string): string {
 
 /** The markers that a text holds, whoever wrote them. */
 export function markersIn(text: string): string[] {
-	return (
-		text.match(/\[(?:pruned by pi-dcp:|cut by pi-dcp:|pi-dcp compression #|pi-dcp digest )[^[\]\n]{1,400}\]/g) ?? []
-	);
+	return text.match(MARKER) ?? [];
+}
+
+/** What to tell of a label or id that names none or several of the calls. */
+export function whyNotOne(reference: string, calls: readonly Call[]): string {
+	if (calls.length === 0) return `No result has the label or id ${quoted(reference)}.`;
+	const choices = calls.slice(-20).map((call) => `${call.label} (${titleOf(call)})`);
+	return `${quoted(reference)} names several results. Use a label: ${choices.join(", ")}.`;
 }

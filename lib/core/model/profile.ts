@@ -65,6 +65,8 @@ const STAND_IN: Rates = { input: 1e-6, output: 5e-6, hit: 1e-7, miss: 1e-6 };
 /** No provider documents a shorter life. A marked cache has just this, or an hour where Pi asks for that. */
 const SHORT_LIFE_MS = 300_000;
 const LONG_LIFE_MS = 3_600_000;
+/** A cache of the kind "recent" finds a shared beginning only within this many messages of its end. */
+const RECENT_MESSAGES = 20;
 /** Anthropic's limits. They also serve where a route declares none, since few take more. */
 const MOST = { bytes: 32_000_000, images: 100 };
 const LOCAL_HOST = /^\w+:\/\/(?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0|\[::1\]|[\w.-]+\.local[:/])/;
@@ -79,26 +81,20 @@ function asksToDrop({ api, id, name, baseUrl, compat, thinkingLevelMap }: ModelF
 	return api === "anthropic-messages" && Boolean(flagged) && (route.thinking || thinkingLevelMap?.off === null);
 }
 
-function reasoningOf(
-	model: ModelFacts,
-	route: Route,
-	family: Family | undefined,
-	seen: Observed,
-): ModelProfile["reasoning"] {
+function reasoningOf(model: ModelFacts, route: Route, seen: Observed, family?: Family): ModelProfile["reasoning"] {
 	if (seen.reasoning === "refused" || !family?.bindsReasoning) return seen.reasoning ?? "free";
 	return family.cache !== "marked" || asksToDrop(model, route) ? "dropped" : "refused";
 }
 
-/** A cache of the kind "recent" finds a shared beginning only within this many messages of its end. */
-export const RECENT_MESSAGES = 20;
+export function nameOfModel({ provider, id }: Pick<ModelFacts, "provider" | "id">): string {
+	return `${provider}/${id}`;
+}
 
 export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}): ModelProfile {
 	const { api, compat, promptCache, inputLimits } = model;
 	const family = familyOf([seen.answeredAs, model.id, model.name]);
-	const takesBreakpoints =
-		/^(?:anthropic|bedrock)/.test(api) ||
-		Boolean(compat && "cacheControlFormat" in compat && compat.cacheControlFormat);
-	const cache = family?.cache ?? (takesBreakpoints && (seen.wroteCache || promptCache) ? "marked" : "prefix");
+	const takesMarks = /^(?:anthropic|bedrock)/.test(api) || (compat && Reflect.get(compat, "cacheControlFormat"));
+	const cache = family?.cache ?? (takesMarks && (seen.wroteCache || promptCache) ? "marked" : "prefix");
 	const isLong = cache === "marked" && route.longRetention;
 	// Some routes list only a storage fee as `cacheWrite`, and a miss never costs less than plain input.
 	const ratesOf = ({ input, output, cacheRead, cacheWrite }: ModelFacts["cost"]): Rates => ({
@@ -110,35 +106,25 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 	const { cost } = seen.answeredBy ?? model;
 	const priced = cost.input > 0;
 	const declared = promptCache?.[route.longRetention ? "long" : "short"];
+	const usualLifeMs = family?.cache !== "marked" ? undefined : isLong ? LONG_LIFE_MS : SHORT_LIFE_MS;
+	const unpaid = LOCAL_HOST.test(model.baseUrl ?? "") ? "local" : "free";
 	const window = model.contextWindow > 0 ? model.contextWindow : Infinity;
 	const { enabled, reserveTokens, keepRecentTokens } = { ...PI_COMPACTION, ...route.compaction };
 	return {
-		model: `${model.provider}/${model.id}`,
+		model: nameOfModel(model),
 		answeredBy: `${model.provider}/${(seen.answeredBy ?? model).id}`,
 		window,
 		compaction: { enabled, above: window - reserveTokens, kept: keepRecentTokens },
 		priced,
-		billing: route.subscription
-			? "subscription"
-			: priced
-				? "money"
-				: LOCAL_HOST.test(model.baseUrl ?? "")
-					? "local"
-					: "free",
+		billing: route.subscription ? "subscription" : priced ? "money" : unpaid,
 		base: priced ? ratesOf(cost) : STAND_IN,
 		tiers: (priced ? (cost.tiers ?? []) : [])
 			.map((tier) => ({ above: tier.inputTokensAbove, rates: ratesOf(tier) }))
 			.sort((a, b) => a.above - b.above),
 		cache,
-		lifetimeMs: declared
-			? 1000 * declared
-			: family?.cache === "marked"
-				? isLong
-					? LONG_LIFE_MS
-					: SHORT_LIFE_MS
-				: undefined,
+		lifetimeMs: declared ? 1000 * declared : usualLifeMs,
 		leastLifeMs: family?.leastLifeMs ?? SHORT_LIFE_MS,
-		reasoning: reasoningOf(model, route, family, seen),
+		reasoning: reasoningOf(model, route, seen, family),
 		gapless: cache === "marked",
 		most: {
 			bytes: Math.min(inputLimits?.maxRequestBytes ?? MOST.bytes, cache === "marked" ? MOST.bytes : Infinity),
@@ -155,4 +141,10 @@ export function unlistedModel(provider: string, id: string, api: string): ModelF
 /** A tier reprices the whole request. */
 export function ratesAt(profile: ModelProfile, tokens: number): Rates {
 	return profile.tiers.findLast(({ above }) => tokens > above)?.rates ?? profile.base;
+}
+
+/** How many of a request's `count` messages a warm cache serves, if it differs from index `changed` on. */
+export function servedBefore({ cache }: ModelProfile, changed: number, count: number, breakpoint: number): number {
+	if (cache === "marked") return changed > breakpoint ? breakpoint + 1 : 0;
+	return cache === "prefix" || count - changed < RECENT_MESSAGES ? changed : 0;
 }

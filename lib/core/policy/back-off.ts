@@ -1,5 +1,5 @@
 // When the model keeps fetching back what we took, pruning costs more than it saves.
-import type { PlanInput } from "../state/plan-input.ts";
+import type { PlanInput } from "./plan-input.ts";
 
 export interface BackOff {
 	/** Output that the model has shown it needs. No age makes it go. */

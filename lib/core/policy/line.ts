@@ -2,18 +2,15 @@
 
 import { sumOf } from "../base/messages.ts";
 import type { Policy } from "../config/policy.ts";
-import { messagesIn } from "../conversation/conversation.ts";
+import { tokensIn } from "../conversation/item.ts";
 import { summaryOf } from "../cost/pi-alone.ts";
-import { scaleOf } from "../cost/token-counter.ts";
 import { type Rates, ratesAt } from "../model/profile.ts";
-import { type PlanInput, sizeOf } from "../state/plan-input.ts";
+import type { PlanInput } from "./plan-input.ts";
 
 /** The provider's tokens that a step has lately added. */
-function growthOf({ branch, policy }: PlanInput): number {
-	const recent = branch.conversation.steps.slice(-policy.growthSteps);
-	return (
-		(scaleOf(branch.counter) * sumOf(recent.flatMap(messagesIn), ({ tokens }) => tokens)) / (recent.length || 1) || 1
-	);
+function growthOf({ conversation, counter, policy }: PlanInput): number {
+	const recent = conversation.steps.slice(-policy.growthSteps);
+	return (counter.scale * sumOf(recent, tokensIn)) / (recent.length || 1) || 1;
 }
 
 /** What a compaction keeps of the recent messages. In a small window Pi's setting would leave no room to work in. */
@@ -23,16 +20,12 @@ export function keptTokens({ profile, policy }: PlanInput): number {
 
 /** The cost of a step in a session that compacts each time it reaches the line. `pruned` is what a batch would leave. */
 function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: number): number {
-	const { branch, profile, policy, config } = input;
+	const { counter, profile, policy, config } = input;
 	const { above } = profile.compaction;
-	const scale = scaleOf(branch.counter);
-	const fixed = Math.max(0, sizeOf(input) - scale * branch.counter.shown);
+	const fixed = Math.max(0, input.size() - counter.scale * counter.shown);
 	// The cut falls between two steps, so on average half a step less is kept.
-	const kept = scale * keptTokens(input) - growthOf(input) / 2;
-	const left = Math.min(
-		(1 - policy.lineMargin) * above,
-		fixed + policy.recordShare * profile.window + Math.max(0, kept),
-	);
+	const kept = Math.max(0, counter.scale * keptTokens(input) - growthOf(input) / 2);
+	const left = Math.min((1 - policy.lineMargin) * above, fixed + policy.recordShare * profile.window + kept);
 	const loss = policy.contextLoss * Math.max(0, pruned - left) * miss;
 	const summary = config.compaction.mode === "pi" ? summaryOf(profile, pruned).dollars : 0;
 	const price = (left - fixed) * (miss - hit) + loss + summary;
@@ -44,24 +37,22 @@ function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: nu
  * cost less than as many steps would beyond the line.
  */
 function paysAgainst(input: PlanInput, stepCost: number, { hit }: Rates, saving: number, price: number): boolean {
-	return (saving / growthOf(input)) * (stepCost - hit * (sizeOf(input) - saving / 2)) > price;
+	return (saving / growthOf(input)) * (stepCost - hit * (input.size() - saving / 2)) > price;
+}
+
+/** The steps until the stored context is too large for Pi alone, and we compact it. It grows as it has so far. */
+function stepsUntilTooLarge(input: PlanInput): number {
+	const { scale, summarised, stored } = input.counter;
+	const room = input.profile.compaction.above - scale * summarised;
+	return room / (growthOf(input) * (summarised / stored));
 }
 
 /** Whether a batch is worth having with a compaction ahead, which would take the same text out with no rewrite of ours. */
 export function beatsCompacting(input: PlanInput, rates: Rates, saving: number, price: number): boolean {
-	const { profile, branch } = input;
-	if (!profile.compaction.enabled || profile.window === Infinity) return true;
-	const { counter } = branch;
-	const stepsUntilTooLarge =
-		((profile.compaction.above / scaleOf(counter) - counter.summarised) * counter.stored) /
-		counter.summarised /
-		(growthOf(input) / scaleOf(counter));
-	const stepCost = stepCostOfCompacting(input, rates, sizeOf(input) - saving);
-	const isWasted =
-		input.config.compaction.mode === "digest" &&
-		stepsUntilTooLarge > 0 &&
-		stepsUntilTooLarge * saving * rates.hit < price;
-	return !isWasted && paysAgainst(input, stepCost, rates, saving, price);
+	if (!input.profile.compaction.enabled || input.profile.window === Infinity) return true;
+	const steps = input.config.compaction.mode === "digest" ? stepsUntilTooLarge(input) : 0;
+	if (steps > 0 && steps * saving * rates.hit < price) return false;
+	return paysAgainst(input, stepCostOfCompacting(input, rates, input.size() - saving), rates, saving, price);
 }
 
 /** Whether a context near or over a line would come clear of it. With less room, another batch would be due at once. */
@@ -73,6 +64,6 @@ export function avoidsDearerTier(input: PlanInput, saving: number, price: number
 	return input.profile.tiers.some(({ above, rates: dear }) => {
 		const cheap = ratesAt(input.profile, above);
 		const stepCost = dear.hit * above + (dear.miss - cheap.miss) * growthOf(input);
-		return clears(input.policy, above, sizeOf(input), saving) && paysAgainst(input, stepCost, cheap, saving, price);
+		return clears(input.policy, above, input.size(), saving) && paysAgainst(input, stepCost, cheap, saving, price);
 	});
 }

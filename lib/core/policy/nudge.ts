@@ -1,33 +1,29 @@
+import { hasParts, sumOf } from "../base/messages.ts";
 import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import { type Moment, stepAfterTurns } from "../conversation/conversation.ts";
-import { scaleOf } from "../cost/token-counter.ts";
+import type { Moment } from "../conversation/conversation.ts";
 import type { Nudge } from "../edits/decision.ts";
-import { activeCompressions } from "../edits/ledger.ts";
-import { isManual, type PlanInput, sizeOf } from "../state/plan-input.ts";
-import type { Protection } from "./protection.ts";
+import type { PlanInput } from "./plan-input.ts";
 import { bestSpan, describeSpan, isWorthAsking } from "./span.ts";
 
 /** Refused `compress` calls since the last compression. */
-export function refusals({ branch, calls }: PlanInput): Call[] {
-	const since = branch.ledger.lastCompression?.step ?? -1;
-	return calls.filter(({ tool, step }) => tool === "compress" && step > since);
+export function refusals({ ledger, calls }: PlanInput): Call[] {
+	return calls.filter(({ tool, step }) => tool === "compress" && step > (ledger.lastCompression?.step ?? -1));
 }
 
-function sizeTowardCeiling(input: PlanInput): number {
-	const { ledger, conversation, counter } = input.branch;
-	const shown = activeCompressions(ledger).filter(({ replyId }) => conversation.live.has(replyId ?? ""));
-	const summaries = scaleOf(counter) * shown.reduce((sum, { summary }) => sum + textTokens(summary), 0);
-	return sizeOf(input) - (input.config.compress.summaryBuffer ? summaries : 0);
+function sizeTowardCeiling({ ledger, conversation, counter, config, size }: PlanInput): number {
+	const shown = ledger.activeCompressions().filter(({ replyId }) => conversation.live.has(replyId ?? ""));
+	const summaries = counter.scale * sumOf(shown, ({ summary }) => textTokens(summary));
+	return size() - (config.compress.summaryBuffer ? summaries : 0);
 }
 
 function dueLevel(input: PlanInput): Nudge["level"] | undefined {
-	const { conversation, ledger } = input.branch;
-	const { nudgeFrequency, nudgeEveryTurns, nudgeForce, iterationNudgeThreshold } = input.config.compress;
+	const { conversation, ledger, config, policy, limits, size } = input;
+	const { nudgeFrequency, nudgeEveryTurns, nudgeForce, iterationNudgeThreshold: iterations } = config.compress;
 	const refused = refusals(input);
 	const thisTurn = (moments: readonly Moment[]): number =>
 		moments.filter(({ turn }) => turn === conversation.turn).length;
-	if (thisTurn(refused) >= input.policy.mostRefusals) return undefined;
+	if (thisTurn(refused) >= policy.mostRefusals) return undefined;
 
 	/** The wait doubles with each nudge that was ignored and each call that was refused. */
 	const waited = (ignored: readonly Moment[], requests: number, turns = 0): boolean => {
@@ -37,33 +33,29 @@ function dueLevel(input: PlanInput): Nudge["level"] | undefined {
 		if (!last) return true;
 		const factor = 2 ** Math.max(0, ignored.length + refused.length - 1);
 		return (
-			thisTurn(ignored) < input.policy.mostNudges &&
+			thisTurn(ignored) < policy.mostNudges &&
 			conversation.step - last.step >= Math.max(1, requests) * factor &&
-			stepAfterTurns(conversation, last, turns * factor, input.config.turnProtection.maxSteps) < Infinity
+			conversation.stepAfterTurns(last, turns * factor, config.turnProtection.maxSteps) < Infinity
 		);
 	};
-	if (sizeTowardCeiling(input) > input.limits.ceiling) {
+	if (sizeTowardCeiling(input) > limits.ceiling) {
 		const hard = ledger.unheeded.filter(({ level }) => level === "hard");
 		return waited(hard, nudgeFrequency) ? "hard" : undefined;
 	}
-	if (sizeOf(input) > input.limits.floor && waited(ledger.unheeded, nudgeFrequency, nudgeEveryTurns))
-		return sizeOf(input) < input.policy.largeShare * input.profile.window ? "soft" : nudgeForce;
-	const iterating = iterationNudgeThreshold > 0 && conversation.messagesSinceUser >= iterationNudgeThreshold;
-	return iterating && waited(ledger.unheeded, Math.max(nudgeFrequency, iterationNudgeThreshold))
-		? "iteration"
-		: undefined;
+	if (size() > limits.floor && waited(ledger.unheeded, nudgeFrequency, nudgeEveryTurns))
+		return size() < policy.largeShare * input.profile.window ? "soft" : nudgeForce;
+	const isIterating = iterations > 0 && conversation.messagesSinceUser >= iterations;
+	return isIterating && waited(ledger.unheeded, Math.max(nudgeFrequency, iterations)) ? "iteration" : undefined;
 }
 
 /** A nudge rides on the newest message, which no provider has cached yet, and stays there. */
-export function nudge(input: PlanInput, protection: Protection): Nudge | undefined {
-	const { conversation, ledger } = input.branch;
+export function nudge(input: PlanInput): Nudge | undefined {
+	const { conversation, ledger } = input;
 	const carrier = input.transcript.stored.findLast((one) => one !== undefined);
-	const canCarry =
-		carrier?.step === conversation.step && ["toolResult", "user", "custom"].includes(carrier.message.role);
-	if (!canCarry || !input.tools.compress || isManual(input) || conversation.invited) return undefined;
-	if (ledger.unheeded.at(-1)?.step === conversation.step) return undefined;
-	const level = dueLevel(input);
-	const span = level && bestSpan(input, protection);
+	const canCarry = carrier?.step === conversation.step && hasParts(carrier.message);
+	if (!canCarry || !input.tools.compress || input.isManual() || conversation.invited) return undefined;
+	const level = ledger.unheeded.at(-1)?.step === conversation.step ? undefined : dueLevel(input);
+	const span = level && bestSpan(input);
 	if (!span || !isWorthAsking(input, span, level === "hard")) return undefined;
 	const text = `[pi-dcp] ${input.prompts[`${level}-nudge`]}\nWorth compressing: ${describeSpan(input, span)}.`;
 	return { kind: "nudge", level, id: carrier.id, text };

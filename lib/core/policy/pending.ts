@@ -1,31 +1,55 @@
+import type { Call } from "../conversation/call.ts";
 import type { Batch } from "../edits/decision.ts";
-import type { PlanInput } from "../state/plan-input.ts";
 import { settledEnd } from "./breakpoint.ts";
-import { type Protection, protectionOf } from "./protection.ts";
+import type { PlanInput } from "./plan-input.ts";
 import { type RewritePrices, rewritePrices } from "./rewrite.ts";
-import { thinkingLostBy } from "./strategies/fold-steps.ts";
-import { pendingPrunes } from "./strategies/index.ts";
+import { agedOutput } from "./strategies/aged-output.ts";
+import { duplicates } from "./strategies/duplicates.ts";
+import { failedInputs } from "./strategies/failed-inputs.ts";
+import { foldSteps, thinkingLostBy } from "./strategies/fold-steps.ts";
+import { staleReads } from "./strategies/stale-reads.ts";
 import { type Proposal, savingOf } from "./strategies/strategy.ts";
+
+/** Where two would stub the same output, the earlier one does. */
+const STRATEGIES = [
+	["deduplication", duplicates],
+	["staleReads", staleReads],
+	["agedOutput", agedOutput],
+	["purgeErrors", failedInputs],
+] as const;
 
 /** What could be committed now, with what committing it all would save and cost. */
 export interface Pending {
-	readonly protection: Protection;
 	readonly proposals: readonly Proposal[];
 	readonly prices: RewritePrices;
 	readonly tokens: number;
 	readonly price: number;
 }
 
-export function pendingIn(input: PlanInput): Pending {
-	const protection = protectionOf(input);
-	const proposals = pendingPrunes(input, protection);
-	const prices = rewritePrices(input);
-	const saving = savingOf(proposals);
-	const first = proposals.reduce((least, { place }) => Math.min(least, place), Infinity);
-	return { protection, proposals, prices, tokens: prices.scale * saving, price: saving && prices.of(first, saving) };
+function proposalsIn(input: PlanInput): Proposal[] {
+	const { ledger, protection, config } = input;
+	const claimed = new Set<Call>();
+	const prunes = STRATEGIES.flatMap(([key, strategy]) => {
+		const { enabled, protectedTools } = config.strategies[key];
+		const isOpen = protection.openTo(protectedTools);
+		const isDone = (call: Call): boolean =>
+			Boolean(key === "purgeErrors" ? ledger.editOn(call.id, "input") : claimed.has(call) || ledger.stubOf(call.id));
+		const all = enabled ? strategy(input, (call) => !isDone(call) && isOpen(call)) : [];
+		const proposals = all.filter(({ saving }) => saving > 0);
+		for (const { calls } of proposals) for (const call of calls) claimed.add(call);
+		return proposals;
+	});
+	return [...prunes, ...foldSteps(input, prunes)];
 }
 
-export function batchOf(input: PlanInput, pending: Pending, why: string, proposals = pending.proposals): Batch {
+export function pendingIn(input: PlanInput): Pending {
+	const proposals = input.strategiesRun() ? proposalsIn(input) : [];
+	const [prices, saving] = [rewritePrices(input), savingOf(proposals)];
+	const first = proposals.reduce((least, { place }) => Math.min(least, place), Infinity);
+	return { proposals, prices, tokens: input.counter.scale * saving, price: saving && prices.of(first, saving) };
+}
+
+export function batchOf(input: PlanInput, proposals: readonly Proposal[], why: string): Batch {
 	const folds = proposals.flatMap(({ fold }) => fold ?? []);
 	const indexOf = ({ id }: { id: string }): number => input.transcript.indexOf.get(id) ?? 0;
 	const steps = folds.flatMap(({ steps }) => steps).sort((a, b) => indexOf(a) - indexOf(b));
@@ -33,6 +57,6 @@ export function batchOf(input: PlanInput, pending: Pending, why: string, proposa
 	const thinking = fold ? thinkingLostBy(input, fold) : [];
 	const prunes = proposals.flatMap(({ prune }) => prune ?? []);
 	const batch: Batch = { kind: "batch", why, prunes, ...(fold && { fold }), ...(thinking.length > 0 && { thinking }) };
-	const mark = input.profile.cache === "marked" && settledEnd(input, pending.protection, batch);
+	const mark = input.profile.cache === "marked" && settledEnd(input, batch);
 	return mark ? { ...batch, mark } : batch;
 }

@@ -1,12 +1,9 @@
 import { basename, dirname, sep } from "node:path";
-import { sumOf } from "../base/messages.ts";
 import { fileMatcher, nameMatcher } from "../base/patterns.ts";
-import type { Call } from "../conversation/call.ts";
-import { messagesIn } from "../conversation/conversation.ts";
-import { wasCompressed } from "../edits/ledger.ts";
-import { NEVER_PRUNED } from "../edits/stubs.ts";
-import type { PlanInput } from "../state/plan-input.ts";
+import { type Call, NEVER_PRUNED } from "../conversation/call.ts";
+import { tokensIn } from "../conversation/item.ts";
 import { type BackOff, backOffOf } from "./back-off.ts";
+import type { PlanInput } from "./plan-input.ts";
 
 const INSTRUCTION_FILES = /^(?:skill|agents(?:\.override)?|claude)\.md$/i;
 
@@ -16,30 +13,34 @@ export interface Protection {
 	readonly keeps: (call: Call) => "protected tool" | "protected file" | "pinned" | undefined;
 	/** The step from which the call is outside the protected window. */
 	readonly releasedAt: (call: Call) => number;
-	/** 1, or the share to which counts of steps shrink because recent steps are too large for the model's window. */
-	readonly reach: number;
+	/** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
+	readonly patience: number;
 	readonly backOff: BackOff;
 	readonly inWindow: (call: Call) => boolean;
 	/** Whether the model has had the result in a request that it answered. Nothing overrides this. */
 	readonly seen: (call: Call) => boolean;
+	/** Matches the tools whose output never ages: by default, the answers of a person or a sub-agent. */
+	readonly isAnswer: (tool: string) => boolean;
+	/** What a strategy with protected tools of its own may touch. Not what the user has decompressed. */
+	readonly openTo: (ownTools: readonly string[]) => (call: Call) => boolean;
 }
 
-function reachOf({ branch, config, policy, profile }: PlanInput): number {
+/** 1, or the share to which counts of steps shrink because recent steps are too large for the model's window. */
+function reachOf({ conversation, config, policy, profile }: PlanInput): number {
 	const { maxSteps } = config.turnProtection;
 	let room = policy.protectedShare * profile.compaction.above;
-	const recent = maxSteps > 0 ? branch.conversation.steps.slice(-maxSteps).reverse() : [];
+	const recent = maxSteps > 0 ? conversation.steps.slice(-maxSteps).reverse() : [];
 	const fitting = recent.findIndex((step) => {
-		room -= sumOf(messagesIn(step), ({ tokens }) => tokens);
+		room -= tokensIn(step);
 		return room < 0;
 	});
 	return fitting < 0 ? 1 : Math.max(1, fitting) / maxSteps;
 }
 
 export function protectionOf(input: PlanInput): Protection {
-	const { branch, config, skillFiles } = input;
-	const reach = reachOf(input);
-	const { conversation, ledger } = branch;
-	const { enabled, turns, maxSteps } = config.turnProtection;
+	const { conversation, ledger, config, policy, skillFiles } = input;
+	const [reach, backOff] = [reachOf(input), backOffOf(input)];
+	const [{ enabled, turns, maxSteps }, { agedOutput }] = [config.turnProtection, config.strategies];
 	const isProtectedTool = nameMatcher([...NEVER_PRUNED, ...config.compress.protectedTools]);
 	const isProtectedFile = fileMatcher(config.protectedFilePatterns, conversation.place.cwd, conversation.place.home);
 	const skillFolders = skillFiles.filter((file) => basename(file) === "SKILL.md").map((file) => dirname(file) + sep);
@@ -49,38 +50,26 @@ export function protectionOf(input: PlanInput): Protection {
 			skillFiles.includes(path) ||
 			skillFolders.some((folder) => path.startsWith(folder)));
 	const releasedAt = ({ step, turn }: Call): number => {
-		const byWindow = Math.min(
-			conversation.turnStarts[turn + turns] ?? Infinity,
-			step + (Math.round(reach * maxSteps) || Infinity),
-		);
-		return Math.max(step + 1, enabled ? byWindow : 0);
+		const byTurns = conversation.turnStarts[turn + turns] ?? Infinity;
+		return Math.max(step + 1, enabled ? Math.min(byTurns, step + (Math.round(reach * maxSteps) || Infinity)) : 0);
+	};
+	const inWindow = (call: Call): boolean => releasedAt(call) > conversation.step;
+	const keeps: Protection["keeps"] = ({ id, tool, isEdit, path, shows }) => {
+		if (isEdit || isProtectedTool(tool)) return "protected tool";
+		if ((path ? [path] : shows).some((file) => isInstruction(file) || isProtectedFile(file))) return "protected file";
+		return ledger.pinned.has(id) ? "pinned" : undefined;
 	};
 	return {
-		keeps(call) {
-			if (call.isEdit || isProtectedTool(call.tool)) return "protected tool";
-			if ((call.path ? [call.path] : call.shows).some((path) => isInstruction(path) || isProtectedFile(path)))
-				return "protected file";
-			return ledger.pinned.has(call.id) ? "pinned" : undefined;
-		},
+		keeps,
 		releasedAt,
-		reach,
-		backOff: backOffOf(input),
-		inWindow: (call) => releasedAt(call) > conversation.step,
+		patience: Math.ceil(reach * agedOutput.steps) * (1 + Math.floor(backOff.lately / policy.tooManyRefetches)),
+		backOff,
+		inWindow,
 		seen: (call) => call.step < conversation.step,
+		isAnswer: nameMatcher(agedOutput.protectedTools),
+		openTo(ownTools) {
+			const isOwn = nameMatcher(ownTools);
+			return (call) => !inWindow(call) && !keeps(call) && !isOwn(call.tool) && !ledger.wasCompressed(call.id);
+		},
 	};
-}
-
-/** Matches the tools whose output never ages: by default, the answers of a person or a sub-agent. */
-export function answerMatcher({ config }: PlanInput): (tool: string) => boolean {
-	return nameMatcher(config.strategies.agedOutput.protectedTools);
-}
-
-/** What one automatic strategy may touch. It leaves alone what the user brought back with `/dcp decompress`. */
-export function openTo(input: PlanInput, protection: Protection, ownTools: readonly string[]): (call: Call) => boolean {
-	const isOwnProtected = nameMatcher(ownTools);
-	return (call) =>
-		!protection.inWindow(call) &&
-		!protection.keeps(call) &&
-		!isOwnProtected(call.tool) &&
-		!wasCompressed(input.branch.ledger, call.id);
 }

@@ -1,7 +1,6 @@
-import { coldness, isRewritten } from "../cost/cache.ts";
-import { type PlanInput, sizeOf } from "../state/plan-input.ts";
 import { avoidsDearerTier, beatsCompacting, clears } from "./line.ts";
 import type { Pending } from "./pending.ts";
+import type { PlanInput } from "./plan-input.ts";
 import type { Proposal } from "./strategies/strategy.ts";
 
 /** Either the proposals to commit and why, or why they wait. */
@@ -12,17 +11,15 @@ export interface Verdict {
 	readonly progress?: number;
 }
 
-function reasonForAll(input: PlanInput, { tokens, price, protection }: Pending): string | undefined {
-	const { config, policy, branch, profile, now } = input;
+function reasonForAll(input: PlanInput, { tokens, price }: Pending): string | undefined {
+	const { config, policy, cache, profile, now, size } = input;
 	const { enabled, above } = profile.compaction;
 	if (config.timing.mode === "immediate") return "immediate mode";
 	// With compaction on, Pi asks us at its line. Its estimate can be far too low, so the window is watched as well.
-	const isFull = enabled
-		? sizeOf(input) > (above + 3 * profile.window) / 4
-		: clears(policy, above, sizeOf(input), tokens);
-	if (isFull) return "window nearly full";
+	if (enabled ? size() > (above + 3 * profile.window) / 4 : clears(policy, above, size(), tokens))
+		return "window nearly full";
 	if (avoidsDearerTier(input, tokens, price)) return "dearer price tier";
-	return protection.backOff.debt > 0 ? undefined : coldness(branch.cache, profile, now);
+	return input.protection.backOff.debt > 0 ? undefined : cache.coldness(profile, now);
 }
 
 /**
@@ -34,38 +31,31 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	const why = reasonForAll(input, pending);
 	if (why) return { commit: pending.proposals, why };
 
-	const { policy, profile } = input;
-	const { conversation, cache } = input.branch;
-	const { prices } = pending;
-	const rewriting = isRewritten(cache);
+	const [{ policy, profile, conversation, counter, cache, protection }, { prices }] = [input, pending];
 	const midTurn = conversation.turnStarts.at(-1) !== conversation.step && profile.reasoning !== "free";
 	const reluctance = midTurn ? policy.midTurnReasoning : 1;
-	const least = rewriting ? 0 : policy.leastPriceInReads * sizeOf(input) * prices.rates.hit;
+	const least = cache.isRewritten ? 0 : policy.leastPriceInReads * input.size() * prices.rates.hit;
 	// The sort is stable, so a fold comes after the prunes within it, and is never committed without them.
 	const newestFirst = pending.proposals.toSorted((a, b) => b.place - a.place);
 	let best = { count: 0, saving: 0, waste: 0, price: Infinity, value: -Infinity };
 	let saving = 0;
 	let waste = 0;
-	const perToken = prices.scale * prices.rates.hit;
+	const perToken = counter.scale * prices.rates.hit;
 	for (const [index, proposal] of newestFirst.entries()) {
 		saving += proposal.saving;
 		waste += proposal.saving * (conversation.step - proposal.since + 1) * perToken;
-		const price = Math.max(least, prices.of(proposal.place, saving)) * reluctance + pending.protection.backOff.debt;
+		const price = Math.max(least, prices.of(proposal.place, saving)) * reluctance + protection.backOff.debt;
 		const value = waste + policy.requestsAhead * saving * perToken - price;
 		if (value >= best.value) best = { count: index + 1, saving, waste, price, value };
 	}
 	if (best.waste < best.price) {
 		const progress = best.waste / best.price;
-		return {
-			why: `the reads they would have saved cover only ${Math.floor(100 * progress)}% of a cache rewrite`,
-			progress,
-		};
+		const share = Math.floor(100 * progress);
+		return { why: `the reads they would have saved cover only ${share}% of a cache rewrite`, progress };
 	}
-	if (best.price > 0 && !beatsCompacting(input, prices.rates, prices.scale * best.saving, best.price)) {
+	if (best.price > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.price)) {
 		return { why: "a compaction will come before a cache rewrite could repay" };
 	}
-	return {
-		commit: newestFirst.slice(0, best.count).reverse(),
-		why: rewriting ? "already rewriting" : "savings repay the rewrite",
-	};
+	const commit = newestFirst.slice(0, best.count).reverse();
+	return { commit, why: cache.isRewritten ? "already rewriting" : "savings repay the rewrite" };
 }

@@ -1,15 +1,6 @@
-import type { Call } from "../conversation/call.ts";
+import { type Call, OWN_TOOLS } from "../conversation/call.ts";
 import { shareHeld } from "../conversation/overlap.ts";
-import { isOwnTool } from "../edits/stubs.ts";
-import { type PlanInput, sizeOf } from "../state/plan-input.ts";
-import type { Protection } from "./protection.ts";
-
-/** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
-export function patience({ config, policy }: PlanInput, { reach, backOff }: Protection): number {
-	return (
-		Math.ceil(reach * config.strategies.agedOutput.steps) * (1 + Math.floor(backOff.lately / policy.tooManyRefetches))
-	);
-}
+import type { PlanInput } from "./plan-input.ts";
 
 /** What the calls so far say about the work in hand. */
 interface Work {
@@ -25,7 +16,10 @@ function workIn({ calls, config, policy }: PlanInput): Work {
 	const work: Work = { lastEdit: new Map(), lastRead: new Map(), lastNewFile: -Infinity, failure: undefined };
 	// A search that finds nothing also fails, but says too little to be what the model is working on.
 	const isWorthFixing = (call: Call): boolean =>
-		call.failed && !call.path && !isOwnTool(call.tool) && call.tokens >= config.strategies.agedOutput.minTokens;
+		call.failed &&
+		!call.path &&
+		!OWN_TOOLS.includes(call.tool) &&
+		call.tokens >= config.strategies.agedOutput.minTokens;
 	for (const call of calls) {
 		for (const path of call.changes) {
 			const read = work.lastRead.get(path);
@@ -41,12 +35,10 @@ function workIn({ calls, config, policy }: PlanInput): Work {
 }
 
 /** For each call, the step until which the work in hand may still need it. */
-export function workingSet(input: PlanInput, protection: Protection): (call: Call) => number {
-	const { policy, profile } = input;
-	const { conversation, refetches } = input.branch;
+export function workingSet(input: PlanInput): (call: Call) => number {
+	const { policy, profile, conversation, protection, branch } = input;
 	const { lastEdit, lastRead, lastNewFile, failure } = workIn(input);
-	const longer = policy.likelyNeeded * patience(input, protection);
-	const size = sizeOf(input);
+	const [longer, size] = [policy.likelyNeeded * protection.patience, input.size()];
 	const compactsSoon = profile.compaction.enabled && size > profile.compaction.above / 2 && size < profile.window;
 	const turnEnd = ({ turn }: Call): number => conversation.turnStarts[turn + 1] ?? Infinity;
 
@@ -62,7 +54,7 @@ export function workingSet(input: PlanInput, protection: Protection): (call: Cal
 	return (call) => {
 		if (protection.backOff.keptForGood.has(call.id)) return Infinity;
 		if (call === failure) return Math.max(call.step + longer, turnEnd(call));
-		const again = refetches.byId.has(call.id) ? call.step + longer : 0;
+		const again = branch.refetches.byId.has(call.id) ? call.step + longer : 0;
 		return Math.max(again, ...call.shows.map((path) => forFile(call, path)));
 	};
 }

@@ -1,5 +1,4 @@
-import type { Bill } from "../cost/savings.ts";
-import type { Point } from "./context.ts";
+import type { Bill, Point } from "../cost/savings.ts";
 
 /** The same work with and without pi-dcp. */
 export interface Comparison {

@@ -4,39 +4,18 @@ import { stringsIn, sumOf, toolCallsOf } from "../base/messages.ts";
 import { short } from "../base/text.ts";
 import { messageTokens, partTokens } from "../base/tokens.ts";
 import type { Limits } from "../config/limits.ts";
-import { whyNoFigure } from "../cost/savings.ts";
+import type { Point } from "../cost/savings.ts";
 import { type ByCause, noneByCause } from "../cost/token-counter.ts";
 import type { Cause } from "../edits/decision.ts";
-import { editOn, stubOf } from "../edits/ledger.ts";
 import { causeOf, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import { type Pending, pendingIn } from "../policy/pending.ts";
-import { isAboveFloor } from "../policy/strategies/aged-output.ts";
-import { strategiesRun } from "../policy/strategies/index.ts";
+import type { PlanInput } from "../policy/plan-input.ts";
 import { timing } from "../policy/timing.ts";
-import { isManual, type PlanInput, sizeOf, unprunedSizeOf } from "../state/plan-input.ts";
+import { type Saved, savedIn } from "./saved.ts";
 
 export const CATEGORIES = ["system", "user", "assistant", "toolInputs", "toolOutput", "summaries", "stubs"] as const;
 export type Category = (typeof CATEGORIES)[number];
-
-/** The size of one request, as sent and as Pi alone would have sent it. */
-export interface Point {
-	readonly sent: number;
-	readonly unpruned: number;
-}
-
-export interface Saved {
-	readonly tokens: number;
-	readonly dollars?: number;
-	/** Of the whole bill of Pi alone, output included. */
-	readonly percent: number | null;
-	/** Why there is no figure, if there is none. */
-	readonly whyNot: string | null;
-	readonly requests: number;
-	readonly rewrites: number;
-	/** Prompt tokens that had to be processed again because of those. */
-	readonly reprocessed: number;
-}
 
 export interface ContextReport {
 	/** Why pi-dcp is off, if it is. */
@@ -65,7 +44,7 @@ export interface ContextReport {
 }
 
 function categoriesOf(input: PlanInput): Record<Category, number> {
-	const { branch, transcript } = input;
+	const { branch, ledger, transcript } = input;
 	const sums = { system: 0, user: 0, assistant: 0, toolInputs: 0, toolOutput: 0, summaries: 0, stubs: 0 };
 	render(branch, transcript).forEach((message, index) => {
 		if (!message) return;
@@ -78,31 +57,16 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 				tokens -= partTokens(part);
 			}
 			sums.assistant += tokens;
-		} else if (call)
-			sums[branch.ledger.setup?.active && stubOf(branch.ledger, call.id) ? "stubs" : "toolOutput"] += tokens;
+		} else if (call) sums[ledger.isActive && ledger.stubOf(call.id) ? "stubs" : "toolOutput"] += tokens;
 		else sums[isDigest || message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
 	});
 	// The system prompt is measured once, on the first request, and the rest shares what remains.
-	const size = sizeOf(input);
-	const measured = branch.savings.alone.fixed && branch.savings.alone.fixed + (branch.ledger.setup?.toolTokens ?? 0);
+	const size = input.size();
+	const measured = branch.savings.alone.fixed && branch.savings.alone.fixed + (ledger.setup?.toolTokens ?? 0);
 	const estimated = sumOf(Object.values(sums), Number);
 	const system = estimated > 0 ? Math.round(Math.min(size, measured || input.systemTokens)) : size;
 	for (const category of CATEGORIES) sums[category] = Math.round((sums[category] * (size - system)) / (estimated || 1));
 	return { ...sums, system };
-}
-
-export function savedIn({ branch, profile }: PlanInput): Saved {
-	const { with: paid, without, net, output, dollars, receipts, reprocessed } = branch.savings;
-	const whyNot = whyNoFigure(branch, profile) ?? null;
-	return {
-		tokens: without.tokens - paid.tokens,
-		...(!whyNot && profile.billing === "money" && dollars !== undefined && { dollars }),
-		percent: whyNot || without.cost === 0 ? null : (100 * net) / (without.cost + output),
-		whyNot,
-		requests: receipts.length,
-		rewrites: paid.rewrites,
-		reprocessed,
-	};
 }
 
 function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"] {
@@ -112,54 +76,45 @@ function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"]
 	return { count: pending.proposals.length, tokens: Math.round(pending.tokens), reason };
 }
 
-function whyNothing(input: PlanInput, { proposals, protection }: Pending): string {
-	const { calls } = input.transcript;
+function whyNothing(input: PlanInput, { proposals }: Pending): string {
+	const [{ calls }, { protection }] = [input.transcript, input];
 	if (calls.length === 0) return "there is no tool output yet";
-	if (!strategiesRun(input)) return "manual mode is on and manualMode.automaticStrategies is false";
+	if (!input.strategiesRun()) return "manual mode is on and manualMode.automaticStrategies is false";
 	if (proposals.length > 0) return "what can go is still pending";
 	if (calls.every((call) => protection.inWindow(call) || protection.keeps(call)))
 		return "all output is recent or protected";
 	const rest = `old output stays until the context passes ${short(input.limits.floor)} tokens`;
-	return `nothing is duplicated or stale, and ${isAboveFloor(input) ? "the rest is small, protected or still in use" : rest}`;
+	return `nothing is duplicated or stale, and ${input.isAboveFloor() ? "the rest is small, protected or still in use" : rest}`;
 }
 
-export function contextReport(input: PlanInput, off: string | undefined): ContextReport {
-	const { ledger, savings } = input.branch;
-	const pending = pendingIn(input);
-	const pruned = noneByCause();
-	for (const call of ledger.setup?.active ? input.transcript.calls : []) {
-		const { id } = call;
-		if (causeOf(input.branch, call) === "fold") pruned.fold++;
-		const stub = stubOf(ledger, id);
+export function contextReport(input: PlanInput): ContextReport {
+	const { branch, conversation, ledger, profile } = input;
+	const [{ savings }, off, pending, pruned] = [branch, input.whyOff(), pendingIn(input), noneByCause()];
+	for (const call of ledger.isActive ? input.transcript.calls : []) {
+		const stub = ledger.stubOf(call.id);
+		if (causeOf(branch, call) === "fold") pruned.fold++;
 		if (stub) pruned[stub.cause as Cause]++;
-		if (editOn(ledger, id, "input")) pruned.failed++;
+		if (ledger.editOn(call.id, "input")) pruned.failed++;
 	}
 	const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
-	const { keptForGood, lately, debt } = pending.protection.backOff;
-	const fetched = [...input.branch.refetches.byId.values()];
-	const recalls = input.branch.conversation.calls.filter(({ tool }) => tool === "recall").length;
+	const { keptForGood, lately, debt } = input.protection.backOff;
+	const pruningLess = debt > 0 || lately >= input.policy.tooManyRefetches;
+	const fetched = [...branch.refetches.byId.values()];
+	const recalls = conversation.calls.filter(({ tool }) => tool === "recall").length;
 	const rereads = fetched.filter(({ call }) => call.tool !== "recall").length;
 	const nudges = [...ledger.edits.values()].flat().filter(({ cause }) => cause === "nudge");
 	return {
 		off: off ?? null,
-		manual: isManual(input),
-		model: input.profile.model,
-		window: finite(input.profile.window),
-		tokens: sizeOf(input),
-		unpruned: unprunedSizeOf(input),
+		manual: input.isManual(),
+		model: profile.model,
+		window: finite(profile.window),
+		tokens: input.size(),
+		unpruned: input.unprunedSize(),
 		categories: categoriesOf(input),
-		limits: {
-			...input.limits,
-			compaction: input.profile.compaction.enabled ? finite(input.profile.compaction.above) : null,
-		},
-		billing: input.profile.billing,
+		limits: { ...input.limits, compaction: profile.compaction.enabled ? finite(profile.compaction.above) : null },
+		billing: profile.billing,
 		saved: savedIn(input),
-		refetches: {
-			rereads,
-			recalls,
-			keptForGood: keptForGood.size,
-			pruningLess: debt > 0 || lately >= input.policy.tooManyRefetches,
-		},
+		refetches: { rereads, recalls, keptForGood: keptForGood.size, pruningLess },
 		compactions: { avoided: savings.alone.compactions, instead: savings.compactions },
 		nudges: { sent: nudges.length, last: stringsIn(nudges.at(-1)?.replacement)[0] ?? null },
 		cacheHitRate: finite(savings.cached / savings.with.tokens),

@@ -4,9 +4,8 @@ import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import { type Message, stringsIn, sumOf, toolCallsOf } from "../base/messages.ts";
 import { usageOf } from "../base/tokens.ts";
 import { type Call, signatureOf, subjectOf } from "../conversation/call.ts";
-import { filesOf } from "../conversation/files.ts";
+import { filesOf, quotedBy } from "../conversation/files.ts";
 import type { Place } from "../conversation/paths.ts";
-import { quotedBy } from "../conversation/quotes.ts";
 
 /** One recorded step, as it is put to the model. */
 export interface TrialStep {
@@ -51,11 +50,12 @@ function rateOf(hits: number, count: number): Rate {
 /** Newcombe's interval for the difference of two shares. */
 function difference(a: Rate, b: Rate): Rate {
 	const share = a.share - b.share;
-	return {
-		share,
-		low: share - Math.hypot(a.share - a.low, b.high - b.share),
-		high: share + Math.hypot(a.high - a.share, b.share - b.low),
-	};
+	const [below, above] = [Math.hypot(a.share - a.low, b.high - b.share), Math.hypot(a.high - a.share, b.share - b.low)];
+	return { share, low: share - below, high: share + above };
+}
+
+function verdictOn({ low, high }: Rate): "differs" | "no difference seen" | "too few steps" {
+	return low > 0 ? "differs" : high <= TELLING_DIFFERENCE ? "no difference seen" : "too few steps";
 }
 
 /** The tools that a reply calls and their targets. An answer in words has none. */
@@ -77,16 +77,11 @@ function fetchesBack(reply: AssistantMessage, { hidden, place }: TrialStep): boo
 }
 
 export function trialReport(model: string, planned: number, asked: readonly Asked[], failures: readonly string[]) {
-	const agree = (step: TrialStep, a: AssistantMessage, b: AssistantMessage): number =>
+	const agree = (step: TrialStep, a: AssistantMessage, b: AssistantMessage) =>
 		Number(deedOf(a, step) === deedOf(b, step));
-	const unpruned = rateOf(
-		sumOf(asked, ({ step, first, second }) => agree(step, first, second)),
-		asked.length,
-	);
-	const pruned = rateOf(
-		sumOf(asked, (one) => (agree(one.step, one.pruned, one.first) + agree(one.step, one.pruned, one.second)) / 2),
-		asked.length,
-	);
+	const rate = (hit: (one: Asked) => number): Rate => rateOf(sumOf(asked, hit), asked.length);
+	const unpruned = rate(({ step, first, second }) => agree(step, first, second));
+	const pruned = rate((one) => (agree(one.step, one.pruned, one.first) + agree(one.step, one.pruned, one.second)) / 2);
 	const harm = difference(unpruned, pruned);
 	const arm = (replies: (one: Asked) => AssistantMessage[]) => {
 		const all = asked.flatMap((one) => replies(one).map((reply) => ({ reply, step: one.step })));
@@ -101,12 +96,7 @@ export function trialReport(model: string, planned: number, asked: readonly Aske
 		planned,
 		steps: asked.length,
 		failures,
-		verdict:
-			harm.low > 0
-				? ("differs" as const)
-				: harm.high <= TELLING_DIFFERENCE
-					? ("no difference seen" as const)
-					: ("too few steps" as const),
+		verdict: verdictOn(harm),
 		difference: harm,
 		unpruned: { agreement: unpruned, ...arm(({ first, second }) => [first, second]) },
 		pruned: { agreement: pruned, ...arm((one) => [one.pruned]) },
@@ -114,9 +104,6 @@ export function trialReport(model: string, planned: number, asked: readonly Aske
 			estimated: Math.round(sumOf(asked, ({ estimate }) => estimate)),
 			billed: sumOf(asked, (one) => usageOf(one.pruned).sent),
 		},
-		dollars: sumOf(
-			asked.flatMap((one) => [one.first, one.second, one.pruned]),
-			({ usage }) => Number(usage.cost?.total) || 0,
-		),
+		dollars: sumOf(asked, (one) => sumOf([one.first, one.second, one.pruned], (reply) => usageOf(reply).dollars)),
 	};
 }

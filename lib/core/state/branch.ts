@@ -2,30 +2,23 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Content, hasThinking, isSent, type Message, partsOf } from "../base/messages.ts";
 import { usageOf } from "../base/tokens.ts";
-import { type Call, showsAny } from "../conversation/call.ts";
-import {
-	addMessage,
-	emptyConversation,
-	lastReply,
-	replaceMessage,
-	retire,
-	type StoredMessage,
-	stepOf,
-} from "../conversation/conversation.ts";
+import { showsAny } from "../conversation/call.ts";
+import { Conversation } from "../conversation/conversation.ts";
+import { isStep, type StoredMessage } from "../conversation/item.ts";
 import type { Place } from "../conversation/paths.ts";
-import { type Cache, emptyCache, isRewritten, noteRequest } from "../cost/cache.ts";
-import { resize } from "../cost/pi-alone.ts";
-import { emptyRefetches, noteCall, type Refetches } from "../cost/refetches.ts";
-import { charge, chargeCompaction, emptySavings, type Savings } from "../cost/savings.ts";
-import { calibrate, emptyCounter, measure, scaleOf, type TokenCounter } from "../cost/token-counter.ts";
+import { Cache } from "../cost/cache.ts";
+import { Refetches } from "../cost/refetches.ts";
+import { Savings } from "../cost/savings.ts";
+import { TokenCounter } from "../cost/token-counter.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "../edits/decision.ts";
-import { addDecision, emptyLedger, forgetStep } from "../edits/ledger.ts";
+import { Ledger } from "../edits/ledger.ts";
 import { affectedBy, type Source } from "../edits/render.ts";
 import type { Profiles } from "../model/profiles.ts";
 
 /** What reading a branch needs from Pi. */
-export interface Sources extends Pick<Profiles, "profileFor" | "observe"> {
+export interface Sources {
 	readonly place: Place;
+	readonly profiles: Pick<Profiles, "profileFor" | "observe">;
 	readonly messagesOf: (entry: SessionEntry) => Message[];
 }
 
@@ -33,144 +26,128 @@ export interface Sources extends Pick<Profiles, "profileFor" | "observe"> {
  * Everything we know about one branch of a session. It is a function of the branch's entries and nothing else;
  * it is updated in place only so that a request does not pay for the whole past again.
  */
-export interface Branch extends Source {
+export class Branch implements Source {
 	readonly sources: Sources;
-	readonly counter: TokenCounter;
-	readonly cache: Cache;
-	readonly savings: Savings;
+	readonly conversation: Conversation;
+	readonly ledger = new Ledger();
+	readonly counter = new TokenCounter();
+	readonly cache = new Cache();
+	readonly savings = new Savings();
+	readonly refetches = new Refetches();
 	/** The place of each entry on the branch. */
-	readonly order: Map<string, number>;
-	readonly refetches: Refetches;
+	readonly order = new Map<string, number>();
 	/** The message after which the last batch was committed. */
-	batchedAfter: StoredMessage | undefined;
+	batchedAfter?: StoredMessage;
 	/** The last compaction that was not ours. A digest builds on its summary. */
-	summarised: { entry: CompactionEntry; firstKept: number } | undefined;
+	summarised?: { entry: CompactionEntry; firstKept: number };
 	/** How many entries could not be read. */
-	skipped: number;
-}
+	skipped = 0;
 
-export function emptyBranch(sources: Sources): Branch {
-	return {
-		sources,
-		conversation: emptyConversation(sources.place),
-		ledger: emptyLedger(),
-		refusesStaleThinking: (reply) => sources.profileFor(reply).reasoning === "refused",
-		counter: emptyCounter(),
-		cache: emptyCache(),
-		savings: emptySavings(),
-		order: new Map(),
-		refetches: emptyRefetches(),
-		batchedAfter: undefined,
-		summarised: undefined,
-		skipped: 0,
-	};
-}
-
-/** Text that the model has seen is changing, which leaves all thinking so far stale. */
-function noteRewrite(branch: Branch): void {
-	const { conversation, ledger, counter } = branch;
-	const since = ledger.lastRewrite;
-	ledger.lastRewrite = conversation.step;
-	measure(
-		counter,
-		branch,
-		conversation.steps.slice(since).flatMap(({ reply }) => (hasThinking(reply.message) ? reply.id : [])),
-	);
-}
-
-export function applyDecision(branch: Branch, decision: Decision): void {
-	const { conversation, ledger, cache, counter } = branch;
-	const changed = addDecision(ledger, decision, { step: conversation.step, turn: conversation.turn });
-	const resized = measure(counter, branch, changed === "all" ? conversation.live.keys() : affectedBy(branch, changed));
-	if (decision.kind === "batch") branch.batchedAfter = conversation.newest;
-	// One compression can replace another's stub with a text of the same size.
-	const restubbed = changed !== "all" && "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
-	if (decision.kind === "nudge" || (changed !== "all" && resized.length + restubbed.length === 0)) return;
-	if (changed === "all") cache.changed = "all";
-	else if (cache.changed !== "all") for (const id of [...resized, ...restubbed]) cache.changed.add(id);
-	noteRewrite(branch);
-}
-
-function applyMessage(branch: Branch, id: string, message: Message): StoredMessage {
-	const { conversation, cache, counter } = branch;
-	if (message.role === "assistant") {
-		const profile = branch.sources.profileFor(message);
-		charge(branch, message, profile);
-		calibrate(counter, usageOf(message).sent, profile.answeredBy, !isRewritten(cache) && !cache.compacted);
-		noteRequest(cache, profile, message);
-		cache.breakpoint = branch.ledger.breakpoint;
+	constructor(sources: Sources) {
+		this.sources = sources;
+		this.conversation = new Conversation(sources.place);
 	}
-	const stored = addMessage(conversation, id, message);
-	const aloneHas = ({ step }: Call): boolean => step >= (branch.savings.alone.context[0]?.stored.step ?? 0);
-	if (stored.call && showsAny(conversation.place, [...branch.ledger.pinnedPaths])(stored.call))
-		branch.ledger.pinned.add(id);
-	if (stored.call) noteCall(branch.refetches, branch, aloneHas, stored.call);
-	measure(counter, branch, [id]);
-	return stored;
-}
 
-/** A refused request tells about the route too. */
-function learnFrom(branch: Branch, reply: AssistantMessage): void {
-	if (/cache_?(?:control|point)/i.test(reply.errorMessage ?? "")) branch.cache.breakpointRefused = true;
-	if (branch.sources.observe(reply)) measure(branch.counter, branch, branch.conversation.live.keys());
-}
+	readonly refusesStaleThinking = (reply: AssistantMessage): boolean =>
+		this.sources.profiles.profileFor(reply).reasoning === "refused";
 
-function applyContextEdit(branch: Branch, { targetId, replacement }: ContextEditEntry): void {
-	const { conversation, ledger, counter, savings } = branch;
-	const stored = conversation.all.get(targetId);
-	if (!stored) return;
-	const [step, before] = [stepOf(conversation, stored), stored.tokens];
-	const ids = affectedBy(branch, [targetId]);
-	if (step) forgetStep(ledger, step, stored);
-	replaceMessage(conversation, stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
-	resize(savings.alone, stored, scaleOf(counter) * (stored.tokens - before));
-	measure(counter, branch, ids);
-}
+	/** Takes in the next entry of the branch. An entry of ours that cannot be read is noted and skipped. */
+	applyEntry(entry: SessionEntry): void {
+		this.order.set(entry.id, this.order.size);
+		if (entry.type === "custom" && entry.customType === ENTRY_TYPE) {
+			const decision = readDecision(entry.data);
+			if (decision) this.applyDecision(decision);
+			else this.skipped++;
+		} else if (entry.type === "usage") {
+			if (entry.kind === "cache_warm" && this.cache.last) this.cache.last.time = Date.parse(entry.timestamp);
+			if (entry.kind === SUMMARY_USAGE) this.savings.owed += usageOf(entry).dollars;
+		} else if (entry.type === "thinking_level_change" && this.ledger.lastRewrite > 0) {
+			// With thinking off, Pi no longer asks the provider to drop stale reasoning. Leaving it out is a rewrite.
+			if (entry.thinkingLevel === "off") this.#noteRewrite();
+			this.counter.measure(this);
+		} else if (entry.type === "context_edit") this.#applyContextEdit(entry);
+		else if (entry.type === "compaction") this.#applyCompaction(entry);
+		else this.#applyMessages(entry, true);
+	}
 
-function applyCompaction(branch: Branch, entry: CompactionEntry): void {
-	const { conversation, counter, cache, savings, order, sources } = branch;
-	const firstKept = order.get(entry.firstKeptEntryId) ?? order.size;
-	const stays = ({ id, message }: StoredMessage): boolean =>
-		message.role !== "compactionSummary" && (order.get(id) ?? 0) >= firstKept;
-	const reply = lastReply(conversation)?.message;
-	const isShared = reply?.role !== "assistant" || chargeCompaction(branch, entry, sources.profileFor(reply), stays);
-	if (!isOurCompaction(entry)) branch.summarised = { entry, firstKept };
-	retire(conversation, (stored) => !stays(stored));
-	measure(counter, branch, counter.sizes.keys());
-	cache.compacted = true;
-	noteRewrite(branch);
-	const summaries = sources
-		.messagesOf(entry)
-		.filter(isSent)
-		.map((message) => applyMessage(branch, entry.id, message));
-	if (isShared) savings.fresh.push(...summaries);
-}
+	applyDecision(decision: Decision | undefined): void {
+		if (!decision) return;
+		const { conversation, cache } = this;
+		const changed = this.ledger.add(decision, conversation);
+		const resized = this.counter.measure(this, changed === "all" ? undefined : affectedBy(this, changed));
+		if (decision.kind === "batch") this.batchedAfter = conversation.newest;
+		// One compression can replace another's stub with a text of the same size.
+		const restubbed =
+			changed !== "all" && "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
+		if (decision.kind === "nudge" || (changed !== "all" && resized.length + restubbed.length === 0)) return;
+		if (changed === "all") cache.changed = "all";
+		else if (cache.changed !== "all")
+			for (const id of [...resized.map(({ id }) => id), ...restubbed]) cache.changed.add(id);
+		this.#noteRewrite();
+	}
 
-/** Takes in the next entry of the branch. An entry of ours that cannot be read is noted and skipped. */
-export function applyEntry(branch: Branch, entry: SessionEntry): void {
-	const { conversation, ledger, counter, cache, order } = branch;
-	order.set(entry.id, order.size);
-	if (entry.type === "custom" && entry.customType === ENTRY_TYPE) {
-		const decision = readDecision(entry.data);
-		if (decision) applyDecision(branch, decision);
-		else branch.skipped++;
-	} else if (entry.type === "usage" && entry.kind === "cache_warm" && cache.last) {
-		cache.last.time = Date.parse(entry.timestamp);
-	} else if (entry.type === "usage" && entry.kind === SUMMARY_USAGE) {
-		branch.savings.owed += Number(entry.usage?.cost?.total) || 0;
-	} else if (entry.type === "context_edit") {
-		applyContextEdit(branch, entry);
-	} else if (entry.type === "thinking_level_change" && ledger.lastRewrite > 0) {
-		// With thinking off, Pi no longer asks the provider to drop stale reasoning. Leaving it out is a rewrite.
-		if (entry.thinkingLevel === "off") noteRewrite(branch);
-		measure(counter, branch, conversation.live.keys());
-	} else if (entry.type === "compaction") {
-		applyCompaction(branch, entry);
-	} else {
-		for (const message of branch.sources.messagesOf(entry)) {
-			if (message.role === "assistant") learnFrom(branch, message);
-			const stored = isSent(message) && applyMessage(branch, entry.id, message);
-			if (stored) branch.savings.fresh.push(stored);
+	/** Text that the model has seen is changing, which leaves all thinking so far stale. */
+	#noteRewrite(): void {
+		const replies = this.conversation.steps.slice(this.ledger.lastRewrite).map(({ first }) => first);
+		const thinking = replies.filter(({ message }) => hasThinking(message));
+		this.ledger.lastRewrite = this.conversation.step;
+		this.counter.measure(this, thinking);
+	}
+
+	#applyReply(reply: AssistantMessage): void {
+		const { cache, counter, sources } = this;
+		// A refused request tells about the route too.
+		if (/cache_?(?:control|point)/i.test(reply.errorMessage ?? "")) cache.breakpointRefused = true;
+		if (sources.profiles.observe(reply)) counter.measure(this);
+		if (!isSent(reply)) return;
+		const [profile, usage] = [sources.profiles.profileFor(reply), usageOf(reply)];
+		this.savings.charge(this, reply, usage, profile);
+		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued);
+		cache.noteRequest(profile, reply.timestamp, usage);
+		cache.breakpoint = this.ledger.breakpoint;
+	}
+
+	/** `isShared` says whether Pi alone would have them too. */
+	#applyMessages(entry: SessionEntry, isShared: boolean): void {
+		const { conversation, savings } = this;
+		const { pinned, pinnedPaths } = this.ledger;
+		for (const message of this.sources.messagesOf(entry)) {
+			if (message.role === "assistant") this.#applyReply(message);
+			if (!isSent(message)) continue;
+			const stored = conversation.add(entry.id, message);
+			const { call } = stored;
+			if (call && pinnedPaths.size > 0 && showsAny(conversation.place, [...pinnedPaths])(call)) pinned.add(call.id);
+			if (call) this.refetches.note(this, call, savings.alone.firstStep);
+			if (isShared) savings.fresh.push(stored);
+			this.counter.measure(this, [stored]);
 		}
+	}
+
+	#applyContextEdit({ targetId, replacement }: ContextEditEntry): void {
+		const { conversation, counter } = this;
+		const [stored, item] = [conversation.all.get(targetId), conversation.itemOf(targetId)];
+		if (!stored) return;
+		const [before, affected] = [stored.tokens, affectedBy(this, [targetId])];
+		if (item && isStep(item)) this.ledger.forget(item, stored);
+		conversation.replace(stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
+		this.savings.alone.resize(stored, counter.scale * (stored.tokens - before));
+		counter.measure(this, [stored, ...affected]);
+	}
+
+	/** What it takes out of the context can still be recalled. */
+	#applyCompaction(entry: CompactionEntry): void {
+		const { conversation, order } = this;
+		const firstKept = order.get(entry.firstKeptEntryId) ?? order.size;
+		const stays = ({ id, message }: StoredMessage): boolean =>
+			message.role !== "compactionSummary" && (order.get(id) ?? 0) >= firstKept;
+		const profile = conversation.lastReply && this.sources.profiles.profileFor(conversation.lastReply.message);
+		const isShared = !profile || this.savings.chargeCompaction(this, entry, profile, stays);
+		if (!isOurCompaction(entry)) this.summarised = { entry, firstKept };
+		const before = [...conversation.live.values()];
+		for (const stored of before) if (!stays(stored)) conversation.live.delete(stored.id);
+		this.counter.measure(this, before);
+		this.cache.compacted = true;
+		this.#noteRewrite();
+		this.#applyMessages(entry, isShared);
 	}
 }

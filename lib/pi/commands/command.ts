@@ -1,13 +1,13 @@
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { counted, messageOf, short } from "../../core/base/text.ts";
+import type { Component } from "@earendil-works/pi-tui";
+import { messageOf } from "../../core/base/text.ts";
 import type { Decision } from "../../core/edits/decision.ts";
-import { rewritePrices } from "../../core/policy/rewrite.ts";
-import { type PlanInput, sizeOf } from "../../core/state/plan-input.ts";
-import { money } from "../../ui/status.ts";
-import { refreshStatus } from "../hooks.ts";
+import type { PlanInput } from "../../core/policy/plan-input.ts";
+import { type Page, plainText } from "../../ui/page.ts";
+import { panel, type Screen } from "../../ui/panel.ts";
 import { say } from "../notify.ts";
-import { inputFor, type Recorder, recorderFor, type Session, updateSetup, whyOff } from "../session.ts";
+import type { Session } from "../session.ts";
 import { syncTools } from "../tools.ts";
 
 export interface Choice {
@@ -15,71 +15,74 @@ export interface Choice {
 	readonly description?: string;
 }
 
+/** What the user is shown: a text, a page, or nothing more. */
+export type Answer = string | Page | undefined;
+
 export interface Command {
-	/** The arguments, as the help shows them. */
-	readonly takes: string;
 	readonly summary: string;
+	/** The arguments, as the help shows them. */
+	readonly takes?: string;
 	/** An argument that does not match gets the usage line. By default there must be none. */
 	readonly accepts?: RegExp;
-	/** `before` holds the words that are already complete. */
-	readonly choices?: (input: PlanInput, before: string[]) => Choice[];
+	/** Fixed words, or a function of the words that are already complete. */
+	readonly choices?: string[] | ((input: PlanInput, before: string[]) => Choice[]);
 	/** May throw an error whose message is for the user. */
-	readonly run: (session: Session, ctx: ExtensionCommandContext, argument: string) => Promise<void>;
+	readonly run: (session: Session, argument: string, ctx: ExtensionCommandContext) => Answer | Promise<Answer>;
 }
 
+export type Recorder = (decision: Decision | undefined) => void;
 /** Records decisions and returns what to tell the user. */
 export type Change = (input: PlanInput, record: Recorder) => string;
 
-export function requireOn(session: Session, input: PlanInput): void {
-	const off = whyOff(session, input);
-	if (off) throw new Error(`pi-dcp is off, because ${off}.`);
+/** Shows what an action gives, or its error. Never throws. */
+export async function answer({ ctx }: Session, action: () => Answer | Promise<Answer>): Promise<void> {
+	try {
+		const shown = await action();
+		if (typeof shown === "string") await say(ctx, shown);
+		else if (shown && ctx.mode !== "tui") await say(ctx, plainText(shown));
+		else if (shown) await overlay(ctx, (screen) => panel(shown, screen));
+	} catch (error) {
+		await say(ctx, error instanceof Error ? error.message : String(error), "warning");
+	}
+}
+
+export function overlay(ctx: ExtensionContext, create: (screen: Screen) => Component): Promise<undefined> {
+	return ctx.ui.custom((tui, theme, _keys, done) => create({ tui, theme, close: () => done(undefined) }));
+}
+
+export function requireOn(input: PlanInput): void {
+	if (input.whyOff()) throw new Error(`pi-dcp is off, because ${input.whyOff()}.`);
 }
 
 /**
  * A decision recorded during a request would stand before a reply that was made without it, and we would misjudge
  * both the cache and that reply's reasoning. So a change given during a run waits for the next request.
  */
-export function change(session: Session, given: ExtensionContext, apply: Change): Promise<void> {
-	const run = async (ctx: ExtensionContext): Promise<void> => {
-		try {
-			if (ctx.isIdle()) syncTools(session, ctx);
-			const input = inputFor(session, ctx);
-			const record = recorderFor(session, ctx);
-			const text = apply(input, (decision) => {
-				if (decision?.kind !== "power") updateSetup(session, input, record);
-				record(decision);
-			});
-			refreshStatus(session, ctx);
-			void session.home.flush(ctx, 1);
-			await say(ctx, text);
-		} catch (error) {
-			await say(ctx, error instanceof Error ? error.message : messageOf(error), "warning");
-		}
+export function change(session: Session, apply: Change): string {
+	const run = (): string => {
+		if (session.ctx.isIdle()) syncTools(session);
+		const input = session.input();
+		const text = apply(input, (decision) => {
+			if (decision?.kind !== "power") session.recordSetup(input);
+			session.record(decision);
+		});
+		session.showStatus();
+		void session.home.flush(1);
+		return text;
 	};
-	if (given.isIdle()) return run(given);
-	session.waiting.push(run);
-	return say(given, "This takes effect before the next request.");
+	if (session.ctx.isIdle()) return run();
+	session.waiting.push(() => answer(session, run));
+	return "This takes effect before the next request.";
 }
 
 /** The words of a command line. Quotes and a backslash keep a space. */
 export function wordsOfLine(line: string): string[] {
-	return (line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? []).map((word) =>
-		word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, "$1$2$3"),
-	);
+	const words = line.match(/(?:"[^"]*"|'[^']*'|\\ |\S)+/g) ?? [];
+	return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'|\\( )/g, "$1$2$3"));
 }
 
-/** Records a decision, and says what its cache rewrite costs. */
-export function recordPriced(input: PlanInput, record: Recorder, decision: Decision | undefined): string {
-	const [before, size] = [rewritePrices(input), sizeOf(input)];
-	record(decision);
-	const { uncached, rates } = rewritePrices(input);
-	const price = (uncached - before.uncached) * (rates.miss - rates.hit);
-	if (Math.round(uncached - before.uncached) <= 0 || price <= 0) return "That costs no cache rewrite.";
-	const amount =
-		input.profile.billing === "money" ? money(price) : `${short(uncached - before.uncached)} uncached tokens`;
-	const perRequest = (size - sizeOf(input)) * rates.hit;
-	return `The cache rewrite costs an estimated ${amount}${perRequest > 0 ? `, repaid in ${counted(Math.ceil(price / perRequest), "request")}` : ""}.`;
-}
+export const TEXT = { type: "string" } as const;
+export const FLAG = { type: "boolean" } as const;
 
 export function parseOptions<Options extends ParseArgsOptionsConfig>(args: string[], options: Options, usage: string) {
 	try {

@@ -1,9 +1,8 @@
-import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
-import { say } from "../notify.ts";
-import { inputFor, type Session, whyOff } from "../session.ts";
-import type { Command } from "./command.ts";
+import type { Session } from "../session.ts";
+import { answer, type Choice, type Command } from "./command.ts";
 import { replayCommand } from "./replay.ts";
 import { keepCommand, pruneCommand } from "./results.ts";
 import { configCommand, contextCommand, listCommand, statsCommand } from "./see.ts";
@@ -32,41 +31,39 @@ const COMMANDS = new Map<string, Command>([
 	["on", powerCommand(true)],
 ]);
 
-const usage = (name: string, { takes }: Command): string => `/dcp ${name} ${takes}`.trim();
+const usage = (name: string, { takes = "" }: Command): string => `/dcp ${name} ${takes}`.trim();
 
-function help(session: Session, ctx: ExtensionContext): string {
-	const off = whyOff(session, inputFor(session, ctx));
+function help(off: string | undefined): string {
 	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
 	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
-	return [off ? `pi-dcp is off, because ${off}.` : "pi-dcp prunes what is sent, never what is stored.", ...lines].join(
-		"\n",
-	);
+	const state = off ? `pi-dcp is off, because ${off}.` : "pi-dcp prunes what is sent, never what is stored.";
+	return [state, ...lines].join("\n");
 }
 
-export async function runDcp(session: Session, ctx: ExtensionCommandContext, line: string): Promise<void> {
+export function runDcp(session: Session, line: string, ctx: ExtensionCommandContext): Promise<void> {
 	const [, word = "", argument = ""] = /^(\S*)\s*(.*)$/s.exec(line.trim()) ?? [];
 	const name = word.toLowerCase();
 	const command = COMMANDS.get(name);
-	if (["", "help", "--help"].includes(name)) return say(ctx, help(session, ctx));
-	if (!command)
-		return say(ctx, `Unknown command "${oneLine(word, 40)}". Usage: /dcp ${[...COMMANDS.keys()].join("|")}`, "warning");
-	if (!(command.accepts ?? /^$/).test(argument)) return say(ctx, `Usage: ${usage(name, command)}`, "warning");
-	try {
-		await command.run(session, ctx, argument);
-	} catch (error) {
-		await say(ctx, error instanceof Error ? error.message : String(error), "warning");
-	}
+	return answer(session, () => {
+		if (["", "help", "--help"].includes(name)) return help(session.input().whyOff());
+		if (!command)
+			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp ${[...COMMANDS.keys()].join("|")}`);
+		if (!(command.accepts ?? /^$/).test(argument)) throw new Error(`Usage: ${usage(name, command)}`);
+		return command.run(session, argument, ctx);
+	});
+}
+
+function choicesAfter(session: Session, [name, ...before]: string[]): Choice[] {
+	if (name === undefined) return [...COMMANDS].map(([value, { summary }]) => ({ value, description: summary }));
+	const choices = COMMANDS.get(name)?.choices ?? [];
+	return Array.isArray(choices) ? choices.map((value) => ({ value })) : choices(session.input(), before);
 }
 
 /** Offers nothing for a line that is already complete, since an open menu would take the Enter that should run it. */
-export function completeDcp(session: Session, ctx: ExtensionContext, typed: string): AutocompleteItem[] | null {
-	const [name, ...before] = typed.split(" ").slice(0, -1);
-	const choices =
-		name === undefined
-			? [...COMMANDS].map(([value, { summary }]) => ({ value, description: summary }))
-			: (COMMANDS.get(name)?.choices?.(inputFor(session, ctx), before) ?? []);
+export function completeDcp(session: Session, typed: string): AutocompleteItem[] | null {
 	const done = typed.slice(0, typed.lastIndexOf(" ") + 1);
-	const items = choices.map((choice) => ({ ...choice, value: done + choice.value, label: choice.value }));
-	const matching = items.filter(({ value }) => value.startsWith(typed));
-	return matching.length === 0 || matching.some(({ value }) => value === typed) ? null : matching;
+	const items = choicesAfter(session, typed.split(" ").slice(0, -1))
+		.map((choice) => ({ ...choice, value: done + choice.value, label: choice.value }))
+		.filter(({ value }) => value.startsWith(typed));
+	return items.length === 0 || items.some(({ value }) => value === typed) ? null : items;
 }

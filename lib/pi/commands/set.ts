@@ -1,16 +1,12 @@
-import { keysOf, nodeAt } from "../../core/config/resolve.ts";
-import { ROOT } from "../../core/config/schema.ts";
-import { pathOfKey } from "../../core/config/set.ts";
-import type { PlanInput } from "../../core/state/plan-input.ts";
-import { refreshStatus } from "../hooks.ts";
-import { say } from "../notify.ts";
-import { inputFor } from "../session.ts";
+import { keysOf, nodeAt } from "../../core/config/schema.ts";
+import { pathOfKey, setInFile } from "../../core/config/set.ts";
+import type { PlanInput } from "../../core/policy/plan-input.ts";
 import { syncTools } from "../tools.ts";
 import type { Choice, Command } from "./command.ts";
 
 function choicesFor(input: PlanInput, [key]: string[]): Choice[] {
 	if (key === undefined) {
-		return keysOf(ROOT).flatMap((name) => {
+		return keysOf().flatMap((name) => {
 			const { properties, patternProperties, description } = nodeAt(name.split(".")) ?? {};
 			return properties ? [] : { value: patternProperties ? `${name}.${input.profile.model}` : name, description };
 		});
@@ -25,14 +21,14 @@ export const setCommand: Command = {
 	summary: "Change a setting now and for good",
 	accepts: /^\S+\s+\S/,
 	choices: choicesFor,
-	async run(session, ctx, line) {
+	run(session, line, ctx) {
 		const [, key = "", typed = ""] = /^(\S+)\s+(?:=\s+)?(.*)$/s.exec(line) ?? [];
-		const value = session.home.set(key, typed);
-		if (ctx.isIdle()) syncTools(session, ctx);
-		refreshStatus(session, ctx);
-		const now = session.home.settingsFor(inputFor(session, ctx).profile.model).settings.find((one) => one.key === key);
+		const { value } = session.home.rewriteConfig((file) => setInFile(file, key, typed));
+		if (ctx.isIdle()) syncTools(session);
+		session.showStatus();
+		const now = session.home.settingsFor(session.input().profile.model).settings.find((one) => one.key === key);
 		const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
 		const overruled = written === inForce ? "" : ` Here it stays ${inForce}, because of ${now?.source}.`;
-		await say(ctx, `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`);
+		return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`;
 	},
 };

@@ -3,27 +3,24 @@
 import { sweep } from "../../core/actions/compress.ts";
 import { counted, oneLine, short } from "../../core/base/text.ts";
 import { INVITATION } from "../../core/conversation/conversation.ts";
-import { scaleOf } from "../../core/cost/token-counter.ts";
 import type { Compression } from "../../core/edits/decision.ts";
-import { isManual, type PlanInput } from "../../core/state/plan-input.ts";
-import { say } from "../notify.ts";
-import { inputFor, whyStillPruned } from "../session.ts";
+import type { PlanInput } from "../../core/policy/plan-input.ts";
+import { whyStillPruned } from "../../core/policy/setup.ts";
 import { syncTools } from "../tools.ts";
-import { type Choice, type Command, change, requireOn } from "./command.ts";
+import { type Change, type Choice, type Command, change, requireOn } from "./command.ts";
 
 export const sweepCommand: Command = {
 	takes: "[n]",
 	summary: "Drop this turn's results, or the last n",
 	accepts: /^(?:[1-9]\d*)?$/,
-	run: (session, ctx, count) =>
-		change(session, ctx, (input, record) => {
-			requireOn(session, input);
+	run: (session, count) =>
+		change(session, (input, record) => {
+			requireOn(input);
 			const swept = sweep(input, count ? Number(count) : undefined);
 			if (!swept)
 				return `Nothing to sweep${count ? "" : " since your last message. /dcp sweep <n> reaches further back"}.`;
 			record(swept.decision);
-			const { number } = swept.decision;
-			const tokens = short(Math.max(0, swept.saving) * scaleOf(input.branch.counter));
+			const [{ number }, tokens] = [swept.decision, short(Math.max(0, swept.saving) * input.counter.scale)];
 			return `Swept ${counted(swept.calls.length, "result")}, about ${tokens} tokens, as compression #${number}. Undo with /dcp decompress ${number}.`;
 		}),
 };
@@ -32,62 +29,55 @@ export const compressCommand: Command = {
 	takes: "[focus]",
 	summary: "Ask the model to compress now",
 	accepts: /^/,
-	async run(session, ctx, focus) {
-		if (ctx.isIdle()) syncTools(session, ctx);
-		const input = inputFor(session, ctx);
-		requireOn(session, input);
-		if (!input.tools.compress) {
+	async run(session, focus, ctx) {
+		if (ctx.isIdle()) syncTools(session);
+		const input = session.input();
+		requireOn(input);
+		if (!input.tools.compress)
 			throw new Error("The model has no compress tool. Check compress.permission and --tools.");
-		}
 		const content = `Call compress now on the tool results that you no longer need in full, recent ones included.${focus && ` Focus: ${focus}`}`;
-		session.pi.sendMessage(
-			{ customType: INVITATION, content, display: true },
-			{ triggerTurn: true, deliverAs: "steer" },
-		);
+		const invitation = { customType: INVITATION, content, display: true };
+		session.pi.sendMessage(invitation, { triggerTurn: true, deliverAs: "steer" });
 		// Without a UI, Pi exits as soon as the command returns.
 		if (!ctx.hasUI) await ctx.waitForIdle();
+		return undefined;
 	},
 };
 
-const manualStatus = (input: PlanInput): string => {
-	const strategies = input.config.manualMode.automaticStrategies ? "still run" : "are paused";
-	return isManual(input)
-		? `Manual mode is on: no nudges, and compress only on request. Strategies ${strategies}.`
-		: "Manual mode is off.";
-};
+function manualStatus({ isManual, strategiesRun }: PlanInput): string {
+	if (!isManual()) return "Manual mode is off.";
+	const strategies = strategiesRun() ? "still run" : "are paused";
+	return `Manual mode is on: no nudges, and compress only on request. Strategies ${strategies}.`;
+}
 
 export const manualCommand: Command = {
 	takes: "on|off|toggle",
 	summary: "No nudges, and compress only when you ask",
 	accepts: /^(?:on|off|toggle|status)?$/i,
-	choices: () => ["on", "off", "toggle", "status"].map((value) => ({ value })),
-	run(session, ctx, argument) {
+	choices: ["on", "off", "toggle", "status"],
+	run(session, argument) {
 		const word = argument.toLowerCase() || "status";
-		if (word === "status") return say(ctx, manualStatus(inputFor(session, ctx)));
-		return change(session, ctx, (input, record) => {
-			record({ kind: "manual", on: word === "toggle" ? !isManual(input) : word === "on" });
+		if (word === "status") return manualStatus(session.input());
+		return change(session, (input, record) => {
+			record({ kind: "manual", on: word === "toggle" ? !input.isManual() : word === "on" });
 			return manualStatus(input);
 		});
 	},
 };
 
 export function powerCommand(on: boolean): Command {
-	return {
-		takes: "",
-		summary: on ? "Prune this session again" : "Send this session unpruned",
-		run: (session, ctx) =>
-			change(session, ctx, (input, record) => {
-				if (session.unavailable) requireOn(session, input);
-				record({ kind: "power", on });
-				return on
-					? "pi-dcp is on for this session."
-					: `pi-dcp is off for this session. ${whyStillPruned(input) ?? "Requests go out unpruned until /dcp on."}`;
-			}),
+	const apply: Change = (input, record) => {
+		if (input.unavailable) requireOn(input);
+		record({ kind: "power", on });
+		if (on) return "pi-dcp is on for this session.";
+		return `pi-dcp is off for this session. ${whyStillPruned(input) ?? "Requests go out unpruned until /dcp on."}`;
 	};
+	const summary = on ? "Prune this session again" : "Send this session unpruned";
+	return { summary, run: (session) => change(session, apply) };
 }
 
 export function undoCommand(kind: "decompress" | "recompress"): Command {
-	const open = ({ branch: { ledger } }: PlanInput): Compression[] =>
+	const open = ({ ledger }: PlanInput): Compression[] =>
 		[...ledger.compressions.values()].filter(({ number }) => ledger.undone.has(number) === (kind === "recompress"));
 	const choices = (input: PlanInput): Choice[] =>
 		open(input).map(({ number, topic, stubs }) => ({
@@ -103,13 +93,13 @@ export function undoCommand(kind: "decompress" | "recompress"): Command {
 		summary: kind === "decompress" ? "Undo a compression" : "Apply an undone compression again",
 		accepts: /^(?:#?\d+)?$/,
 		choices,
-		run(session, ctx, id) {
-			if (!id) return say(ctx, listing(inputFor(session, ctx)));
+		run(session, id) {
+			if (!id) return listing(session.input());
 			const number = Number(id.replace("#", ""));
-			return change(session, ctx, (input, record) => {
+			return change(session, (input, record) => {
 				const compression = open(input).find((one) => one.number === number);
 				if (!compression) throw new Error(`There is no compression #${number} to ${kind}.\n${listing(input)}`);
-				if (!compression.stubs.some(({ id }) => input.branch.conversation.live.has(id))) {
+				if (!compression.stubs.some(({ id }) => input.conversation.live.has(id))) {
 					throw new Error(`Pi has compacted the results of #${number} away. The model can still recall them.`);
 				}
 				record({ kind, number });

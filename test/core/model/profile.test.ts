@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { getBuiltinModels, getBuiltinProviders } from "@earendil-works/pi-ai/providers/all";
 import { profileOf, unlistedModel } from "../../../lib/core/model/profile.ts";
-import { createProfiles } from "../../../lib/core/model/profiles.ts";
+import { Profiles } from "../../../lib/core/model/profiles.ts";
 
 const ROUTE = { thinking: true, longRetention: false };
 const CATALOG = getBuiltinProviders().flatMap((provider) => getBuiltinModels(provider));
@@ -70,20 +70,18 @@ for (const [id, api, expected, route] of [
 }
 
 test("where the name does not tell, the replies do", () => {
-	const { profileFor, observe } = createProfiles(
-		(provider, id) => CATALOG.find((model) => model.provider === provider && model.id === id),
-		() => ROUTE,
-	);
+	const find = (provider, id) => CATALOG.find((model) => model.provider === provider && model.id === id);
+	const profiles = new Profiles({ find, routeOf: () => ROUTE });
 	const arn = {
 		provider: "amazon-bedrock",
 		model: "arn:aws:bedrock:us-east-1:1:application-inference-profile/x7",
 		api: BEDROCK,
 	};
-	assert.equal(profileFor(arn).cache, "prefix");
-	observe({ ...arn, usage: { cacheWrite: 2000 } });
-	observe({ ...arn, errorMessage: "messages.3: thinking block is bound to a different prefix" });
-	assert.deepEqual([profileFor(arn).cache, profileFor(arn).reasoning], ["marked", "refused"]);
-	const routed = profileFor({
+	assert.equal(profiles.profileFor(arn).cache, "prefix");
+	profiles.observe({ ...arn, usage: { cacheWrite: 2000 } });
+	profiles.observe({ ...arn, errorMessage: "messages.3: thinking block is bound to a different prefix" });
+	assert.deepEqual([profiles.profileFor(arn).cache, profiles.profileFor(arn).reasoning], ["marked", "refused"]);
+	const routed = profiles.profileFor({
 		provider: "openrouter",
 		model: "openrouter/auto",
 		responseModel: "anthropic/claude-sonnet-4.6",

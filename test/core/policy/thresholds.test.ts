@@ -9,7 +9,6 @@ import { beatsCompacting, clears } from "../../../lib/core/policy/line.ts";
 import { nudge } from "../../../lib/core/policy/nudge.ts";
 import { batchOf, pendingIn } from "../../../lib/core/policy/pending.ts";
 import { plan } from "../../../lib/core/policy/plan.ts";
-import { protectionOf } from "../../../lib/core/policy/protection.ts";
 import { COST, NO_FLOOR, scripted, stepsUntil } from "../../support/core.ts";
 
 const table = (name, rows) => {
@@ -17,8 +16,8 @@ const table = (name, rows) => {
 };
 const aging = (options = {}) => scripted({ ...options, config: { ...NO_FLOOR, ...options.config } });
 const untilPending = (session, label) => stepsUntil(session, () => session.pending(label));
-const inWindow = (session) => protectionOf(session.input()).inWindow(session.branch.conversation.calls[0]);
-const commit = (session) => session.decide(batchOf(session.input(), pendingIn(session.input()), "test"));
+const inWindow = (session) => session.input().protection.inWindow(session.branch.conversation.calls[0]);
+const commit = (session) => session.decide(batchOf(session.input(), pendingIn(session.input()).proposals, "test"));
 const numbered = (count, changed = 0) =>
 	Array.from({ length: count }, (_, at) => `${at < changed ? "changed" : "original"} line number ${at}`).join("\n");
 const repeat = (times, session, act) => Array.from({ length: times }).reduce((_, __, at) => act(session, at), session);
@@ -173,7 +172,7 @@ const owing = (net) => {
 const MARKED = { model: { id: "claude-sonnet-4-6" } };
 const settledAfter = (held) => {
 	const input = aging(MARKED).run(1000).run(held, true).idle(12).input();
-	return input.branch.conversation.all.get(batchOf(input, pendingIn(input), "test").mark).call.label;
+	return input.branch.conversation.all.get(batchOf(input, pendingIn(input).proposals, "test").mark).call.label;
 };
 /** A batch that the waste has paid for, with `stored` tokens that only Pi's summariser would have to read. */
 const beforeLeaving = (stored) => {
@@ -265,7 +264,7 @@ const doomed = (tokens) => {
 		.run(tokens)
 		.idle(10)
 		.input();
-	return nudge(input, protectionOf(input))?.level;
+	return nudge(input)?.level;
 };
 table("nudges", [
 	["below the floor, only a long run draws one", () => level(nudging().run(29_000).idle(10)), "iteration"],

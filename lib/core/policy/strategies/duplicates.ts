@@ -1,27 +1,20 @@
 import type { Call } from "../../conversation/call.ts";
 import { fingerprintOf } from "../../conversation/overlap.ts";
-import { arrivedWhole } from "../../conversation/transcript.ts";
 import { nameOf } from "../../edits/stubs.ts";
-import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
+import { proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
 /** Of calls with the same tool, arguments and output, the newest stays. A failure never replaces a success. */
 export const duplicates: Strategy = (input, open) => {
-	const { transcript } = input;
-	const wanted = new Set(
-		input.calls.flatMap((call) => (call.tokens > STUB_TOKENS && open(call) ? call.signature : [])),
-	);
+	const alike = Map.groupBy(input.calls, ({ signature }) => signature);
+	const canGo = (call: Call): boolean => call.tokens > STUB_TOKENS && open(call);
+	for (const [signature, calls] of alike) if (calls.length < 2 || !calls.some(canGo)) alike.delete(signature);
 	const next = new Map<string, Call>();
-	const proposals: Proposal[] = [];
-	for (const call of input.calls.toReversed()) {
-		if (!wanted.has(call.signature)) continue;
+	return input.calls.toReversed().flatMap((call) => {
+		if (!alike.has(call.signature)) return [];
 		const key = `${call.failed} ${fingerprintOf(call)}`;
 		const newer = next.get(key);
-		if (newer && call.tokens > STUB_TOKENS && open(call)) {
-			proposals.push(
-				proposeStub(input, call, "duplicate", newer.step, () => `duplicate ${nameOf(call)} call, repeated later`),
-			);
-		}
-		if (arrivedWhole(transcript, call)) next.set(key, call);
-	}
-	return proposals;
+		if (input.transcript.arrivedWhole(call)) next.set(key, call);
+		const describe = (): string => `duplicate ${nameOf(call)} call, repeated later`;
+		return newer && canGo(call) ? proposeStub(input, call, "duplicate", newer.step, describe) : [];
+	});
 };

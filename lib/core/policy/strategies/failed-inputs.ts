@@ -1,10 +1,8 @@
 import { type Args, stringsIn } from "../../base/messages.ts";
 import { head } from "../../base/text.ts";
 import type { Call } from "../../conversation/call.ts";
-import { stepAfterTurns } from "../../conversation/conversation.ts";
-import { asReceived } from "../../conversation/transcript.ts";
 import { cutMark } from "../../edits/stubs.ts";
-import type { PlanInput } from "../../state/plan-input.ts";
+import type { PlanInput } from "../plan-input.ts";
 import { propose, type Strategy } from "./strategy.ts";
 
 /** Keys and types stay, since some adapters refuse to send a call whose arguments have changed shape. */
@@ -19,18 +17,13 @@ function cut(input: PlanInput, call: Call, value: unknown): unknown {
 }
 
 /** Some turns after a call failed, its long arguments are cut. The error text stays. */
-export const failedInputs: Strategy = (input, open) =>
-	input.calls
-		.filter((call) => call.failed && call.replyId && open(call))
-		.flatMap((call) => {
-			const { strategies, turnProtection } = input.config;
-			const since = stepAfterTurns(
-				input.branch.conversation,
-				call,
-				strategies.purgeErrors.turns,
-				turnProtection.maxSteps,
-			);
-			const { args } = asReceived(input.transcript, call);
-			if (since === Infinity || !stringsIn(args).some((text) => text.length > input.policy.longChars)) return [];
-			return propose(input, call, since, { by: "failed", id: call.id, args: cut(input, call, args) as Args });
-		});
+export const failedInputs: Strategy = (input, open) => {
+	const { strategies, turnProtection } = input.config;
+	return input.calls.flatMap((call) => {
+		if (!call.failed || !call.replyId || !open(call)) return [];
+		const since = input.conversation.stepAfterTurns(call, strategies.purgeErrors.turns, turnProtection.maxSteps);
+		const { args } = input.transcript.asReceived(call);
+		if (since === Infinity || !stringsIn(args).some((text) => text.length > input.policy.longChars)) return [];
+		return propose(input, call, since, { by: "failed", id: call.id, args: cut(input, call, args) as Args });
+	});
+};

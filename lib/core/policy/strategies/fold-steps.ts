@@ -1,89 +1,80 @@
-import { sumOf, textOf } from "../../base/messages.ts";
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { sumOf, textOf, toolCallsOf } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
-import { callsIn, type Step, type StoredMessage } from "../../conversation/conversation.ts";
-import { asReceived } from "../../conversation/transcript.ts";
+import { callsIn, type Item, type StoredMessage } from "../../conversation/item.ts";
 import type { Fold } from "../../edits/decision.ts";
 import { asData, callLine, digestOpening, stepText } from "../../edits/digest.ts";
-import { editOfFold, editOfPrune } from "../../edits/edit.ts";
-import { editOn, stubOf } from "../../edits/ledger.ts";
+import { editOfFold } from "../../edits/edit.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
-import type { PlanInput } from "../../state/plan-input.ts";
-import { openTo, type Protection } from "../protection.ts";
-import { patience } from "../working-set.ts";
-import { isAboveFloor } from "./aged-output.ts";
+import type { PlanInput } from "../plan-input.ts";
+import { firstThinking } from "../rewrite.ts";
 import { type Proposal, savingOf } from "./strategy.ts";
 
-/** The first thinking that is still sent, as an index into the transcript. */
-export function firstThinking({ branch, transcript }: PlanInput): number {
-	const index = transcript.stored.findIndex((one) => one && branch.counter.sizes.get(one.id)?.thinks);
-	return index < 0 ? Infinity : index;
-}
-
 /** Folding thinking away would leave a gap in it, so on some routes all thinking before the fold goes too. */
-export function thinkingLostBy({ branch, transcript }: PlanInput, { steps }: Fold): string[] {
+export function thinkingLostBy({ branch, conversation, counter, transcript }: PlanInput, { steps }: Fold): string[] {
 	const isAtRisk = (id: string): boolean => {
-		const reply = branch.counter.sizes.get(id)?.thinks && branch.conversation.live.get(id)?.message;
-		return Boolean(reply && reply.role === "assistant" && branch.sources.profileFor(reply).gapless);
+		const reply = counter.sizes.get(id)?.thinks && conversation.live.get(id)?.message;
+		return Boolean(reply && reply.role === "assistant" && branch.sources.profiles.profileFor(reply).gapless);
 	};
 	const last = transcript.indexOf.get(steps.findLast(({ id }) => isAtRisk(id))?.id ?? "") ?? -1;
 	return transcript.stored.slice(0, last + 1).flatMap((one) => (one && isAtRisk(one.id) ? one.id : []));
 }
 
-/** Old steps go whole, once their output has gone or is small enough to quote. `prunes` go in the same batch. */
-export function foldSteps(input: PlanInput, protection: Protection, prunes: readonly Proposal[]): Proposal[] {
-	const { branch, transcript, config, policy } = input;
-	const { agedOutput, foldSteps } = config.strategies;
-	if (!foldSteps.enabled || !agedOutput.enabled || !isAboveFloor(input)) return [];
-	const { conversation, ledger } = branch;
-	const isOpen = openTo(input, protection, agedOutput.protectedTools);
-	const pending = Map.groupBy(prunes, ({ calls }) => calls[0]);
-	const isGone = (call: Call): boolean =>
-		stubOf(ledger, call.id) !== undefined || (pending.get(call)?.some(({ prune }) => prune?.by !== "failed") ?? false);
+/** The runs of steps that are old, and whose output has gone or is small enough to quote. */
+function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[][] {
+	const { conversation, ledger, transcript, protection } = input;
+	const { minTokens, protectedTools } = input.config.strategies.agedOutput;
+	const isOpen = protection.openTo(protectedTools);
 	const canGo = (result: StoredMessage): boolean => {
 		const { id, call } = result;
 		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
-		const isSmall = call.tokens < agedOutput.minTokens && call.output.every(({ type }) => type === "text");
+		const isSmall = call.tokens < minTokens && call.output.every(({ type }) => type === "text");
 		return isGone(call) || (isSmall && input.canQuote(result));
 	};
-	const age = patience(input, protection);
-	const canFold = ({ reply, results, unanswered }: Step): boolean =>
-		reply.step + age <= conversation.step &&
-		!editOn(ledger, reply.id, "steps") &&
-		results.length > 0 &&
-		unanswered.size === 0 &&
+	const canFold = ({ first: reply, results }: Item): boolean =>
+		reply.step + protection.patience <= conversation.step &&
+		!ledger.editOn(reply.id, "steps") &&
+		results.length >= toolCallsOf(reply.message as AssistantMessage).length &&
 		results.every(canGo) &&
 		input.canQuote(reply);
 
-	const runs: Step[][] = [];
+	const runs: Item[][] = [];
 	for (const { step: number, replyId, position } of input.calls) {
 		const step = replyId && position === 0 && transcript.indexOf.has(replyId) && conversation.steps[number - 1];
 		if (!step || !canFold(step)) continue;
-		if (runs.at(-1)?.at(-1)?.reply.place === step.reply.place - 1) runs.at(-1)?.push(step);
+		if (runs.at(-1)?.at(-1)?.first.place === step.first.place - 1) runs.at(-1)?.push(step);
 		else runs.push([step]);
 	}
+	return runs;
+}
 
+/** Old steps go whole, and a digest stands for them. `prunes` go in the same batch. */
+export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Proposal[] {
+	const { branch, conversation, ledger, counter, transcript, config, policy, protection } = input;
+	if (!config.strategies.foldSteps.enabled || !config.strategies.agedOutput.enabled || !input.isAboveFloor()) return [];
+	const pending = Map.groupBy(prunes, ({ calls }) => calls[0]);
+	const isGone = (call: Call): boolean =>
+		Boolean(pending.get(call)?.some(({ prune }) => prune?.by !== "failed") || ledger.stubOf(call.id));
 	const lineFor = (call: Call): string => {
-		const received = asReceived(transcript, call);
-		const quoted = isGone(call) ? "" : textOf(received.output).trim();
-		return callLine(received, conversation.place, policy.targetChars) + (quoted && `\n${asData(quoted)}`);
+		const received = transcript.asReceived(call);
+		const output = isGone(call) ? "" : textOf(received.output).trim();
+		return callLine(received, conversation.place, policy.targetChars) + (output && `\n${asData(output)}`);
 	};
-	const placeOf = ({ reply }: Step): number => transcript.indexOf.get(reply.id) ?? 0;
-	return runs.flatMap((run) => {
-		const steps = run.map((step) => ({
-			id: step.reply.id,
-			text: stepText(transcript.messages[placeOf(step)] ?? step.reply.message, callsIn(step).map(lineFor)),
-		}));
-		const fold = { opening: digestOpening(input.tools.recall), steps };
+	const textFor = (step: Item): Fold["steps"][number] => {
+		const { id, message } = step.first;
+		return { id, text: stepText(transcript.message(id) ?? message, callsIn(step).map(lineFor)) };
+	};
+	const dueAt = (call: Call): number =>
+		Math.max(call.step + protection.patience, protection.releasedAt(call), pending.get(call)?.[0]?.since ?? 0);
+	return foldableRuns(input, isGone).flatMap((run) => {
+		const fold = { opening: digestOpening(input.tools.recall), steps: run.map(textFor) };
 		const calls = run.flatMap(callsIn);
-		const within = calls.flatMap((call) => pending.get(call) ?? []);
-		const edits = [...within.flatMap(({ prune }) => (prune ? editOfPrune(prune) : [])), editOfFold(fold)];
-		const saving = tokensSavedBy(branch, transcript, edits) - savingOf(within);
-		const since =
-			sumOf(calls, (call) =>
-				Math.max(call.step + age, protection.releasedAt(call), pending.get(call)?.[0]?.since ?? 0),
-			) / calls.length;
-		const losesThinking = input.profile.gapless && run.some(({ reply }) => branch.counter.sizes.get(reply.id)?.thinks);
-		const place = Math.min(...run.slice(0, 1).map(placeOf), losesThinking ? firstThinking(input) : Infinity);
-		return saving > 0 ? { calls, fold, place, saving, since } : [];
+		// The fold hides all that the prunes within it change, and they have counted their own saving.
+		const within = savingOf(calls.flatMap((call) => pending.get(call) ?? []));
+		const saving = tokensSavedBy(branch, transcript, [editOfFold(fold)]) - within;
+		const losesThinking = input.profile.gapless && run.some(({ first }) => counter.sizes.get(first.id)?.thinks);
+		const start = transcript.indexOf.get(run[0]?.first.id ?? "") ?? 0;
+		const place = Math.min(start, losesThinking ? firstThinking(input) : Infinity);
+		return saving > 0 ? { calls, fold, place, saving, since: sumOf(calls, dueAt) / calls.length } : [];
 	});
 }

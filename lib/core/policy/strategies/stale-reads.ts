@@ -1,7 +1,5 @@
 import type { Call } from "../../conversation/call.ts";
 import { asksForAllOf, shareHeld } from "../../conversation/overlap.ts";
-import { arrivedWhole } from "../../conversation/transcript.ts";
-import { stubOf } from "../../edits/ledger.ts";
 import { shortTitleOf } from "../../edits/stubs.ts";
 import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
@@ -20,15 +18,10 @@ export const staleReads: Strategy = (input, open) => {
 	};
 	for (const call of input.calls.toReversed()) {
 		for (const path of call.changes) nextChange.set(path, call);
-		if (
-			call.path &&
-			call.changes.length > 0 &&
-			/write|create/i.test(call.tool) &&
-			typeof call.args.content === "string"
-		)
-			nextWrite.set(call.path, call);
+		const isWrite = call.changes.length > 0 && /write|create/i.test(call.tool) && typeof call.args.content === "string";
+		if (call.path && isWrite) nextWrite.set(call.path, call);
 		const [path, another] = call.shows;
-		if (!path || another || call.failed || stubOf(input.branch.ledger, call.id)) continue;
+		if (!path || another || call.failed || input.ledger.stubOf(call.id)) continue;
 		const later = laterReads.get(path) ?? [];
 		const isOpen = call.tokens > STUB_TOKENS && open(call);
 		const reread = isOpen && later.slice(-LATER_READS).findLast((read) => repeats(read, call, path));
@@ -37,7 +30,7 @@ export const staleReads: Strategy = (input, open) => {
 		if (isOpen && newer) {
 			const why = reread ? "read again later" : "rewritten since";
 			proposals.push(proposeStub(input, call, "stale", newer.step, (seen) => `stale ${shortTitleOf(seen)}, ${why}`));
-		} else if (arrivedWhole(input.transcript, call)) {
+		} else if (input.transcript.arrivedWhole(call)) {
 			later.push(call);
 			laterReads.set(path, later);
 		}

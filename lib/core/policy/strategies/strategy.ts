@@ -1,12 +1,10 @@
 import { sumOf } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
-import { asReceived } from "../../conversation/transcript.ts";
 import type { Fold, Prune } from "../../edits/decision.ts";
 import { editOfPrune } from "../../edits/edit.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
-import { pruneStub } from "../../edits/stubs.ts";
-import type { PlanInput } from "../../state/plan-input.ts";
-import type { Protection } from "../protection.ts";
+import { pruneStub, shortTitleOf } from "../../edits/stubs.ts";
+import type { PlanInput } from "../plan-input.ts";
 
 /** A prune of one call, or the fold of a run of steps. */
 export interface Proposal {
@@ -22,24 +20,32 @@ export interface Proposal {
 }
 
 /** Proposes prunes among the calls that are `open` to it. It changes nothing. */
-export type Strategy = (input: PlanInput, open: (call: Call) => boolean, protection: Protection) => Proposal[];
+export type Strategy = (input: PlanInput, open: (call: Call) => boolean) => Proposal[];
+
+type Stubbing = Exclude<Prune["by"], "failed">;
 
 /** No stub is shorter, so smaller results are not worth looking at. */
 export const STUB_TOKENS = 20;
 
-export function propose({ branch, transcript }: PlanInput, call: Call, since: number, prune: Prune): Proposal {
+export function propose(
+	{ branch, transcript, protection }: PlanInput,
+	call: Call,
+	from: number,
+	prune: Prune,
+): Proposal {
 	const place = transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
-	return { calls: [call], prune, place, since, saving: tokensSavedBy(branch, transcript, [editOfPrune(prune)]) };
+	const saving = tokensSavedBy(branch, transcript, [editOfPrune(prune)]);
+	return { calls: [call], prune, place, saving, since: Math.max(from, protection.releasedAt(call)) };
 }
 
 export function proposeStub(
 	input: PlanInput,
 	call: Call,
-	by: "duplicate" | "stale" | "aged",
+	by: Stubbing,
 	since: number,
-	describe: (received: Call) => string,
+	describe = shortTitleOf,
 ): Proposal {
-	const received = asReceived(input.transcript, call);
+	const received = input.transcript.asReceived(call);
 	return propose(input, call, since, {
 		by,
 		id: call.id,

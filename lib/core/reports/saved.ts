@@ -1,0 +1,28 @@
+import type { PlanInput } from "../policy/plan-input.ts";
+
+export interface Saved {
+	readonly tokens: number;
+	readonly dollars?: number;
+	/** Of the whole bill of Pi alone, output included. */
+	readonly percent: number | null;
+	/** Why there is no figure, if there is none. */
+	readonly whyNot: string | null;
+	readonly requests: number;
+	readonly rewrites: number;
+	/** Prompt tokens that had to be processed again because of those. */
+	readonly reprocessed: number;
+}
+
+export function savedIn({ branch, profile }: PlanInput): Saved {
+	const { with: paid, without, net, output, dollars, receipts, reprocessed } = branch.savings;
+	const whyNot = branch.savings.whyNoFigure(branch, profile) ?? null;
+	return {
+		tokens: without.tokens - paid.tokens,
+		...(!whyNot && profile.billing === "money" && dollars !== undefined && { dollars }),
+		percent: whyNot || without.cost === 0 ? null : (100 * net) / (without.cost + output),
+		whyNot,
+		requests: receipts.length,
+		rewrites: paid.rewrites,
+		reprocessed,
+	};
+}
