@@ -1,6 +1,6 @@
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { type Static, Type } from "typebox";
-import { Value } from "typebox/value";
+import { Compile, type Validator } from "typebox/compile";
 
 /** The `customType` of our session entries. See docs/formats.md. */
 export const ENTRY_TYPE = "pi-dcp";
@@ -84,9 +84,13 @@ export function writeDecision(decision: Decision): Decision & { v: number } {
 	return { v: formatOf(decision), ...decision };
 }
 
+/** Compiled, since a batch can hold thousands of prunes. Not at load, since a new session has no entry to read. */
+let validator: Validator<Record<never, never>, typeof Decision> | undefined;
+
 /** Undefined for an entry that is malformed or from a newer version. Never throws, whatever it holds. */
 export function readDecision(data: unknown): Decision | undefined {
-	return Value.Check(Decision, data) && "v" in data && data.v === formatOf(data) ? data : undefined;
+	validator ??= Compile(Decision);
+	return validator.Check(data) && "v" in data && data.v === formatOf(data) ? data : undefined;
 }
 
 /** What marks the `details` of a compaction that we supplied. */

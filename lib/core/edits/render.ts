@@ -160,7 +160,11 @@ export function affectedBy({ conversation, ledger }: Source, ids: readonly strin
 /** The estimated tokens that more edits would take out of the request. */
 export function tokensSavedBy(source: Source, transcript: Transcript, edits: readonly Edit[]): number {
 	const [before, after] = [draftOf(source, transcript), draftOf(source, transcript, edits)];
-	return sumOf(affectedBy(source, [...(after.proposed?.keys() ?? [])]), (stored) => {
+	const ids = [...(after.proposed?.keys() ?? [])];
+	// A stub changes no other message than its own.
+	const areStubs = edits.every(({ part }) => part === "output");
+	const changed = areStubs ? ids.flatMap((id) => source.conversation.all.get(id) ?? []) : affectedBy(source, ids);
+	return sumOf(changed, (stored) => {
 		const message = transcript.message(stored.id);
 		const [was, is] = message ? [shown(before, stored, message), shown(after, stored, message)] : [];
 		return was === is ? 0 : messageTokens(was) - messageTokens(is);
