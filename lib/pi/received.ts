@@ -29,7 +29,8 @@ export class Received {
 		{ conversation, ledger, transcript, config }: PlanInput,
 		request: readonly (Message | undefined)[],
 	): void {
-		const [{ live }, { minTokens }] = [conversation, config.strategies.agedOutput];
+		const { live } = conversation;
+		const { minTokens } = config.strategies.agedOutput;
 		[this.#arrived, this.#watched] = [new Map(), new Map()];
 		if (transcript.indexOf.size < live.size)
 			for (const { id, message } of live.values()) if (!transcript.indexOf.has(id)) this.#arrived.set(message, null);

@@ -61,7 +61,8 @@ export class Session {
 		this.unavailable = whyUnavailable(pi, config);
 		if (problems.length > 0) this.warn(problems.join("\n"));
 		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
-		const [place, { profiles }] = [{ cwd: ctx.cwd, home: homedir() }, this.models];
+		const place = { cwd: ctx.cwd, home: homedir() };
+		const { profiles } = this.models;
 		this.#follow = followBranch(
 			{ place, profiles, messagesOf: sessionEntryToContextMessages },
 			this.#noteEntry.bind(this),
@@ -96,7 +97,8 @@ export class Session {
 
 	/** Without `messages`, the input is that of the stored conversation. */
 	input(messages?: readonly Message[]): PlanInput {
-		const [branch, active] = [this.catchUp(), this.#activeTools()];
+		const branch = this.catchUp();
+		const active = this.#activeTools();
 		const profile = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
 		const host: Host = {
 			...this.home.settingsFor(profile.model),
@@ -119,7 +121,8 @@ export class Session {
 		if (!given) return;
 		const { conversation, counter, ledger } = this.catchUp();
 		const decision = given.kind === "batch" ? this.summaries.join(conversation, given) : given;
-		const [removed, isFirst] = [counter.totalRemoved, !ledger.hasPruned];
+		const removed = counter.totalRemoved;
+		const isFirst = !ledger.hasPruned;
 		this.pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
 		this.catchUp();
 		const tokens = Math.round(counter.scale * (counter.totalRemoved - removed));

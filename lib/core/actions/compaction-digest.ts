@@ -132,7 +132,8 @@ function answersIn(steps: readonly Item[], room: number): Piece[] {
 
 /** The digest of all before `firstKeptEntryId`. Undefined where the user's words do not fit. */
 export function digestCompaction(input: PlanInput, firstKeptEntryId: string): DigestCompaction | undefined {
-	const [{ conversation, counter, policy, profile }, { order, summarised }] = [input, input.branch];
+	const { conversation, counter, policy, profile } = input;
+	const { order, summarised } = input.branch;
 	// Where Pi's line lies low in the window, the room below it is what counts.
 	const share = (part: number): number =>
 		(part * Math.min(profile.window, profile.compaction.above / (1 - policy.digestShare))) / counter.scale;

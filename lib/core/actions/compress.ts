@@ -141,7 +141,8 @@ export function refusalText(input: PlanInput, refusal: Refusal): string {
 
 /** `/dcp sweep`: the last `count` results, or those since the user last spoke, protected window or not. */
 export function sweep(input: PlanInput, count: number | undefined): Compressed | undefined {
-	const [{ seen, keeps }, words] = [input.protection, { topic: "manual sweep", summary: "" }];
+	const { seen, keeps } = input.protection;
+	const words = { topic: "manual sweep", summary: "" };
 	const open = input.calls.filter((call) => seen(call) && !keeps(call) && !isCompressed(input, call));
 	const named = count === undefined ? open.filter(({ turn }) => turn === input.conversation.turn) : open.slice(-count);
 	const calls = named.filter((call) => compressionOf(input, [call], words).saving > 0);

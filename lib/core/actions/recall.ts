@@ -52,7 +52,8 @@ export function originalOf(branch: Branch, call: Call): string {
 	const input = Object.entries(call.args)
 		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
 		.join("\n\n");
-	const [cause, isLive] = [causeOf(branch, call), conversation.live.has(call.id)];
+	const cause = causeOf(branch, call);
+	const isLive = conversation.live.has(call.id);
 	if (isLive && cause === "failed") return input;
 	if (ledger.editOn(call.id, "input")) return `${input}\n\nIt failed with:\n${output}`;
 	// The arguments come last, so that lines count as they do in the output. A bare path is told by the call's line.
@@ -100,7 +101,8 @@ function page<Row extends { text: string }>(rows: readonly Row[], limit: number)
 }
 
 function fetchOriginal(branch: Branch, host: RecallHost, original: Original, args: RecallArgs): Recalled {
-	const [{ label, title, call }, { pattern, offset = 1, limit = Infinity }] = [original, args];
+	const { label, title, call } = original;
+	const { pattern, offset = 1, limit = Infinity } = args;
 	const lines = linesOf(original.text);
 	if (offset > Math.max(1, lines.length)) throw new Error(`${label} has only ${counted(lines.length, "line")}.`);
 	const withoutEnding = (line: string): string => line.replace(/\r?\n$/, "");
@@ -152,7 +154,8 @@ function search(branch: Branch, host: RecallHost, args: RecallArgs): Recalled {
 	const texts = originals.map(({ text, call }) => (call ? `${text}\n${JSON.stringify(call.args)}` : text));
 	const places = words ? texts.map((text) => findWords(words, text)) : findPattern(host, pattern, texts);
 	const rows = originals.flatMap(({ label, title }, index) => {
-		const [text = "", at = -1] = [texts[index], places[index]];
+		const text = texts[index] ?? "";
+		const at = places[index] ?? -1;
 		if (at < 0) return [];
 		const [line = ""] = text.slice(Math.max(text.lastIndexOf("\n", at) + 1, at - 60), at + 200).split("\n");
 		return { text: `${label} ${title}: ${oneLine(line, 160)}` };
@@ -167,7 +170,8 @@ function search(branch: Branch, host: RecallHost, args: RecallArgs): Recalled {
 
 /** The one call that a label or id means. Throws a message that says what to give instead, followed by `hint`. */
 export function callNamed(conversation: Conversation, reference: string, hint = ""): Call {
-	const [calls, count] = [conversation.find(reference), conversation.calls.length];
+	const calls = conversation.find(reference);
+	const count = conversation.calls.length;
 	if (calls[0] && calls.length === 1) return calls[0];
 	const range = count > 0 ? ` Labels run from r1 to r${count}.` : " There are no results yet.";
 	throw new Error(whyNotOne(reference, calls) + (calls.length > 0 ? "" : range) + hint);

@@ -15,7 +15,8 @@ export function partsOf(content: string | Content): Content {
 
 export function textOf(content: string | Content | AssistantMessage["content"]): string {
 	if (typeof content === "string") return content;
-	return content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+	const texts = content.filter((part) => part.type === "text");
+	return texts.map(({ text }) => text).join("\n");
 }
 
 export function wordsIn(message: Message): string {

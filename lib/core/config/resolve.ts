@@ -54,7 +54,9 @@ function valueAt(config: Config, path: Path): unknown {
 
 /** Lays one value over the config. `key` is how it was written, and `path` where it goes. */
 function merge(layer: Layer, value: unknown, key = "", path: Path = []): void {
-	const [name = "", node, renamed] = [path.at(-1), nodeAt(path), ourKeyFor(key)?.split(".")];
+	const name = path.at(-1) ?? "";
+	const node = nodeAt(path);
+	const renamed = ourKeyFor(key)?.split(".");
 	const isSwitch = renamed && typeof value === "boolean" && nodeAt([...renamed, "enabled"]);
 	if (key === "$schema") return;
 	if (renamed && path.join(".") === key) merge(layer, isSwitch ? { enabled: value } : value, key, renamed);
@@ -70,7 +72,9 @@ function merge(layer: Layer, value: unknown, key = "", path: Path = []): void {
 }
 
 function setValue({ config, file, sources, complain }: Layer, value: unknown, key: string, path: Path): void {
-	const [node = {}, kept, isRenamed] = [nodeAt(path), valueAt(config, path), key !== path.join(".")];
+	const node = nodeAt(path) ?? {};
+	const kept = valueAt(config, path);
+	const isRenamed = key !== path.join(".");
 	const meant = node.type === "object" ? undefined : readValue(node, value);
 	if (meant === undefined) {
 		const instead = isSection(kept) || kept === undefined ? "It is ignored" : `Using ${quoted(kept)}`;
@@ -167,7 +171,9 @@ function layFile(config: Config, sources: Sources, file: ConfigFile, model: stri
  */
 export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolved {
 	const layOver = (preset: Config["preset"]): Resolved => {
-		const [config, sources, { keys, policy }] = [defaultConfig(), new Map(), PRESETS[preset]];
+		const config = defaultConfig();
+		const sources = new Map();
+		const { keys, policy } = PRESETS[preset];
 		merge({ config }, keys);
 		const problems = files.map((file) => layFile(config, sources, file, model)).flatMap((finish) => finish());
 		problems.push(...resetHighFloors(config, sources));

@@ -84,7 +84,8 @@ export class Conversation implements Moment {
 		}
 		if (message.role !== "toolResult" || !this.lastReply) return undefined;
 		const isOpen = (at: number): boolean => !this.steps.at(-1)?.results.some(({ call }) => call?.position === at);
-		const [replyId, parts] = [this.lastReply.id, toolCallsOf(this.lastReply.message)];
+		const replyId = this.lastReply.id;
+		const parts = toolCallsOf(this.lastReply.message);
 		const position = parts.findIndex((part, at) => part.id === message.toolCallId && isOpen(at));
 		const part = parts[position];
 		return part && callOf(this.place, { ...where, replyId, position }, part, message.content, message.isError);

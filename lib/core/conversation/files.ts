@@ -40,7 +40,8 @@ export function patchedBy(tool: string, args: Args): string[] {
 
 export function filesOf(tool: string, args: Args, failed: boolean, place: Place): Files {
 	const absolute = (paths: string[]): string[] => (failed ? [] : paths.map((path) => resolvePath(path, place)));
-	const [path, command] = [pathIn(args), commandIn(args)];
+	const path = pathIn(args);
+	const command = commandIn(args);
 	if (path) {
 		const words = `${wordsOf(tool)} ${args.command ?? ""}`;
 		const isEdit = NEW_TEXT_KEYS.some((key) => key in args) || (CHANGING.test(words) && args.command !== "view");

@@ -1,4 +1,12 @@
-import { identityOf, isSameMessage, isSent, type Message, textPart, toolCallsOf } from "../base/messages.ts";
+import {
+	type Content,
+	identityOf,
+	isSameMessage,
+	isSent,
+	type Message,
+	textPart,
+	toolCallsOf,
+} from "../base/messages.ts";
 import { contentTokens } from "../base/tokens.ts";
 import type { Call } from "./call.ts";
 import type { Conversation } from "./conversation.ts";
@@ -27,20 +35,24 @@ export class Transcript {
 		return this.messages[this.indexOf.get(id) ?? -1];
 	}
 
+	#outputOf({ id }: Call): Content {
+		const result = this.message(id);
+		if (result?.role === "bashExecution") return [textPart(result.output)];
+		return result?.role === "toolResult" ? result.content : [];
+	}
+
 	/** A call as it reached us. Text that we quote comes from here, so that another extension's redaction holds. */
 	asReceived(call: Call): Call {
-		const [result, reply] = [this.message(call.id), this.message(call.replyId)];
-		if (result?.role === "bashExecution") {
-			return { ...call, args: { command: result.command }, output: [textPart(result.output)] };
-		}
-		const part = reply?.role === "assistant" ? toolCallsOf(reply)[call.position] : undefined;
-		const args = part?.id === call.toolCallId ? (part.arguments ?? {}) : {};
-		return { ...call, args, path: pathIn(args), output: result?.role === "toolResult" ? result.content : [] };
+		const source = this.message(call.replyId ?? call.id);
+		const part = source?.role === "assistant" ? toolCallsOf(source)[call.position] : undefined;
+		const given = part?.id === call.toolCallId ? part.arguments : undefined;
+		const args = source?.role === "bashExecution" ? { command: source.command } : (given ?? {});
+		return { ...call, args, path: pathIn(args), output: this.#outputOf(call) };
 	}
 
 	/** A result that another extension has cut down cannot stand in for an older one. */
 	arrivedWhole(call: Call): boolean {
-		return contentTokens(this.asReceived(call).output) >= 0.9 * call.tokens;
+		return contentTokens(this.#outputOf(call)) >= 0.9 * call.tokens;
 	}
 }
 

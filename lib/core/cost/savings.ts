@@ -151,7 +151,10 @@ export class Savings {
 	/** Books the request that `reply` answered. Call it before the reply itself is counted. */
 	charge(books: Books, reply: AssistantMessage, usage: Counts, profile: ModelProfile): void {
 		const { counter, cache, ledger, conversation, refetches } = books;
-		const [{ alone }, { scale }, { sent }, { timestamp: time }] = [this, counter, usage, reply];
+		const { alone } = this;
+		const { scale } = counter;
+		const { sent } = usage;
+		const time = reply.timestamp;
 		const added = scale * this.#freshTokens;
 		// Of a step that only fetched text back or compressed, and the step after it, Pi alone would have needed just one.
 		const step = conversation.steps.at(-1);
@@ -161,7 +164,8 @@ export class Savings {
 		const compacts = ledger.isActive && !isAllOurs && this.isOverPisLine(profile);
 		this.#growAlone(books, sent, ours, isAllOurs);
 		const summariser = compacts ? alone.compact(profile, scale) : 0;
-		const [unpruned, wasWarm] = [Math.round(alone.size), cache.wasWarm(profile, time, usage)];
+		const unpruned = Math.round(alone.size);
+		const wasWarm = cache.wasWarm(profile, time, usage);
 		const hit = Math.min(unpruned, compacts ? alone.cached : Infinity, this.#aloneHit(cache, usage, wasWarm));
 		this.fresh = [];
 		if (!isAllOurs) alone.cached = unpruned;

@@ -42,7 +42,8 @@ function sizeFor(source: Source, stored: StoredMessage, before: Size | undefined
 	const { id, message, tokens } = stored;
 	const rendered = renderMessage(source, stored);
 	const shown = rendered === message ? tokens : messageTokens(rendered);
-	const [thinks, images] = [hasThinking(rendered), imagesIn(rendered)];
+	const thinks = hasThinking(rendered);
+	const images = imagesIn(rendered);
 	const isCut = rendered?.role === "assistant" && thinks === hasThinking(message);
 	const edit = shown < tokens ? (source.ledger.stubOf(id) ?? source.ledger.editOn(id, "images")) : undefined;
 	const same = before?.message === message ? before : undefined;
@@ -104,20 +105,15 @@ export class TokenCounter {
 		return compaction.enabled && this.scale * this.summarised > compaction.above;
 	}
 
-	/**
-	 * Renders messages anew and notes their sizes, so that a request does not pay for measuring the whole past.
-	 * Returns those whose size has changed.
-	 */
-	measure(source: Source, messages: Iterable<StoredMessage> = source.conversation.live.values()): StoredMessage[] {
-		return [...messages].filter((stored) => {
-			const before = this.sizes.get(stored.id);
-			const size = source.conversation.live.has(stored.id) ? sizeFor(source, stored, before) : undefined;
-			if (before) this.#book(before, -1);
-			if (size) this.#book(size, 1);
-			if (size) this.sizes.set(stored.id, size);
-			else this.sizes.delete(stored.id);
-			return before?.shown !== size?.shown;
-		});
+	/** Renders a message anew and notes its size, so that no request measures the whole past. Says whether it changed. */
+	measure(source: Source, stored: StoredMessage): boolean {
+		const before = this.sizes.get(stored.id);
+		const size = source.conversation.live.has(stored.id) ? sizeFor(source, stored, before) : undefined;
+		if (before) this.#book(before, -1);
+		if (size) this.#book(size, 1);
+		if (size) this.sizes.set(stored.id, size);
+		else this.sizes.delete(stored.id);
+		return before?.shown !== size?.shown;
 	}
 
 	#book(size: Size, sign: 1 | -1): void {

@@ -16,7 +16,7 @@ import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Item, StoredMessage } from "../conversation/item.ts";
 import type { Transcript } from "../conversation/transcript.ts";
-import type { Cause } from "./decision.ts";
+import type { Cause, Compression } from "./decision.ts";
 import { type Edit, type EditsById, indexEdits } from "./edit.ts";
 import type { Ledger } from "./ledger.ts";
 import { beforeCutMark, labelFor } from "./stubs.ts";
@@ -104,18 +104,19 @@ function withThinking(draft: Draft, { id, step }: StoredMessage, reply: Assistan
 
 /** A summary lives in the arguments of its `compress` call. Should that call be gone, a covered result carries it. */
 function straySummaries({ ledger, present }: Draft, id: string): string[] {
-	return (ledger.edits.get(id) ?? []).flatMap(({ dependsOn }) => {
-		if (!dependsOn?.summary.trim() || ledger.undone.has(dependsOn.number)) return [];
-		const isStray = !present.has(dependsOn.replyId ?? "");
-		return isStray && dependsOn.stubs.find((stub) => present.has(stub.id))?.id === id ? dependsOn.summary : [];
-	});
+	const isStray = ({ number, replyId = "", stubs }: Compression): boolean =>
+		!ledger.undone.has(number) && !present.has(replyId) && stubs.find((stub) => present.has(stub.id))?.id === id;
+	if (!ledger.wasCompressed(id)) return [];
+	const compressions = ledger.edits.get(id)?.flatMap(({ dependsOn }) => dependsOn ?? []) ?? [];
+	return compressions.flatMap((one) => (one.summary.trim() && isStray(one) ? one.summary : []));
 }
 
 function withOutput(draft: Draft, { id, call }: StoredMessage, message: Message): Message {
 	const { ledger, proposed } = draft;
 	const stub = call && !call.isNeverPruned ? ledger.editOn(id, "output", proposed)?.replacement : undefined;
 	const label = call && ledger.setup?.labels && !stub ? labelFor(call) : undefined;
-	const [images, ending] = [ledger.editOn(id, "images", proposed), ledger.editOn(id, "ending", proposed)];
+	const images = ledger.editOn(id, "images", proposed);
+	const ending = ledger.editOn(id, "ending", proposed);
 	const after = [label, ...straySummaries(draft, id), ending?.replacement].filter((text) => text !== undefined);
 	if (!stub && !images && after.length === 0) return message;
 	if (message.role === "bashExecution") return { ...message, output: [stub ?? message.output, ...after].join("\n") };
@@ -143,7 +144,8 @@ export function renderMessage(source: Source, stored: StoredMessage): Message | 
 
 /** The request, with one place for each of the transcript's messages. With `edits`, as it would be with those too. */
 export function render(source: Source, transcript: Transcript, edits?: readonly Edit[]): (Message | undefined)[] {
-	const [draft, { messages, stored }] = [draftOf(source, transcript, edits), transcript];
+	const draft = draftOf(source, transcript, edits);
+	const { messages, stored } = transcript;
 	return messages.map((message, index) => (stored[index] ? shown(draft, stored[index], message) : message));
 }
 
@@ -159,14 +161,15 @@ export function affectedBy({ conversation, ledger }: Source, ids: readonly strin
 
 /** The estimated tokens that more edits would take out of the request. */
 export function tokensSavedBy(source: Source, transcript: Transcript, edits: readonly Edit[]): number {
-	const [before, after] = [draftOf(source, transcript), draftOf(source, transcript, edits)];
+	const before = draftOf(source, transcript);
+	const after = draftOf(source, transcript, edits);
 	const ids = [...(after.proposed?.keys() ?? [])];
 	// A stub changes no other message than its own.
 	const areStubs = edits.every(({ part }) => part === "output");
-	const changed = areStubs ? ids.flatMap((id) => source.conversation.all.get(id) ?? []) : affectedBy(source, ids);
+	const changed = areStubs ? ids.map((id) => source.conversation.all.get(id)) : affectedBy(source, ids);
 	return sumOf(changed, (stored) => {
-		const message = transcript.message(stored.id);
-		const [was, is] = message ? [shown(before, stored, message), shown(after, stored, message)] : [];
-		return was === is ? 0 : messageTokens(was) - messageTokens(is);
+		const message = transcript.message(stored?.id);
+		if (!stored || !message) return 0;
+		return messageTokens(shown(before, stored, message)) - messageTokens(shown(after, stored, message));
 	});
 }

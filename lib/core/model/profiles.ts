@@ -32,7 +32,8 @@ export class Profiles {
 
 	/** Of the model that gave a reply, or that a request would go to. */
 	profileFor({ provider, model: id, api, responseModel: answeredAs }: Named): ModelProfile {
-		const [name, key] = [`${provider}/${id}`, `${provider}/${id} ${answeredAs}`];
+		const name = `${provider}/${id}`;
+		const key = `${provider}/${id} ${answeredAs}`;
 		const known = this.#known.get(key);
 		if (known) return known;
 		const { find, routeOf } = this.#catalog;

@@ -44,7 +44,8 @@ function proposalsIn(input: PlanInput): Proposal[] {
 
 export function pendingIn(input: PlanInput): Pending {
 	const proposals = input.strategiesRun() ? proposalsIn(input) : [];
-	const [prices, saving] = [rewritePrices(input), savingOf(proposals)];
+	const prices = rewritePrices(input);
+	const saving = savingOf(proposals);
 	const first = proposals.reduce((least, { place }) => Math.min(least, place), Infinity);
 	return { proposals, prices, tokens: input.counter.scale * saving, price: saving && prices.of(first, saving) };
 }

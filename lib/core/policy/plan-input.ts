@@ -48,7 +48,8 @@ export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" 
 
 /** Without `messages`, the input is that of the stored conversation. */
 export function planInputOf(branch: Branch, host: Host, messages?: readonly Message[]): PlanInput {
-	const [{ conversation, ledger, counter, cache }, { config, profile }] = [branch, host];
+	const { conversation, ledger, counter, cache } = branch;
+	const { config, profile } = host;
 	const transcript = readTranscript(conversation, messages);
 	let protection: Protection | undefined;
 	const input: PlanInput = {

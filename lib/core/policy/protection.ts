@@ -39,8 +39,10 @@ function reachOf({ conversation, config, policy, profile }: PlanInput): number {
 
 export function protectionOf(input: PlanInput): Protection {
 	const { conversation, ledger, config, policy, skillFiles } = input;
-	const [reach, backOff] = [reachOf(input), backOffOf(input)];
-	const [{ enabled, turns, maxSteps }, { agedOutput }] = [config.turnProtection, config.strategies];
+	const reach = reachOf(input);
+	const backOff = backOffOf(input);
+	const { enabled, turns, maxSteps } = config.turnProtection;
+	const { agedOutput } = config.strategies;
 	const isProtectedTool = nameMatcher([...NEVER_PRUNED, ...config.compress.protectedTools]);
 	const isProtectedFile = fileMatcher(config.protectedFilePatterns, conversation.place.cwd, conversation.place.home);
 	const skillFolders = skillFiles.filter((file) => basename(file) === "SKILL.md").map((file) => dirname(file) + sep);

@@ -25,7 +25,8 @@ export function firstThinking({ counter, transcript }: PlanInput): number {
 /** `later` prices a change made on the next request, which finds the cache warm however it is now. */
 export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): RewritePrices {
 	const { conversation, counter, cache, transcript, profile, now } = input;
-	const [rates, { scale }] = [ratesAt(profile, input.size()), counter];
+	const rates = ratesAt(profile, input.size());
+	const { scale } = counter;
 	const before = [0];
 	for (const one of transcript.stored) before.push((before.at(-1) ?? 0) + (one ? counter.shownTokens(one.id) : 0));
 
@@ -36,7 +37,8 @@ export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): 
 		before[servedBefore(profile, Math.min(index, reach), transcript.messages.length, mark)] ?? 0;
 	let cached = before.at(-1) ?? 0;
 	if (when === "now") {
-		const [changed, answered] = [firstChanged(input), transcript.indexOf.get(conversation.lastReply?.id ?? "") ?? 0];
+		const changed = firstChanged(input);
+		const answered = transcript.indexOf.get(conversation.lastReply?.id ?? "") ?? 0;
 		cached = cache.coldness(profile, now) ? 0 : changed < answered ? reused(changed) : (before[answered] ?? 0);
 	}
 	const odds = when === "now" ? cache.chanceOfWarm(profile, now) : 1;

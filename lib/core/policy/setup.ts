@@ -33,9 +33,11 @@ export function whyStillPruned({
  * is left untouched. Skipping an entry changes text that the model has seen, so it counts where that breaks reasoning.
  */
 export function setupChange(input: PlanInput, definitions: string): Setup | undefined {
-	const [{ skipped }, recorded] = [input.branch, input.ledger.setup];
+	const { skipped } = input.branch;
+	const recorded = input.ledger.setup;
 	const active = !input.whyOff() || whyStillPruned(input) !== undefined;
-	const [labels, toolHash] = [active && input.tools.compress, hash("sha256", definitions).slice(0, 8)];
+	const labels = active && input.tools.compress;
+	const toolHash = hash("sha256", definitions).slice(0, 8);
 	const isSame = recorded?.active === active && recorded.labels === labels && recorded.toolHash === toolHash;
 	const breaksReasoning = input.profile.reasoning === "refused" && (recorded?.skipped ?? 0) !== skipped;
 	if (recorded ? isSame && !breaksReasoning : !active) return undefined;

@@ -40,7 +40,8 @@ export function describeSpan({ config, counter }: PlanInput, { calls, tokens }: 
 
 /** Obeying costs the summary's output, one more request and a rewrite. */
 function repays(input: PlanInput, { calls, tokens }: Span, requests: number): boolean {
-	const [{ rates, of }, { scale }] = [rewritePrices(input, "later"), input.counter];
+	const { rates, of } = rewritePrices(input, "later");
+	const { scale } = input.counter;
 	const saving = (1 - input.policy.summaryShare) * tokens;
 	const rewrite = of(input.transcript.indexOf.get(calls[0]?.id ?? "") ?? 0, saving);
 	const cost = input.policy.summaryShare * scale * tokens * rates.output + input.size() * rates.hit + rewrite;

@@ -31,7 +31,8 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	const why = reasonForAll(input, pending);
 	if (why) return { commit: pending.proposals, why };
 
-	const [{ policy, profile, conversation, counter, cache, protection }, { prices }] = [input, pending];
+	const { policy, profile, conversation, counter, cache, protection } = input;
+	const { prices } = pending;
 	const midTurn = conversation.turnStarts.at(-1) !== conversation.step && profile.reasoning !== "free";
 	const reluctance = midTurn ? policy.midTurnReasoning : 1;
 	const least = cache.isRewritten ? 0 : policy.leastPriceInReads * input.size() * prices.rates.hit;

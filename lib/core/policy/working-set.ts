@@ -38,7 +38,8 @@ function workIn({ calls, config, policy }: PlanInput): Work {
 export function workingSet(input: PlanInput): (call: Call) => number {
 	const { policy, profile, conversation, protection, branch } = input;
 	const { lastEdit, lastRead, lastNewFile, failure } = workIn(input);
-	const [longer, size] = [policy.likelyNeeded * protection.patience, input.size()];
+	const longer = policy.likelyNeeded * protection.patience;
+	const size = input.size();
 	const compactsSoon = profile.compaction.enabled && size > profile.compaction.above / 2 && size < profile.window;
 	const turnEnd = ({ turn }: Call): number => conversation.turnStarts[turn + 1] ?? Infinity;
 

@@ -77,7 +77,8 @@ function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"]
 }
 
 function whyNothing(input: PlanInput, { proposals }: Pending): string {
-	const [{ calls }, { protection }] = [input.transcript, input];
+	const { calls } = input.transcript;
+	const { protection } = input;
 	if (calls.length === 0) return "there is no tool output yet";
 	if (!input.strategiesRun()) return "manual mode is on and manualMode.automaticStrategies is false";
 	if (proposals.length > 0) return "what can go is still pending";
@@ -89,7 +90,10 @@ function whyNothing(input: PlanInput, { proposals }: Pending): string {
 
 export function contextReport(input: PlanInput): ContextReport {
 	const { branch, conversation, ledger, profile } = input;
-	const [{ savings }, off, pending, pruned] = [branch, input.whyOff(), pendingIn(input), noneByCause()];
+	const { savings } = branch;
+	const off = input.whyOff();
+	const pending = pendingIn(input);
+	const pruned = noneByCause();
 	for (const call of ledger.isActive ? input.transcript.calls : []) {
 		const stub = ledger.stubOf(call.id);
 		if (causeOf(branch, call) === "fold") pruned.fold++;

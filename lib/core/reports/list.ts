@@ -54,7 +54,8 @@ export function rowsOf(input: PlanInput, filter = ""): Row[] {
 		const cause = pruned ?? pending.get(call);
 		const state = pruned ? "pruned" : ledger.pinned.has(call.id) ? "pinned" : cause ? "pending" : "kept";
 		const tokens = Math.round(counter.scale * (cause === "failed" ? argsTokens(call.args) : call.tokens));
-		const [title, why] = [(call.tool === USER_SHELL ? "! " : "") + titleOf(call), cause ?? whyKept(call)];
+		const title = (call.tool === USER_SHELL ? "! " : "") + titleOf(call);
+		const why = cause ?? whyKept(call);
 		const text = `${call.label} ${state} ${why} ${call.tool} ${subjectOf(call, 400)}`.toLowerCase();
 		return words.every((word) => text.includes(word)) ? { call, title, tokens, state, why } : [];
 	});

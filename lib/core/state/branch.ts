@@ -64,7 +64,7 @@ export class Branch implements Source {
 		} else if (entry.type === "thinking_level_change" && this.ledger.lastRewrite > 0) {
 			// With thinking off, Pi no longer asks the provider to drop stale reasoning. Leaving it out is a rewrite.
 			if (entry.thinkingLevel === "off") this.#noteRewrite();
-			this.counter.measure(this);
+			this.#measure();
 		} else if (entry.type === "context_edit") this.#applyContextEdit(entry);
 		else if (entry.type === "compaction") this.#applyCompaction(entry);
 		else this.#applyMessages(entry, true);
@@ -74,16 +74,20 @@ export class Branch implements Source {
 		if (!decision) return;
 		const { conversation, cache } = this;
 		const changed = this.ledger.add(decision, conversation);
-		const resized = this.counter.measure(this, changed === "all" ? undefined : affectedBy(this, changed));
+		const resized = this.#measure(changed === "all" ? undefined : affectedBy(this, changed));
 		if (decision.kind === "batch") this.batchedAfter = conversation.newest;
 		// One compression can replace another's stub with a text of the same size.
 		const restubbed =
 			changed !== "all" && "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
 		if (decision.kind === "nudge" || (changed !== "all" && resized.length + restubbed.length === 0)) return;
 		if (changed === "all") cache.changed = "all";
-		else if (cache.changed !== "all")
-			for (const id of [...resized.map(({ id }) => id), ...restubbed]) cache.changed.add(id);
+		else if (cache.changed !== "all") for (const id of [...resized, ...restubbed]) cache.changed.add(id);
 		this.#noteRewrite();
+	}
+
+	/** Returns the ids of those whose size has changed. */
+	#measure(messages = this.conversation.liveMessages()): string[] {
+		return messages.filter((stored) => this.counter.measure(this, stored)).map(({ id }) => id);
 	}
 
 	/** Text that the model has seen is changing, which leaves all thinking so far stale. */
@@ -91,16 +95,17 @@ export class Branch implements Source {
 		const replies = this.conversation.steps.slice(this.ledger.lastRewrite).map(({ first }) => first);
 		const thinking = replies.filter(({ message }) => hasThinking(message));
 		this.ledger.lastRewrite = this.conversation.step;
-		this.counter.measure(this, thinking);
+		this.#measure(thinking);
 	}
 
 	#applyReply(reply: AssistantMessage): void {
 		const { cache, counter, sources } = this;
 		// A refused request tells about the route too.
 		if (/cache_?(?:control|point)/i.test(reply.errorMessage ?? "")) cache.breakpointRefused = true;
-		if (sources.profiles.observe(reply)) counter.measure(this);
+		if (sources.profiles.observe(reply)) this.#measure();
 		if (!isSent(reply)) return;
-		const [profile, usage] = [sources.profiles.profileFor(reply), usageOf(reply)];
+		const profile = sources.profiles.profileFor(reply);
+		const usage = usageOf(reply);
 		this.savings.charge(this, reply, usage, profile);
 		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued);
 		cache.noteRequest(profile, reply.timestamp, usage);
@@ -119,19 +124,21 @@ export class Branch implements Source {
 			if (call && pinnedPaths.size > 0 && showsAny(conversation.place, [...pinnedPaths])(call)) pinned.add(call.id);
 			if (call) this.refetches.note(this, call, savings.alone.firstStep);
 			if (isShared) savings.fresh.push(stored);
-			this.counter.measure(this, [stored]);
+			this.counter.measure(this, stored);
 		}
 	}
 
 	#applyContextEdit({ targetId, replacement }: ContextEditEntry): void {
 		const { conversation, counter } = this;
-		const [stored, item] = [conversation.all.get(targetId), conversation.itemOf(targetId)];
+		const stored = conversation.all.get(targetId);
+		const item = conversation.itemOf(targetId);
 		if (!stored) return;
-		const [before, affected] = [stored.tokens, affectedBy(this, [targetId])];
+		const before = stored.tokens;
+		const affected = affectedBy(this, [targetId]);
 		if (item && isStep(item)) this.ledger.forget(item, stored);
 		conversation.replace(stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
 		this.savings.alone.resize(stored, counter.scale * (stored.tokens - before));
-		counter.measure(this, [stored, ...affected]);
+		this.#measure([stored, ...affected]);
 	}
 
 	/** What it takes out of the context can still be recalled. */
@@ -145,7 +152,7 @@ export class Branch implements Source {
 		if (!isOurCompaction(entry)) this.summarised = { entry, firstKept };
 		const before = [...conversation.live.values()];
 		for (const stored of before) if (!stays(stored)) conversation.live.delete(stored.id);
-		this.counter.measure(this, before);
+		this.#measure(before);
 		this.cache.compacted = true;
 		this.#noteRewrite();
 		this.#applyMessages(entry, isShared);

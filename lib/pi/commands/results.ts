@@ -38,10 +38,12 @@ function select({ conversation, transcript }: PlanInput, word: string, verb: str
 
 /** Records a decision, and says what its cache rewrite costs. */
 function recordPriced(input: PlanInput, record: Recorder, decision: Decision | undefined): string {
-	const [before, size] = [rewritePrices(input), input.size()];
+	const before = rewritePrices(input);
+	const size = input.size();
 	record(decision);
 	const { uncached, rates } = rewritePrices(input);
-	const [tokens, perRequest] = [uncached - before.uncached, (size - input.size()) * rates.hit];
+	const tokens = uncached - before.uncached;
+	const perRequest = (size - input.size()) * rates.hit;
 	const price = tokens * (rates.miss - rates.hit);
 	if (Math.round(tokens) <= 0 || price <= 0) return "That costs no cache rewrite.";
 	const amount = input.profile.billing === "money" ? money(price) : `${short(tokens)} uncached tokens`;
@@ -59,7 +61,8 @@ function requireRoom({ counter, profile, size }: PlanInput, pruned: readonly Cal
 
 function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): string {
 	const { branch, ledger } = input;
-	const [{ calls: chosen, path }, isUnpin] = [select(input, word, verb), verb === "unpin"];
+	const { calls: chosen, path } = select(input, word, verb);
+	const isUnpin = verb === "unpin";
 	const all = chosen.filter(({ id }) => isUnpin || !ledger.editOn(id, "images"));
 	if (all.length === 0 && chosen.length > 0) {
 		const reason = "the provider takes no more images. The model can still recall it.";

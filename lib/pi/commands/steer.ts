@@ -20,7 +20,8 @@ export const sweepCommand: Command = {
 			if (!swept)
 				return `Nothing to sweep${count ? "" : " since your last message. /dcp sweep <n> reaches further back"}.`;
 			record(swept.decision);
-			const [{ number }, tokens] = [swept.decision, short(Math.max(0, swept.saving) * input.counter.scale)];
+			const { number } = swept.decision;
+			const tokens = short(Math.max(0, swept.saving) * input.counter.scale);
 			return `Swept ${counted(swept.calls.length, "result")}, about ${tokens} tokens, as compression #${number}. Undo with /dcp decompress ${number}.`;
 		}),
 };

@@ -53,7 +53,9 @@ function questionAbout(requests: readonly Request[], profile: ModelProfile): str
 
 /** Asks about each step, until Esc is pressed or too many fail. */
 async function askAll(session: Session, model: Model<Api>, requests: readonly Request[]): Promise<TrialReport> {
-	const [{ pi, ctx }, { progress }, stop] = [session, replayHostIn(session), new AbortController()];
+	const { pi, ctx } = session;
+	const { progress } = replayHostIn(session);
+	const stop = new AbortController();
 	const unlisten = ctx.ui.onTerminalInput((key) => {
 		if (matchesKey(key, "escape")) stop.abort();
 		return { consume: stop.signal.aborted };
@@ -98,7 +100,8 @@ export const trialCommand: Command = {
 			throw new Error(`--steps must be a whole number from 1 to ${MOST_STEPS}.\nUsage: ${USAGE}`);
 		const model = values.model === undefined ? ctx.model : modelNamed(ctx.modelRegistry, values.model);
 		if (!model) throw new Error(`Pi knows no model ${values.model ?? "to ask"}. Give it as --model PROVIDER/ID.`);
-		const [host, profile] = [replayHostIn(session), session.models.profileOf(model)];
+		const host = replayHostIn(session);
+		const profile = session.models.profileOf(model);
 		const options = replayOptions(host, host.settingsFor, model);
 		const steps = await sampleSteps(pathsToPlay(positionals, host), options, count, profile.compaction.above);
 		if (steps.length === 0) throw new Error("No recorded step has anything pruned. /dcp replay shows what was read.");
