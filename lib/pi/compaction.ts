@@ -48,7 +48,7 @@ function feedSummariser(input: PlanInput, { preparation }: SessionBeforeCompactE
 export function beforeCompaction(session: Session, event: SessionBeforeCompactEvent & WithLastResort): Answer {
 	const input = session.input();
 	const { counter, ledger } = input;
-	const isOn = ledger.isActive && !input.whyOff();
+	const isOn = input.isOn();
 	// Even while we are off, the history may have outgrown the window because of us.
 	if (!isOn && !ledger.hasPruned) return undefined;
 

@@ -71,10 +71,8 @@ export class Home {
 		try {
 			return this.#dir === undefined ? undefined : action(this.#dir);
 		} catch (error) {
-			this.#warn(
-				`cannot use ${this.#dir} (${codeOf(error) ?? "error"}). Pruning goes on; stats may not be kept.`,
-				"disk",
-			);
+			const code = codeOf(error) ?? "error";
+			this.#warn(`cannot use ${this.#dir} (${code}). Pruning goes on; stats may not be kept.`, "disk");
 			return undefined;
 		}
 	}

@@ -15,9 +15,8 @@ export class Received {
 
 	/** The stored messages as they last reached us, for planning outside a request. */
 	messages(conversation: Conversation): Message[] {
-		const asArrived = ({ message }: StoredMessage) =>
-			this.#arrived.has(message) ? this.#arrived.get(message) : message;
-		return conversation.liveMessages().flatMap((stored) => asArrived(stored) ?? []);
+		const stored = conversation.liveMessages().map(({ message }) => message);
+		return stored.flatMap((message) => (this.#arrived.has(message) ? (this.#arrived.get(message) ?? []) : message));
 	}
 
 	canQuote({ message }: StoredMessage, isInRequest: boolean): boolean {
@@ -25,13 +24,12 @@ export class Received {
 	}
 
 	/** Call it before the transcript's messages are changed. */
-	noteArrival(
-		{ conversation, ledger, transcript, config }: PlanInput,
-		request: readonly (Message | undefined)[],
-	): void {
-		const { live } = conversation;
-		const { minTokens } = config.strategies.agedOutput;
-		[this.#arrived, this.#watched] = [new Map(), new Map()];
+	noteArrival(input: PlanInput, request: readonly (Message | undefined)[]): void {
+		const { ledger, transcript } = input;
+		const { live } = input.conversation;
+		const { minTokens } = input.config.strategies.agedOutput;
+		this.#arrived = new Map();
+		this.#watched = new Map();
 		if (transcript.indexOf.size < live.size)
 			for (const { id, message } of live.values()) if (!transcript.indexOf.has(id)) this.#arrived.set(message, null);
 		transcript.messages.forEach((message, index) => {

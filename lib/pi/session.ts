@@ -62,11 +62,8 @@ export class Session {
 		if (problems.length > 0) this.warn(problems.join("\n"));
 		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
 		const place = { cwd: ctx.cwd, home: homedir() };
-		const { profiles } = this.models;
-		this.#follow = followBranch(
-			{ place, profiles, messagesOf: sessionEntryToContextMessages },
-			this.#noteEntry.bind(this),
-		);
+		const sources = { place, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
+		this.#follow = followBranch(sources, (entry, receipts) => this.#noteEntry(entry, receipts));
 	}
 
 	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
@@ -100,6 +97,7 @@ export class Session {
 		const branch = this.catchUp();
 		const active = this.#activeTools();
 		const profile = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
+		const skills = this.pi.getCommands().filter(({ source }) => source === "skill");
 		const host: Host = {
 			...this.home.settingsFor(profile.model),
 			profile,
@@ -108,9 +106,7 @@ export class Session {
 			tools: { compress: active.has("compress"), recall: active.has("recall") },
 			breakpointHeld: this.breakpointHeld,
 			canQuote: (stored) => this.received.canQuote(stored, messages !== undefined),
-			skillFiles: this.pi
-				.getCommands()
-				.flatMap(({ source, sourceInfo }) => (source === "skill" ? sourceInfo.path : [])),
+			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
 			unavailable: this.unavailable,
 		};
 		return planInputOf(branch, host, messages ?? this.received.messages(branch.conversation));

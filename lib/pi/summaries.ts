@@ -6,7 +6,6 @@ import { usageOf } from "../core/base/tokens.ts";
 import type { Conversation } from "../core/conversation/conversation.ts";
 import { type Batch, SUMMARY_USAGE } from "../core/edits/decision.ts";
 import type { PlanInput } from "../core/policy/plan-input.ts";
-import type { Branch } from "../core/state/branch.ts";
 import { modelNamed } from "./models.ts";
 import type { Session } from "./session.ts";
 
@@ -14,47 +13,56 @@ const TIMEOUT_MS = 90_000;
 /** The pause after a failure, which doubles with each in a row. */
 const BACK_OFF_MS = 60_000;
 
+interface Job {
+	readonly input: PlanInput;
+	readonly model: Model<Api>;
+	readonly request: Summary;
+	readonly stop: AbortController;
+	ready?: Summary;
+}
+
 /** Throws where the model fails or takes too long. */
-async function write({ pi, ctx }: Session, input: PlanInput, model: Model<Api>, text: string, stop: AbortSignal) {
+async function write({ pi, ctx }: Session, { input, model, request, stop }: Job): Promise<Summary | undefined> {
 	const timeout = AbortSignal.timeout(TIMEOUT_MS);
-	const messages = [{ role: "user" as const, content: text, timestamp: Date.now() }];
-	const limits = { maxTokens: input.policy.summaryTokens, signal: AbortSignal.any([stop, timeout]), maxRetries: 0 };
-	const options = { ...limits, cacheRetention: "none" as const, disableContinuation: true };
-	const reply = await ctx.modelRegistry
-		.streamSimple(model, { systemPrompt: input.prompts.summary, messages }, options)
-		.result();
-	// Pi has appendUsage from 1.8.
+	const messages = [{ role: "user" as const, content: request.text, timestamp: Date.now() }];
+	const context = { systemPrompt: input.prompts.summary, messages };
+	const limits = { maxTokens: input.policy.summaryTokens, signal: AbortSignal.any([stop.signal, timeout]) };
+	const options = { ...limits, maxRetries: 0, cacheRetention: "none" as const, disableContinuation: true };
+	const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
 	const usage = { kind: SUMMARY_USAGE, provider: model.provider, model: model.id, usage: reply.usage };
+	// Pi has appendUsage from 1.8.
 	if (usageOf(reply).sent > 0) pi.appendUsage?.(usage);
 	if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
 	if (reply.stopReason === "error") throw new Error(reply.errorMessage);
-	return reply;
+	return summaryFrom(request, reply);
 }
 
 /** Asks the second model in the background. No request ever waits for it. */
 export class Summaries {
-	#job?: { stop: AbortController; branch: Branch; ready?: Summary };
+	#job?: Job;
 	#failures = 0;
 	#notBefore = 0;
 
 	/** Starts on the steps that are about to be folded, if it is time. `sent` is the request that is leaving. */
-	prepare(session: Session, sent: readonly Message[]): void {
+	prepare(session: Session, sent: Message[]): void {
 		const input = session.input();
 		const name = input.config.summaries.model;
-		if (this.#job?.branch !== input.branch) this.cancel();
+		if (this.#job?.input.branch !== input.branch) this.cancel();
 		if (!name || input.whyOff() || this.#job || Date.now() < this.#notBefore) return;
 		const model = modelNamed(session.ctx.modelRegistry, name);
 		if (!model) this.#fail(session, name, "Pi knows no such model");
 		const request = model && summaryRequest(input, sent, session.models.profileOf(model));
-		if (!request) return;
-		const job = { stop: new AbortController(), branch: input.branch };
+		if (request) void this.#run(session, { input, model, request, stop: new AbortController() });
+	}
+
+	async #run(session: Session, job: Job): Promise<void> {
 		this.#job = job;
-		write(session, input, model, request.text, job.stop.signal)
-			.then((reply) => {
-				Object.assign(job, { ready: summaryFrom(request, reply) });
-				this.#failures = 0;
-			})
-			.catch((error) => this.#job === job && this.#fail(session, name, messageOf(error)));
+		try {
+			job.ready = await write(session, job);
+			this.#failures = 0;
+		} catch (error) {
+			if (this.#job === job) this.#fail(session, job.input.config.summaries.model, messageOf(error));
+		}
 	}
 
 	#fail(session: Session, name: string, reason: string): void {

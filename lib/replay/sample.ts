@@ -7,14 +7,14 @@ import { filesAt, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
 
 /**
- * Up to `count` steps of the recordings at which something was pruned, and which fit `most` tokens unpruned. The choice is
+ * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. The choice is
  * even over all of them, and the same on every run.
  */
 export async function sampleSteps(
 	paths: string[],
 	options: Options,
 	count: number,
-	most: number,
+	window: number,
 ): Promise<TrialStep[]> {
 	let chosen: { rank: string; step: TrialStep }[] = [];
 	// With no compaction of ours, both requests cover the same steps.
@@ -26,7 +26,7 @@ export async function sampleSteps(
 			const redacted = recording.entries.flatMap((entry) => (entry.type === "context_edit" ? entry.targetId : []));
 			for (const { input } of simulate(file, recording, { ...options, routeOf })) {
 				const { branch, conversation, ledger, counter, transcript } = input;
-				const isFit = counter.totalRemoved > 0 && input.unprunedSize() <= most;
+				const isFit = counter.totalRemoved > 0 && input.unprunedSize() <= window;
 				const rank = hash("sha256", `${basename(file)} ${conversation.step}`);
 				if (!isFit || rank > (chosen[count - 1]?.rank ?? "z") || redacted.some((id) => transcript.message(id)))
 					continue;

@@ -70,14 +70,8 @@ function inputAt({ branch, settingsFor, systemTokens }: Run, reply: AssistantMes
 	const profile = branch.sources.profiles.profileFor(reply);
 	const settings = settingsFor(profile.model);
 	const tools = { compress: settings.config.compress.permission !== "deny", recall: true };
-	return planInputOf(branch, {
-		...settings,
-		...NO_OTHER_EXTENSIONS,
-		profile,
-		now: reply.timestamp,
-		systemTokens,
-		tools,
-	});
+	const moment = { profile, now: reply.timestamp, systemTokens, tools };
+	return planInputOf(branch, { ...settings, ...NO_OTHER_EXTENSIONS, ...moment });
 }
 
 /** Stands in for Pi's summariser with a text of the usual size. */
@@ -94,11 +88,12 @@ function pisCompaction({ conversation, counter, profile }: PlanInput, scale: num
 /** Does what Pi and pi-dcp do between two steps. Returns whether that was to compact. */
 function compactIfDue(run: Run, input: PlanInput): boolean {
 	const { branch, ledger, counter, cache, profile } = input;
+	const isOn = input.isOn();
 	const isOverLine = branch.savings.isOverPisLine(profile, cache.last?.tokens ?? 0);
-	if (!isOverLine && !(ledger.isActive && ledger.hasPruned && counter.isTooLargeToLeave(profile))) return false;
-	const batch = ledger.isActive && isOverLine ? batchInsteadOfCompaction(input) : undefined;
+	if (!isOverLine && !(isOn && ledger.hasPruned && counter.isTooLargeToLeave(profile))) return false;
+	const batch = isOn && isOverLine ? batchInsteadOfCompaction(input) : undefined;
 	branch.applyDecision(batch);
-	const compaction = !batch && ((ledger.isActive && ourCompaction(input)) || pisCompaction(input, run.scale));
+	const compaction = !batch && ((isOn && ourCompaction(input)) || pisCompaction(input, run.scale));
 	if (!compaction) return false;
 	const id = `compaction ${branch.order.size}`;
 	branch.applyEntry({ type: "compaction", id, ...NO_PARENT, tokensBefore: 0, ...compaction });

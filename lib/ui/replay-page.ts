@@ -19,7 +19,7 @@ function summaryLines({ sessions, total }: ReplayReport, width: number, paint: P
 	const longest = longestOf({ sessions });
 	if (!total || !longest) return ["There is no session to replay."];
 	const { priced, unpriced, without, with: pruned } = total;
-	const ratios = (one: typeof total) =>
+	const ratios = (one: typeof total): string[] =>
 		[one.with.tokens / one.without.tokens, one.billRatio].map((ratio) => ratio.toFixed(2));
 	const [tokenRatio = "", billRatio = ""] = ratios(total);
 	const bills = [

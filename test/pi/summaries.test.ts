@@ -76,6 +76,18 @@ for (const [what, answer, model] of [
 	});
 }
 
+test("a model that gives no answer in 90 seconds is given up, with one warning", async (t) => {
+	const timeout = AbortSignal.timeout.bind(AbortSignal);
+	t.mock.method(AbortSignal, "timeout", (ms) => timeout(ms === 90_000 ? 1 : ms));
+	const pi = await withNotes(t, { summarise: () => new Promise(() => {}) });
+	const sent = await pi.turn(WORK);
+	assert.deepEqual([sent.digests.length > 0, hasNotes(sent)], [true, false]);
+	assert.deepEqual(
+		pi.warnings().map((text) => text.includes("no answer in 90 s")),
+		[true],
+	);
+});
+
 /** Works until the notes are written, which is before their batch. */
 async function untilAsked(pi) {
 	const until = (step) => () => (pi.summaries.length > 0 ? pi.steps.splice(0) && say("Stop.") : step());

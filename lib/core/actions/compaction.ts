@@ -39,15 +39,12 @@ export function batchInsteadOfCompaction(input: PlanInput): Batch | undefined {
 export function ourCompaction(input: PlanInput): DigestCompaction | undefined {
 	if (input.config.compaction.mode !== "digest") return undefined;
 	const { conversation, counter, policy, profile } = input;
-	const going = new Set(
-		pendingIn(input).proposals.flatMap(({ calls, prune }) => (prune?.by === "failed" ? [] : calls)),
-	);
+	const leaving = pendingIn(input).proposals.filter(({ prune }) => prune?.by !== "failed");
+	const going = new Set(leaving.flatMap(({ calls }) => calls.map(({ id }) => id)));
 	const live = conversation.liveMessages().filter(({ message }) => message.role !== "compactionSummary");
 	const storedRoom = (policy.storedShare * profile.compaction.above) / counter.scale;
 	const cut = Math.max(
-		cutKeeping(live, keptTokens(input), ({ id, call }) =>
-			call && going.has(call) ? STUB_TOKENS : counter.shownTokens(id),
-		),
+		cutKeeping(live, keptTokens(input), ({ id }) => (going.has(id) ? STUB_TOKENS : counter.shownTokens(id))),
 		cutKeeping(live, storedRoom, ({ message, tokens }) => summariserTokens(message, tokens)),
 	);
 	return cut > 0 && live[cut] ? digestCompaction(input, live[cut].id) : undefined;

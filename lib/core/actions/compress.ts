@@ -100,10 +100,8 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 	const named = select(input, args);
 	if ("reason" in named) return named;
 	// A call of compress stays in the request, so a second try need not repeat the summary of a refused one.
-	const written = refusals(input).filter(
-		({ turn, args }) => turn === conversation.turn && `${args.summary ?? ""}`.trim(),
-	);
-	const earlier = args.summary.trim() ? undefined : written.at(-1);
+	const refused = refusals(input).filter(({ turn }) => turn === conversation.turn);
+	const earlier = args.summary.trim() ? undefined : refused.findLast((call) => String(call.args.summary ?? "").trim());
 	const summary = String(earlier?.args.summary ?? args.summary).trim();
 	if (!summary) return refuse("empty_summary", "The summary is blank. Write what the results showed.");
 

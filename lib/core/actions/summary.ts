@@ -42,11 +42,7 @@ function recordOf({ conversation }: PlanInput, sent: Transcript, calls: readonly
  * What to ask `writer`, once a batch with folds is near and if a summary is worth its price. `messages` are the request
  * as it leaves for the provider, so that nothing is quoted which another extension has taken out.
  */
-export function summaryRequest(
-	input: PlanInput,
-	messages: readonly Message[],
-	writer: ModelProfile,
-): Summary | undefined {
+export function summaryRequest(input: PlanInput, messages: Message[], writer: ModelProfile): Summary | undefined {
 	const { policy, conversation, ledger, counter, prompts } = input;
 	const pending = pendingIn(input);
 	const folded = pending.proposals.flatMap(({ fold, calls }) => (fold ? calls : []));
@@ -56,12 +52,8 @@ export function summaryRequest(
 	const sent = readTranscript(conversation, messages);
 	const calls = folded.filter(({ id }) => sent.indexOf.has(id));
 	const scale = policy.uncounted * Math.max(1, counter.scale);
-	const text = recordOf(
-		input,
-		sent,
-		calls,
-		(writer.window - policy.summaryTokens) / scale - textTokens(prompts.summary),
-	);
+	const room = (writer.window - policy.summaryTokens) / scale - textTokens(prompts.summary);
+	const text = recordOf(input, sent, calls, room);
 	const read = scale * textTokens(text);
 	const written = Math.min(policy.summaryShare * read, policy.summaryTokens);
 	const requests = Math.max(policy.requestsAhead, conversation.step - ledger.lastRewrite);

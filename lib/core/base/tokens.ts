@@ -27,13 +27,9 @@ export type Counts = Record<"input" | "cacheRead" | "cacheWrite" | "sent" | "out
 /** Providers and proxies also send strings, nothing and nonsense. */
 export function usageOf({ usage }: { usage?: Usage }): Counts {
 	const count = (value: unknown): number => (Number.isFinite(Number(value)) ? Math.max(0, Number(value)) : 0);
-	const input = {
-		input: count(usage?.input),
-		cacheRead: count(usage?.cacheRead),
-		cacheWrite: count(usage?.cacheWrite),
-	};
-	const rest = { output: count(usage?.output), reasoning: count(usage?.reasoning), dollars: count(usage?.cost?.total) };
-	return Object.assign(input, rest, { sent: input.input + input.cacheRead + input.cacheWrite });
+	const [input, cacheRead, cacheWrite] = [count(usage?.input), count(usage?.cacheRead), count(usage?.cacheWrite)];
+	const [output, reasoning, dollars] = [count(usage?.output), count(usage?.reasoning), count(usage?.cost?.total)];
+	return { input, cacheRead, cacheWrite, output, reasoning, dollars, sent: input + cacheRead + cacheWrite };
 }
 
 export function textTokens(text: string): number {

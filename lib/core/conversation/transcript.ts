@@ -13,15 +13,17 @@ import type { Conversation } from "./conversation.ts";
 import type { StoredMessage } from "./item.ts";
 import { pathIn } from "./paths.ts";
 
+type Matched = readonly (StoredMessage | undefined)[];
+
 /** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
 export class Transcript {
 	readonly messages: readonly Message[];
 	/** The stored message at each index. A message that cannot be told for certain has none, and is left alone. */
-	readonly stored: readonly (StoredMessage | undefined)[];
+	readonly stored: Matched;
 	readonly indexOf = new Map<string, number>();
 	readonly calls: Call[] = [];
 
-	constructor(messages: readonly Message[], stored: Transcript["stored"]) {
+	constructor(messages: readonly Message[], stored: Matched) {
 		this.messages = messages;
 		this.stored = stored;
 		stored.forEach((one, index) => {
@@ -57,17 +59,14 @@ export class Transcript {
 }
 
 /** The usual case, and a quick one: the messages are the stored ones, one for one. */
-function matchedInOrder(
-	live: readonly StoredMessage[],
-	messages: readonly Message[],
-): Transcript["stored"] | undefined {
+function matchedInOrder(live: readonly StoredMessage[], messages: readonly Message[]): Matched | undefined {
 	let next = 0;
 	const stored = messages.map((message) => (isSent(message) ? live[next++] : undefined));
 	const agree = messages.every((message, index) => !stored[index] || isSameMessage(message, stored[index].message));
 	return agree && next === live.length ? stored : undefined;
 }
 
-function matchedByIdentity(live: readonly StoredMessage[], messages: readonly Message[]): Transcript["stored"] {
+function matchedByIdentity(live: readonly StoredMessage[], messages: readonly Message[]): Matched {
 	const alike = Map.groupBy(live, ({ message }) => identityOf(message));
 	const received = [...messages.entries()].filter(([, message]) => isSent(message));
 	const stored = new Array<StoredMessage | undefined>(messages.length).fill(undefined);

@@ -32,12 +32,7 @@ export interface Edit<Covered extends Part = Part> {
 	readonly dependsOn?: Compression;
 }
 
-function editOf<Covered extends Part>(
-	part: Covered,
-	ids: string[],
-	replacement: Replacements[Covered],
-	cause: Why,
-): Edit {
+function editOf<Of extends Part>(part: Of, ids: string[], replacement: Replacements[Of], cause: Why): Edit {
 	return { part, ids, replacement, cause };
 }
 
@@ -74,6 +69,6 @@ export function editsOf(decision: Decision): Edit[] {
 export type EditsById = Map<string, Edit[]>;
 
 export function indexEdits(edits: readonly Edit[], byId: EditsById = new Map()): EditsById {
-	for (const edit of edits) for (const id of edit.ids) byId.get(id)?.push(edit) ?? byId.set(id, [edit]);
+	for (const edit of edits) for (const id of edit.ids) byId.set(id, [...(byId.get(id) ?? []), edit]);
 	return byId;
 }

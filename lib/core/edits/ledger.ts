@@ -98,8 +98,9 @@ export class Ledger {
 
 	/** Drops the edits that may quote a message of this step, whose text another extension has taken back. */
 	forget({ first: reply, results }: Item, redacted: StoredMessage): void {
-		const keepOnly = (id: string, stays: (edit: Edit) => boolean) =>
+		const keepOnly = (id: string, stays: (edit: Edit) => boolean): void => {
 			this.edits.set(id, this.edits.get(id)?.filter(stays) ?? []);
+		};
 		const fold = this.editOn(reply.id, "steps");
 		for (const id of fold?.ids ?? []) keepOnly(id, (edit) => edit !== fold);
 		if (redacted !== reply) return;

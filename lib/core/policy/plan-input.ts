@@ -44,6 +44,8 @@ export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" 
 	isManual(): boolean;
 	strategiesRun(): boolean;
 	whyOff(): string | undefined;
+	/** Whether more may be pruned. */
+	isOn(): boolean;
 }
 
 /** Without `messages`, the input is that of the stored conversation. */
@@ -54,7 +56,12 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 	let protection: Protection | undefined;
 	const input: PlanInput = {
 		...host,
-		...{ branch, conversation, ledger, counter, cache, transcript },
+		branch,
+		conversation,
+		ledger,
+		counter,
+		cache,
+		transcript,
 		calls: transcript.calls.filter(({ id }) => counter.shownTokens(id) > 0),
 		limits: limitsFor(config, profile),
 		get protection() {
@@ -68,6 +75,7 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 		isManual: () => ledger.manual ?? config.manualMode.enabled,
 		strategiesRun: () => !input.isManual() || config.manualMode.automaticStrategies,
 		whyOff: () => host.unavailable ?? whyOff(config, profile.model, ledger.power),
+		isOn: () => ledger.isActive && !input.whyOff(),
 	};
 	return input;
 }

@@ -7,7 +7,7 @@ import { timing } from "./timing.ts";
 
 /** The decision for one request, if it needs one. Once that is recorded, the same conversation gives none. */
 export function plan(input: PlanInput): Batch | Nudge | undefined {
-	if (!input.ledger.isActive || input.whyOff()) return undefined;
+	if (!input.isOn()) return undefined;
 	const images = imageBatch(input);
 	if (images || input.branch.batchedAfter === input.conversation.newest) return images;
 	const pending = pendingIn(input);

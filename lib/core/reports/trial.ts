@@ -77,7 +77,7 @@ function fetchesBack(reply: AssistantMessage, { hidden, place }: TrialStep): boo
 }
 
 export function trialReport(model: string, planned: number, asked: readonly Asked[], failures: readonly string[]) {
-	const agree = (step: TrialStep, a: AssistantMessage, b: AssistantMessage) =>
+	const agree = (step: TrialStep, a: AssistantMessage, b: AssistantMessage): number =>
 		Number(deedOf(a, step) === deedOf(b, step));
 	const rate = (hit: (one: Asked) => number): Rate => rateOf(sumOf(asked, hit), asked.length);
 	const unpruned = rate(({ step, first, second }) => agree(step, first, second));

@@ -59,6 +59,13 @@ function requireRoom({ counter, profile, size }: PlanInput, pruned: readonly Cal
 	throw new Error(`That would make the request ${excess}. Name fewer results.`);
 }
 
+/** A single call goes in the form that older releases can read. */
+function pinning(kind: "pin" | "unpin", calls: readonly Call[]): Decision | undefined {
+	return calls.length > 1
+		? { kind: `${kind}-all`, ids: calls.map(({ id }) => id) }
+		: calls[0] && { kind, id: calls[0].id };
+}
+
 function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): string {
 	const { branch, ledger } = input;
 	const { calls: chosen, path } = select(input, word, verb);
@@ -68,9 +75,8 @@ function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): s
 		const reason = "the provider takes no more images. The model can still recall it.";
 		throw new Error(`${named(chosen)} cannot come back: ${reason}`);
 	}
-	const calls = all.filter(
-		(call) => (verb !== "restore" || causeOf(branch, call)) && ledger.pinned.has(call.id) === isUnpin,
-	);
+	const changing = all.filter(({ id }) => ledger.pinned.has(id) === isUnpin);
+	const calls = verb === "restore" ? changing.filter((call) => causeOf(branch, call)) : changing;
 	const globs = path && verb !== "restore" && ledger.pinnedPaths.has(path) === isUnpin ? [path] : [];
 	if (word === "all" && isUnpin) globs.push(...ledger.pinnedPaths);
 	if (calls.length + globs.length === 0) {
@@ -80,13 +86,9 @@ function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): s
 
 	const pruned = isUnpin ? [] : calls.filter((call) => causeOf(branch, call));
 	requireRoom(input, pruned);
-	const [kind, ids] = [isUnpin ? "unpin" : "pin", calls.map(({ id }) => id)] as const;
+	const kind = isUnpin ? "unpin" : "pin";
 	for (const glob of globs) record({ kind: `${kind}-all`, ids: [], path: glob });
-	const cost = recordPriced(
-		input,
-		record,
-		ids[1] ? { kind: `${kind}-all`, ids } : ids[0] ? { kind, id: ids[0] } : undefined,
-	);
+	const cost = recordPriced(input, record, pinning(kind, calls));
 	const done = isUnpin ? "Unpinned" : pruned.length > 0 ? "Restored and pinned" : "Pinned";
 	return `${done} ${named(calls)}${globs.length > 0 ? `, and later reads of ${oneLine(globs.join(", "))}` : ""}. ${cost}`;
 }

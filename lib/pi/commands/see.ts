@@ -16,7 +16,10 @@ const JSON_OPTION = { takes: "[--json]", accepts: /^(?:--json)?$/, choices: ["--
 export const contextCommand: Command = {
 	...JSON_OPTION,
 	summary: "What is in the context, and what was saved",
-	run: (session, json) => (json ? JSON.stringify : contextPage)(contextReport(session.input())),
+	run(session, json) {
+		const report = contextReport(session.input());
+		return json ? JSON.stringify(report) : contextPage(report);
+	},
 };
 
 export const statsCommand: Command = {

@@ -29,7 +29,8 @@ function requestFor({ pi, ctx, tools: ours }: Session, step: TrialStep): Request
 	const active = pi.getAllTools().filter(({ name }) => pi.getActiveTools().includes(name));
 	const tools = active.map(({ name, description, parameters }) => ({ name, description, parameters }));
 	const theirs = tools.filter(({ name }) => !ours.has(name));
-	const foreign = (one: Message) => (one.role === "assistant" ? { ...withoutThinking(one), model: "recorded" } : one);
+	const foreign = (one: Message): Message =>
+		one.role === "assistant" ? { ...withoutThinking(one), model: "recorded" } : one;
 	const contextOf = (messages: readonly Message[], tools: Tool[]): Context => ({
 		systemPrompt: ctx.getSystemPrompt(),
 		tools,

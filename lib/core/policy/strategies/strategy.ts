@@ -27,30 +27,17 @@ type Stubbing = Exclude<Prune["by"], "failed">;
 /** No stub is shorter, so smaller results are not worth looking at. */
 export const STUB_TOKENS = 20;
 
-export function propose(
-	{ branch, transcript, protection }: PlanInput,
-	call: Call,
-	from: number,
-	prune: Prune,
-): Proposal {
-	const place = transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
-	const saving = tokensSavedBy(branch, transcript, [editOfPrune(prune)]);
-	return { calls: [call], prune, place, saving, since: Math.max(from, protection.releasedAt(call)) };
+export function propose(input: PlanInput, call: Call, due: number, prune: Prune): Proposal {
+	const place = input.transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
+	const saving = tokensSavedBy(input.branch, input.transcript, [editOfPrune(prune)]);
+	return { calls: [call], prune, place, saving, since: Math.max(due, input.protection.releasedAt(call)) };
 }
 
-export function proposeStub(
-	input: PlanInput,
-	call: Call,
-	by: Stubbing,
-	since: number,
-	describe = shortTitleOf,
-): Proposal {
+/** `name` gives the words by which the stub tells what it replaces. */
+export function proposeStub(input: PlanInput, call: Call, by: Stubbing, due: number, name = shortTitleOf): Proposal {
 	const received = input.transcript.asReceived(call);
-	return propose(input, call, since, {
-		by,
-		id: call.id,
-		text: pruneStub(describe(received), received, input.tools.recall),
-	});
+	const text = pruneStub(name(received), received, input.tools.recall);
+	return propose(input, call, due, { by, id: call.id, text });
 }
 
 export function savingOf(proposals: readonly Proposal[]): number {
