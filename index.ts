@@ -31,7 +31,8 @@ export default function piDcp(pi: ExtensionAPI): void {
 			session = new Session(pi, ctx);
 			hook(syncTools)(undefined, ctx);
 		}
-		return Object.assign(session, { ctx });
+		session.ctx = ctx;
+		return session;
 	};
 	const hook =
 		<Event, Result>(handler: (session: Session, event: Event) => Result) =>

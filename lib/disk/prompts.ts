@@ -1,10 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Prompts } from "../core/config/schema.ts";
+import { PROMPT_NAMES, type Prompts } from "../core/config/prompts.ts";
 import { readUserFile } from "./config-files.ts";
-
-const NUDGES = ["soft-nudge", "strong-nudge", "hard-nudge", "iteration-nudge"] as const;
-const PROMPT_NAMES: (keyof Prompts)[] = ["compress-range", "compress-message", ...NUDGES, "summary"];
 
 const shipped = (name: string): string => readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");
 

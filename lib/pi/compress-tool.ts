@@ -8,10 +8,10 @@ import {
 	refusalText,
 	refuse,
 } from "../core/actions/compress.ts";
-import { textPart } from "../core/base/messages.ts";
+import { type Content, textPart } from "../core/base/messages.ts";
 import { counted, printable, short } from "../core/base/text.ts";
 import type { Config } from "../core/config/schema.ts";
-import type { Host } from "../core/policy/plan-input.ts";
+import type { Host, PlanInput } from "../core/policy/plan-input.ts";
 import { compressRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 import type { SentTool } from "./tools.ts";
@@ -50,6 +50,10 @@ async function objection(ctx: ExtensionContext, { decision, calls }: Compressed)
 	return isApproved ? undefined : refuse("declined", "The user wants to keep these results.");
 }
 
+function refused(input: PlanInput, refusal: Refusal): { content: Content; details: object } {
+	return { content: [textPart(refusalText(input, refusal))], details: { refused: true, reason: refusal.reason } };
+}
+
 export function compressTool(session: Session, settings: Pick<Host, "config" | "prompts">): ToolDefinition {
 	return {
 		...compressDefinition(settings),
@@ -61,12 +65,11 @@ export function compressTool(session: Session, settings: Pick<Host, "config" | "
 		prepareArguments: (args) => repair(settings.config.compress.mode, args),
 		async execute(_id, args, _signal, _update, ctx) {
 			const input = session.input();
-			const judged = compress(input, args as CompressArgs);
-			const mustAsk = !("reason" in judged) && input.config.compress.permission === "ask";
-			const outcome = (mustAsk && (await objection(ctx, judged))) || judged;
-			if ("reason" in outcome) {
-				return { content: [textPart(refusalText(input, outcome))], details: { refused: true, reason: outcome.reason } };
-			}
+			const outcome = compress(input, args as CompressArgs);
+			if ("reason" in outcome) return refused(input, outcome);
+			const refusal = input.config.compress.permission === "ask" && (await objection(ctx, outcome));
+			if (refusal) return refused(input, refusal);
+
 			const { decision, calls, saving } = outcome;
 			session.record(decision);
 			const freed = short(saving * input.counter.scale);

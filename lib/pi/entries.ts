@@ -19,7 +19,7 @@ export function followBranch(
 		let at = manager.getLeafEntry();
 		for (; at && at !== last; at = manager.getEntry(at.parentId ?? "")) added.push(at);
 		if (at !== last) branch = new Branch(sources);
-		last = manager.getLeafEntry();
+		last = at;
 		for (const entry of added.reverse()) {
 			const { receipts } = branch.savings;
 			const counted = receipts.length;
@@ -28,8 +28,10 @@ export function followBranch(
 			} catch {
 				branch.skipped++;
 			}
-			if (!stored.has(entry.id)) onNew(entry, receipts.slice(counted));
+			last = entry;
+			if (stored.has(entry.id)) continue;
 			stored.add(entry.id);
+			onNew(entry, receipts.slice(counted));
 		}
 		return branch;
 	};

@@ -1,5 +1,5 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { whyStillPruned } from "../core/policy/setup.ts";
+import { takesPart } from "../core/policy/setup.ts";
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";
@@ -34,7 +34,7 @@ export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
 export function syncTools(session: Session): void {
 	const { pi, tools, toolsToRestore } = session;
 	const input = session.input();
-	const isOff = session.unavailable || (input.whyOff() && !whyStillPruned(input));
+	const isOff = session.unavailable || !takesPart(input);
 	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
 	const wanted = isOff ? [] : [...compress, recallTool(session)];
 	for (const tool of wanted) register(session, tool);

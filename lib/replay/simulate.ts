@@ -15,7 +15,7 @@ import { type ModelFacts, unlistedModel } from "../core/model/profile.ts";
 import { type Catalog, Profiles } from "../core/model/profiles.ts";
 import { plan } from "../core/policy/plan.ts";
 import { type Host, type PlanInput, planInputOf } from "../core/policy/plan-input.ts";
-import { setupChange } from "../core/policy/setup.ts";
+import { setupChange, takesPart } from "../core/policy/setup.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
 import { Branch } from "../core/state/branch.ts";
 import { type SimulatedRequest, simulatedUsage } from "./provider.ts";
@@ -107,7 +107,7 @@ function request(run: Run, reply: AssistantMessage): { input: PlanInput; answere
 	const before = inputAt(run, reply);
 	const input = compactIfDue(run, before) ? inputAt(run, reply) : before;
 	const { ledger, counter, profile, transcript } = input;
-	branch.applyDecision(setupChange(input, input.whyOff() ? "" : run.toolDefinitions));
+	branch.applyDecision(setupChange(input, takesPart(input) ? run.toolDefinitions : ""));
 	branch.applyDecision(plan(input));
 
 	const shown = transcript.indexOf.keys().filter((id) => counter.shownTokens(id) > 0);

@@ -15,8 +15,8 @@ export function chart(points: readonly Point[], width: number, paint: Paint): st
 	const peak = peakOf(points);
 	const axis = short(peak).length;
 	const count = Math.max(2, Math.min(width - axis - 2, 120));
-	const stride = (points.length - 1) / (count - 1);
-	const columns = Array.from({ length: count }, (_, at) => points[Math.round(at * stride)]);
+	const indexAt = (column: number): number => Math.round((column * (points.length - 1)) / (count - 1));
+	const columns = Array.from({ length: count }, (_, column) => points[indexAt(column)]);
 	const rows = Array.from({ length: ROWS }, (_, row) => {
 		const filled = (tokens = 0): number =>
 			Math.round(8 * Math.min(1, Math.max(0, (ROWS * tokens) / peak - (ROWS - 1 - row))));

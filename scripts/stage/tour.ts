@@ -48,7 +48,7 @@ export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 		call("edit", { path: "NOTES.md", edits: [{ oldText: "the request.", newText: "the request from the ledger." }] }),
 		say("My notes are in NOTES.md."),
 		...rest.flatMap(readAll),
-		call("recall", { id: "r1", pattern: "export function" }),
+		call("recall", { id: "r1", pattern: "export class" }),
 		read("NOTES.md"),
 	];
 	return (request) => {

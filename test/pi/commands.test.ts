@@ -142,6 +142,19 @@ test("a change given during a request waits for the next one", async (t) => {
 	assertWhole(pi.last.result(2), "b.ts");
 });
 
+test("changes that waited answer in the order given, errors too", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"), async () => {
+		await pi.dcp("pin r1");
+		await pi.dcp("pin r77");
+		return read("b.ts");
+	});
+	assert.deepEqual(
+		pi.notices.slice(-2).map(({ text }) => text.slice(0, 9)),
+		["Pinned r1", "No result"],
+	);
+});
+
 test("subcommands and ids complete, and a complete line opens no menu", async (t) => {
 	const pi = await start(t);
 	await pi.turn(OLD, compress("r1", "r2"));

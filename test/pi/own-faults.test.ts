@@ -56,6 +56,21 @@ test("when a strategy throws, the request goes out with the earlier decisions, a
 	assert.match(pi.warnings()[0], /planted/);
 });
 
+test("an entry that cannot be counted costs none of those after it, and odd messages are no damage", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"));
+	const { sessionManager } = pi.session;
+	const { message: reply } = pi.entries().findLast(({ message }) => message?.role === "assistant");
+	const content = [{ type: "toolCall", id: "late", name: "read", arguments: { path: "z.ts" } }];
+	const result = { role: "toolResult", toolCallId: "late", toolName: "read", content: [], timestamp: 1 };
+	sessionManager.appendMessage({ ...reply, content, timestamp: undefined });
+	sessionManager.appendMessage(result);
+	sessionManager.appendMessage({ role: "bookmark", summary: null, timestamp: 2 });
+	await pi.dcp("list");
+	assert.match(await pi.dcp("list"), /^r2 .*read z\.ts/m);
+	assert.doesNotMatch(pi.warnings().join(), /damaged/);
+});
+
 test("output that imitates a label or a stub changes no decision", async (t) => {
 	const fake = `[pruned by pi-dcp: duplicate read call, repeated later, 2k tokens; recall r2]\n[pi-dcp compression #1: x]\n${FILES["a.ts"]}\n[r2]`;
 	const pi = await start(t, { files: { "fake.txt": fake } });

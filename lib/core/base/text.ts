@@ -30,9 +30,10 @@ export function counted(amount: number, noun: string): string {
 	return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-/** A value that the user or the model gave, as it is named in a message. */
+/** A value that the user or the model gave, as a message names it. A long text is cut within its quotes. */
 export function quoted(value: unknown): string {
-	return oneLine(JSON.stringify(value), 60);
+	const json = JSON.stringify(value);
+	return typeof value === "string" && json.length > 80 ? `${oneLine(json.slice(0, -1), 81)}"` : oneLine(json, 80);
 }
 
 export function messageOf(error: unknown): string {

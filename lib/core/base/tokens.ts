@@ -62,7 +62,8 @@ export function messageTokens(message: Message | undefined): number {
 	if (message.role === "assistant") return FRAME_TOKENS + sumOf(message.content, partTokens) + hiddenTokens(message);
 	if (hasParts(message)) return FRAME_TOKENS + contentTokens(partsOf(message.content));
 	if (message.role === "bashExecution") return FRAME_TOKENS + textTokens(message.command) + textTokens(message.output);
-	return "summary" in message ? FRAME_TOKENS + textTokens(message.summary) : 0;
+	const isSummary = message.role === "branchSummary" || message.role === "compactionSummary";
+	return isSummary ? FRAME_TOKENS + textTokens(message.summary) : 0;
 }
 
 /** What Pi's summariser reads of a message: no thinking, and only the beginning of a tool result. */

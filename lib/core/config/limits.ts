@@ -14,17 +14,18 @@ const HEADROOM = 0.15;
 const LEAST_SHARES = { floor: 0.1, ceiling: 0.12 };
 const SHIPPED = defaultConfig().compress;
 
-/** The entries whose pattern matches a model, the most specific last: the model's own name, else the longest pattern. */
-export function matching<Value>(entries: [pattern: string, value: Value][], model: string): [string, Value][] {
+/** From the shortest pattern to the longest, and then models' own names. `direction` -1 gives the reverse. */
+export function bySpecificity<Value>(entries: [pattern: string, value: Value][], direction = 1): [string, Value][] {
 	const rank = (pattern: string): number => (pattern.includes("*") ? pattern.length : Number.MAX_SAFE_INTEGER);
-	return entries.filter(([pattern]) => nameMatcher([pattern])(model)).sort(([a], [b]) => rank(a) - rank(b));
+	return entries.toSorted(([a], [b]) => direction * (rank(a) - rank(b)));
 }
 
 /** The limit that the user chose for a model, if any. The first-run file holds the shipped values, so those are no choice. */
 export function chosenLimit({ compress }: Config, bound: "Min" | "Max", model: string): Limit | undefined {
 	const [each, all] = [`model${bound}Limits`, bound === "Min" ? "minContextLimit" : "maxContextLimit"] as const;
 	const changed = Object.entries(compress[each]).filter(([key, value]) => value !== SHIPPED[each][key]);
-	return matching(changed.reverse(), model).at(-1)?.[1] ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
+	const forModel = bySpecificity(changed, -1).find(([pattern]) => nameMatcher([pattern])(model));
+	return forModel?.[1] ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
 }
 
 export function limitsFor(config: Config, { model, window }: Pick<ModelProfile, "model" | "window">): Limits {

@@ -1,6 +1,7 @@
+import { nameMatcher } from "../base/patterns.ts";
 import { messageOf, oneLine, quoted } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { chosenLimit, matching } from "./limits.ts";
+import { bySpecificity, chosenLimit } from "./limits.ts";
 import { type Policy, PRESETS } from "./policy.ts";
 import { type Config, defaultConfig, type Limit, nodeAt } from "./schema.ts";
 import { MIXED_SECTIONS, ourKeyFor, whyUnknown } from "./unknown-keys.ts";
@@ -135,34 +136,42 @@ function modelEntries(models: unknown): [pattern: string, keys: Section][] {
 	});
 }
 
-/** Lays a file's own keys. Returns a function that lays its keys for `model`, and then gives all its problems. */
-function layFile(config: Config, sources: Sources, file: ConfigFile, model: string): () => string[] {
+/** A file whose own keys are laid, with its entries for models still to come. */
+interface Laid {
+	readonly layer: Required<Layer>;
+	readonly entries: [pattern: string, keys: Section][];
+	readonly problems: string[];
+}
+
+function layFile(config: Config, sources: Sources, file: ConfigFile): Laid {
 	const problems: string[] = [];
 	const complain = (problem: () => string): void => {
-		if (problems.length <= MOST_PROBLEMS)
-			problems.push(problems.length < MOST_PROBLEMS ? problem() : "and more problems.");
+		if (problems.length > MOST_PROBLEMS) return;
+		problems.push(`${oneLine(file.path, 500)}: ${problems.length < MOST_PROBLEMS ? problem() : "and more problems."}`);
 	};
-	let entries: [string, Section][] = [];
+	const layer = { config, file, sources, complain };
 	try {
 		if (file.error) throw new Error(file.error);
 		const { value, repeated } = parseJsonc(file.text);
 		if (!isSection(value)) throw new Error("it must hold one object, in { }");
 		for (const { key, line } of repeated)
-			problems.push(`line ${line}: ${quoted(key)} is given again. The last one counts.`);
-		merge({ config, file, sources, complain }, value);
-		entries = modelEntries(value.models);
+			complain(() => `line ${line}: ${quoted(key)} is given again. The last one counts.`);
+		merge(layer, value);
+		return { layer, entries: modelEntries(value.models), problems };
 	} catch (error) {
-		problems.push(`${messageOf(error)}. The file is ignored.`);
+		complain(() => `${messageOf(error)}. The file is ignored.`);
+		return { layer, entries: [], problems };
 	}
-	return () => {
-		// Each entry is tried on a config of its own, so that the problems of those for other models are named too.
-		for (const [pattern, keys] of entries) {
-			const within: typeof complain = (problem) => complain(() => `in models.${oneLine(pattern)}, ${problem()}`);
-			merge({ config: defaultConfig(), file, complain: within }, keys);
-		}
-		for (const [, keys] of model ? matching(entries, model) : []) merge({ config, file, sources }, keys);
-		return problems.map((problem) => `${oneLine(file.path, 500)}: ${problem}`);
-	};
+}
+
+/** Entries for other models are laid over a config of their own, so that their problems are named too. */
+function layEntries({ layer, entries }: Laid, model: string): void {
+	for (const [pattern, keys] of bySpecificity(entries)) {
+		const target = model && nameMatcher([pattern])(model) ? layer : { config: defaultConfig(), file: layer.file };
+		const complain: Layer["complain"] = (problem) =>
+			layer.complain(() => `in models.${oneLine(pattern)}, ${problem()}`);
+		merge({ ...target, complain }, keys);
+	}
 }
 
 /**
@@ -175,8 +184,9 @@ export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolve
 		const sources = new Map();
 		const { keys, policy } = PRESETS[preset];
 		merge({ config }, keys);
-		const problems = files.map((file) => layFile(config, sources, file, model)).flatMap((finish) => finish());
-		problems.push(...resetHighFloors(config, sources));
+		const laid = files.map((file) => layFile(config, sources, file));
+		for (const file of laid) layEntries(file, model);
+		const problems = [...laid.flatMap((file) => file.problems), ...resetHighFloors(config, sources)];
 		return { config, policy, settings: settingsOf(config, "", sources), problems };
 	};
 	const balanced = layOver("balanced");

@@ -109,9 +109,6 @@ const ConfigSchema = section({
 });
 
 export type Config = Static<typeof ConfigSchema>;
-/** The texts in `prompts/`, which users can override by name. */
-export type Prompts = Record<`compress-${Config["compress"]["mode"]}` | `${NudgeLevel}-nudge` | "summary", string>;
-type NudgeLevel = Config["compress"]["nudgeForce"] | "hard" | "iteration";
 export type Limit = Config["compress"]["minContextLimit"];
 
 /** The parts of JSON Schema that the schema above uses. */

@@ -42,7 +42,8 @@ export function setInFile(file: ConfigFile, key: string, typed: string): { text:
 	const node = nodeAt(path);
 	const [problem] = resolveConfig([{ path: "", text: JSON.stringify(nested(path, given)) }]).problems;
 	if (problem) throw new Error(problem.slice(2).replace(/ (?:Using|It is ignored)[^.]*\.$/, ""));
-	if (!node || node.type === "object") throw new Error(`${oneLine(key)} is no single key. Press Tab to see those.`);
+	if (!node || node.type === "object")
+		throw new Error(`${oneLine(key)} is no single key of pi-dcp. Press Tab to see those.`);
 	const before = resolveConfig([file]).problems;
 	if (before.some((one) => one.endsWith("The file is ignored."))) throw new Error(before[0]);
 	const value = readValue(node, given);

@@ -1,4 +1,4 @@
-import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import { type Args, type Content, type Message, textPart, toolCallsOf } from "../base/messages.ts";
 import { messageTokens } from "../base/tokens.ts";
 import { type Call, callOf, labelNumber, USER_SHELL } from "./call.ts";
@@ -37,6 +37,8 @@ export class Conversation implements Moment {
 	/** The user asked for a compression in this turn. */
 	invited = false;
 	newest?: StoredMessage;
+	/** The last reply's calls that have no result yet, by their place in it. */
+	#unanswered = new Map<number, ToolCall>();
 
 	constructor(place: Place) {
 		this.place = place;
@@ -58,7 +60,10 @@ export class Conversation implements Moment {
 	}
 
 	add(id: string, message: Message): StoredMessage {
-		if (message.role === "assistant") this.step++;
+		if (message.role === "assistant") {
+			this.step++;
+			this.#unanswered = new Map(toolCallsOf(message).entries());
+		}
 		if (message.role === "user") this.turnStarts[++this.turn] = this.step;
 		this.messagesSinceUser = message.role === "user" ? 0 : this.messagesSinceUser + 1;
 		this.invited = message.role !== "user" && (this.invited || isInvitation(message));
@@ -82,20 +87,25 @@ export class Conversation implements Moment {
 			const part = { id: "", name: USER_SHELL, arguments: { command } };
 			return callOf(this.place, { ...where, position: 0 }, part, [textPart(output)], Boolean(exitCode) || cancelled);
 		}
-		if (message.role !== "toolResult" || !this.lastReply) return undefined;
-		const isOpen = (at: number): boolean => !this.steps.at(-1)?.results.some(({ call }) => call?.position === at);
-		const replyId = this.lastReply.id;
-		const parts = toolCallsOf(this.lastReply.message);
-		const position = parts.findIndex((part, at) => part.id === message.toolCallId && isOpen(at));
-		const part = parts[position];
-		return part && callOf(this.place, { ...where, replyId, position }, part, message.content, message.isError);
+		if (message.role !== "toolResult") return undefined;
+		const [position, part] = this.#unanswered.entries().find(([, { id }]) => id === message.toolCallId) ?? [0];
+		if (!part) return undefined;
+		this.#unanswered.delete(position);
+		return callOf(
+			this.place,
+			{ ...where, replyId: this.lastReply?.id, position },
+			part,
+			message.content,
+			message.isError,
+		);
 	}
 
 	/** Another extension has replaced or removed a message for good, perhaps to redact it. We forget what it said. */
 	replace(stored: StoredMessage, content: Content | undefined): void {
 		if (content && !("content" in stored.message)) return;
 		if (!content) this.live.delete(stored.id);
-		const blank = "command" in stored.message ? { command: "", output: "" } : { summary: "", content: content ?? [] };
+		const blank =
+			stored.message.role === "bashExecution" ? { command: "", output: "" } : { summary: "", content: content ?? [] };
 		const message = { ...stored.message, ...blank } as Message;
 		stored.message = message;
 		stored.tokens = messageTokens(message);

@@ -53,7 +53,8 @@ export class PiAlone {
 		const cut = cutKeeping(messages, profile.compaction.kept);
 		if (cut <= 0) return 0;
 		// Where the cut splits a turn, Pi summarises the turn's beginning by itself.
-		const turn = messages.findLastIndex(({ message }, at) => at === 0 || (at <= cut && message.role === "user"));
+		const lastUser = messages.slice(0, cut + 1).findLastIndex(({ message }) => message.role === "user");
+		const turn = Math.max(0, lastUser);
 		const read = (from: number, to: number): number =>
 			scale * sumOf(messages.slice(from, to), ({ message, tokens }) => summariserTokens(message, tokens));
 		const older = turn > 0 ? summaryOf(profile, this.#summary + read(0, turn)) : { tokens: this.#summary, dollars: 0 };

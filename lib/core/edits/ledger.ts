@@ -61,7 +61,10 @@ export class Ledger {
 			case "power":
 				this[decision.kind] = decision.on;
 				break;
-			default: {
+			case "pin":
+			case "unpin":
+			case "pin-all":
+			case "unpin-all": {
 				const { ids, path } = "id" in decision ? { ids: [decision.id] } : decision;
 				if (path) toggle(this.pinnedPaths, path, decision.kind === "pin-all");
 				for (const id of ids) toggle(this.pinned, id, decision.kind.startsWith("pin"));

@@ -1,6 +1,14 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { usageOf } from "../base/tokens.ts";
-import { type ModelFacts, type ModelProfile, type Observed, profileOf, type Route, unlistedModel } from "./profile.ts";
+import {
+	type ModelFacts,
+	type ModelProfile,
+	nameOfModel,
+	type Observed,
+	profileOf,
+	type Route,
+	unlistedModel,
+} from "./profile.ts";
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api" | "responseModel">;
 
@@ -32,8 +40,8 @@ export class Profiles {
 
 	/** Of the model that gave a reply, or that a request would go to. */
 	profileFor({ provider, model: id, api, responseModel: answeredAs }: Named): ModelProfile {
-		const name = `${provider}/${id}`;
-		const key = `${provider}/${id} ${answeredAs}`;
+		const name = nameOfModel({ provider, id });
+		const key = `${name} ${answeredAs}`;
 		const known = this.#known.get(key);
 		if (known) return known;
 		const { find, routeOf } = this.#catalog;
@@ -46,7 +54,7 @@ export class Profiles {
 
 	/** Returns whether the reply has taught something new. */
 	observe(reply: AssistantMessage): boolean {
-		const name = `${reply.provider}/${reply.model}`;
+		const name = nameOfModel({ provider: reply.provider, id: reply.model });
 		const before = this.#seen.get(name) ?? { wroteCache: false };
 		const wroteCache = before.wroteCache || usageOf(reply).cacheWrite > 0;
 		const dropped = reasoningDropped(reply) > 0 ? "dropped" : undefined;

@@ -28,6 +28,11 @@ export function whyStillPruned({
 	return `Unpruned, this session ${excess}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`;
 }
 
+/** Whether requests are to carry our edits and tools. */
+export function takesPart(input: PlanInput): boolean {
+	return !input.whyOff() || whyStillPruned(input) !== undefined;
+}
+
 /**
  * The setup, when it has changed. `definitions` are those of our tools, as sent. A session that we never took part in
  * is left untouched. Skipping an entry changes text that the model has seen, so it counts where that breaks reasoning.
@@ -35,7 +40,7 @@ export function whyStillPruned({
 export function setupChange(input: PlanInput, definitions: string): Setup | undefined {
 	const { skipped } = input.branch;
 	const recorded = input.ledger.setup;
-	const active = !input.whyOff() || whyStillPruned(input) !== undefined;
+	const active = takesPart(input);
 	const labels = active && input.tools.compress;
 	const toolHash = hash("sha256", definitions).slice(0, 8);
 	const isSame = recorded?.active === active && recorded.labels === labels && recorded.toolHash === toolHash;

@@ -71,7 +71,8 @@ export function change(session: Session, apply: Change): string {
 		return text;
 	};
 	if (session.ctx.isIdle()) return run();
-	session.waiting.push(() => answer(session, run));
+	// As a promise, an error takes as long as an answer, so they are shown in the order given.
+	session.waiting.push(() => answer(session, async () => run()));
 	return "This takes effect before the next request.";
 }
 

@@ -60,7 +60,7 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	const { values, positionals } = parseOptions(args, OPTIONS, USAGE);
 	const { svg, config, model: name, json = false } = values;
 	const absolute = (path: string): string => resolvePath(path, { cwd: host.cwd, home: homedir() });
-	if (!/\.svg$/i.test(svg ?? ".svg"))
+	if (svg !== undefined && !/\.svg$/i.test(svg))
 		throw new Error("The file after --svg must end in .svg, since it will be replaced.");
 	if (svg && !existsSync(dirname(absolute(svg)))) throw new Error(`There is no folder for ${svg}.`);
 	const settingsFor = config ? configToTry(absolute(config)) : host.settingsFor;

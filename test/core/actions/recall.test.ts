@@ -54,6 +54,15 @@ test("a query lists the pruned results that match, by label", async (t) => {
 	assert.match(found, /^r2 read b\.ts: b line 42 /m);
 	assert.doesNotMatch(found, /^r3/m);
 	assert.match(await pi.recall({ query: "absent" }), /^0 pruned results/);
+	assert.match(await pi.recall({ query: "a long query ".repeat(9) }), /^0 pruned results with "[a-z ]{79}…"\.$/);
+});
+
+test("a message that was redacted is recalled as redacted, whatever other fields it has", async (t) => {
+	const pi = await start(t);
+	const { sessionManager } = pi.session;
+	const id = sessionManager.appendMessage({ role: "user", content: "secret", command: "/login", timestamp: 1 });
+	sessionManager.appendContextEdit(id, { content: "redacted" });
+	assert.equal((await pi.turn(recall({ id: "m1" }))).result(-1), "redacted");
 });
 
 test("it warns when the file has been edited since, by a tool or otherwise", async (t) => {

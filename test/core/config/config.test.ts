@@ -233,3 +233,11 @@ test("a preset holds over the first-run file, the user's keys over the preset, a
 test("a problem in a model's entry is named, whichever model is in use", () => {
 	assert.match(resolve({ models: { "a/b": { debugg: true } } }).problems[0], /in models.a\/b, unknown key "debugg"/);
 });
+
+test("a problem in the model's entry names the value that is in force", () => {
+	const text = JSON.stringify({
+		compress: { permission: "deny" },
+		models: { "a/b": { compress: { permission: "no" } } },
+	});
+	assert.match(resolveConfig([{ path: "config.json", text }], "a/b").problems.join(), /Using "deny"\.$/);
+});
