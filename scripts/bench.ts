@@ -55,7 +55,8 @@ function addStep({ sessionManager }: AgentSession, step: number, [path, text]: [
 }
 
 function heapMegabytes(): number {
-	globalThis.gc?.();
+	// One collection can leave the session of the last measurement behind.
+	for (let round = 0; round < 8; round++) globalThis.gc?.();
 	return process.memoryUsage().heapUsed / 1e6;
 }
 

@@ -48,7 +48,7 @@ const rows = [
 const SIGHTS = {
 	"A fold": /^\[pi-dcp digest of your steps/,
 	"A compaction with no model": /^The conversation history.*\n\n<summary>\n\[pi-dcp digest/,
-	"A recall of the first file, long after it has gone": /^\d+: export function/,
+	"A recall of the first file, long after it has gone": /^\d+: export class/,
 };
 for (const [title, pattern] of Object.entries(SIGHTS)) {
 	const lines = pruned.texts
