@@ -36,8 +36,10 @@ export default function piDcp(pi: ExtensionAPI): void {
 	};
 	const hook =
 		<Event, Result>(handler: (session: Session, event: Event) => Result) =>
-		(event: Event, ctx: ExtensionContext): Result | undefined =>
-			open(ctx).guarded(() => handler(open(ctx), event));
+		(event: Event, ctx: ExtensionContext): Result | undefined => {
+			const opened = open(ctx);
+			return opened.guarded(() => handler(opened, event));
+		};
 	const refresh = hook((opened) => opened.showStatus());
 
 	yieldToOtherCompactions();

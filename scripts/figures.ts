@@ -2,10 +2,9 @@
 
 import { resolve } from "node:path";
 import { printable } from "../lib/core/base/text.ts";
-import { resolveConfig } from "../lib/core/config/resolve.ts";
 import type { ModelFacts } from "../lib/core/model/profile.ts";
-import { loadPrompts } from "../lib/disk/prompts.ts";
 import { replayOptions } from "../lib/pi/commands/replay.ts";
+import { settingsFrom } from "../lib/pi/home.ts";
 import { replayAll } from "../lib/replay/replay.ts";
 
 /** Dollars for a million tokens. A name decides the kind of cache, so each is one of its kind. */
@@ -29,26 +28,25 @@ if (!folder) {
 	process.exit(1);
 }
 const cwd = process.env.INIT_CWD ?? process.cwd();
-const { prompts } = loadPrompts();
 
 async function cell(
 	config: object,
 	window: number | undefined,
 	route: Pick<ModelFacts, "id" | "cost">,
 ): Promise<string> {
-	const settings = { ...resolveConfig([{ path: "", text: JSON.stringify(config) }]), prompts };
+	const settingsFor = settingsFrom([{ path: "", text: JSON.stringify(config) }]);
 	const model = { ...route, provider: "figures", api: "", contextWindow: window ?? 200_000 };
 	const host = {
 		cwd,
 		sessionDir: "",
-		settingsFor: () => settings,
+		settingsFor,
 		find: () => model,
 		compaction: { enabled: window !== undefined },
 		progress() {},
 	};
 	const { total, skipped } = await replayAll(
 		[resolve(cwd, folder ?? "")],
-		replayOptions(host, host.settingsFor, model),
+		replayOptions(host, settingsFor, model),
 		() => {},
 	);
 	if (total) return `${total.billRatio.toFixed(2)} (${total.refetches})`;

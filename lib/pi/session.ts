@@ -89,7 +89,8 @@ export class Session {
 	}
 
 	#activeTools(): Map<string, string> {
-		return new Map([...this.tools].filter(([name]) => this.pi.getActiveTools().includes(name)));
+		const active = this.pi.getActiveTools();
+		return new Map([...this.tools].filter(([name]) => active.includes(name)));
 	}
 
 	/** Without `messages`, the input is that of the stored conversation. */

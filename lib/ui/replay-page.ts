@@ -11,12 +11,13 @@ export function progressBar(task: string, share: number, name: string): string {
 	return `${task} ${"█".repeat(cells)}${"░".repeat(BAR_CELLS - cells)} ${Math.round(100 * share)}% ${oneLine(name, 40)}`;
 }
 
-export function longestOf({ sessions }: Pick<ReplayReport, "sessions">): Comparison | undefined {
+export function longestOf({ sessions }: ReplayReport): Comparison | undefined {
 	return sessions.toSorted((a, b) => b.steps - a.steps)[0];
 }
 
-function summaryLines({ sessions, total }: ReplayReport, width: number, paint: Paint): string[] {
-	const longest = longestOf({ sessions });
+function summaryLines(report: ReplayReport, width: number, paint: Paint): string[] {
+	const { sessions, total } = report;
+	const longest = longestOf(report);
 	if (!total || !longest) return ["There is no session to replay."];
 	const { priced, unpriced, without, with: pruned } = total;
 	const ratios = (one: typeof total): string[] =>

@@ -91,7 +91,12 @@ function quotations(heading: string, calls: readonly Call[]): Section {
 }
 
 /** What the work in hand depends on, most needed first. */
-function stateOfWork(input: PlanInput, calls: readonly Call[], isGone: (id: string) => boolean): Section[] {
+function stateOfWork(
+	input: PlanInput,
+	calls: readonly Call[],
+	files: FileLists,
+	isGone: (id: string) => boolean,
+): Section[] {
 	const { conversation, ledger, protection, policy } = input;
 	const todos = conversation.calls.filter(({ tool, failed }) => /todo/i.test(tool) && !failed);
 	const whole = todos.findLastIndex(({ args }) => !ONE_CHANGE.test(String(args.action)));
@@ -105,7 +110,6 @@ function stateOfWork(input: PlanInput, calls: readonly Call[], isGone: (id: stri
 	const at = (id = "", text = ""): Piece => ({ place: conversation.all.get(id)?.place ?? 0, text });
 	const summaries = ledger.activeCompressions().filter(({ replyId = "", summary }) => summary && isGone(replyId));
 	const folds = new Set(calls.flatMap(({ replyId = "" }) => ledger.editOn(replyId, "steps") ?? []));
-	const { readFiles, modifiedFiles } = filesIn(conversation, calls);
 	return [
 		quotations("The todo list", todo),
 		quotations("An answer that you were given", answers),
@@ -113,8 +117,8 @@ function stateOfWork(input: PlanInput, calls: readonly Call[], isGone: (id: stri
 		(room) =>
 			newest(summaries, room, ({ replyId, topic, summary }) => at(replyId, `Your summary of ${topic}: ${summary}`)),
 		(room) => newest([...folds], room, ({ ids, replacement }) => at(ids.at(-1), replacement.summary)),
-		list("Files changed", modifiedFiles),
-		list("Files read", readFiles),
+		list("Files changed", files.modifiedFiles),
+		list("Files read", files.readFiles),
 	];
 }
 
@@ -145,10 +149,12 @@ export function digestCompaction(input: PlanInput, firstKeptEntryId: string): Di
 	if (gone.length === 0 || tokensOf(pieces) > share(policy.wordsShare)) return undefined;
 
 	const calls = gone.flatMap(callsIn);
+	const files = filesIn(conversation, calls);
 	const answers = items.filter((item) => isStep(item) && item.results.length === 0);
 	const left = (): number => share(policy.digestShare) - tokensOf(pieces);
 	// The last answer is often the plan that is being carried out, so it gets more room than the rest.
-	for (const section of [...stateOfWork(input, calls, isGone), (room: number) => answersIn(answers.slice(-1), room)])
+	const lastAnswer: Section = (room) => answersIn(answers.slice(-1), room);
+	for (const section of [...stateOfWork(input, calls, files, isGone), lastAnswer])
 		pieces.push(...section(Math.min(left() / 2, share(policy.digestShare - policy.wordsShare))));
 	const room = Math.min(left(), share(policy.recordShare));
 	const older = answersIn(answers.slice(0, -1), room / 2);
@@ -158,5 +164,5 @@ export function digestCompaction(input: PlanInput, firstKeptEntryId: string): Di
 	});
 	const all = [...pieces, ...older, ...steps].sort((a, b) => Number(a.place > b.place) - Number(a.place < b.place));
 	const summary = all.map(({ text }) => text.toWellFormed()).join("\n");
-	return { summary, firstKeptEntryId, details: { ...filesIn(conversation, calls), ...OUR_COMPACTION } };
+	return { summary, firstKeptEntryId, details: { ...files, ...OUR_COMPACTION } };
 }

@@ -9,7 +9,7 @@ import type { Batch } from "../edits/decision.ts";
 import { type Edit, editOfPrune } from "../edits/edit.ts";
 import { render } from "../edits/render.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
-import { beatsCompacting, clears, keptTokens } from "../policy/line.ts";
+import { atMost, beatsCompacting, clears, keptTokens } from "../policy/line.ts";
 import { batchOf, pendingIn } from "../policy/pending.ts";
 import type { PlanInput } from "../policy/plan-input.ts";
 import { STUB_TOKENS } from "../policy/strategies/strategy.ts";
@@ -18,9 +18,9 @@ import { type DigestCompaction, digestCompaction } from "./compaction-digest.ts"
 /** Room for the summariser's instructions and its reply. */
 const SUMMARISER_SHARE = 0.85;
 
-/** Whether the pruned context is below Pi's line. With no count from the provider, ours may be too low. */
-export function isBelowLine({ counter, profile, policy, size }: PlanInput): boolean {
-	return size() * (counter.anchor ? 1 : policy.uncounted) < profile.compaction.above;
+/** Whether the pruned context is surely below Pi's line. */
+export function isBelowLine(input: PlanInput): boolean {
+	return atMost(input, input.size()) < input.profile.compaction.above;
 }
 
 /** The batch that gets the context clear of Pi's line, if that is cheaper than a compaction. */

@@ -16,13 +16,20 @@ export interface CompressArgs {
 	readonly summary: string;
 }
 
-type BadChoice = "protected_window_overlap" | "endpoint_not_found" | "ambiguous_id" | "missing_endpoints";
-type NoGain = "empty_range" | "empty_ids" | "empty_summary" | "no_savings";
 /** No other arguments would mend these. */
 const FORBIDDEN = ["manual_mode", "disabled", "no_ui", "declined"] as const;
 
 export interface Refusal {
-	readonly reason: BadChoice | NoGain | (typeof FORBIDDEN)[number];
+	readonly reason:
+		| "protected_window_overlap"
+		| "endpoint_not_found"
+		| "ambiguous_id"
+		| "missing_endpoints"
+		| "empty_range"
+		| "empty_ids"
+		| "empty_summary"
+		| "no_savings"
+		| (typeof FORBIDDEN)[number];
 	readonly detail: string;
 }
 
@@ -91,6 +98,10 @@ function isTooRecent({ conversation, protection }: PlanInput, call: Call): boole
 	return conversation.invited ? !protection.seen(call) : protection.inWindow(call);
 }
 
+function refusedThisTurn(input: PlanInput): Call[] {
+	return refusals(input).filter(({ turn }) => turn === input.conversation.turn);
+}
+
 /** Judges a `compress` call. A compression that it returns always makes the view smaller. */
 export function compress(input: PlanInput, args: CompressArgs): Compressed | Refusal {
 	const { conversation, ledger, protection } = input;
@@ -100,7 +111,7 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 	const named = select(input, args);
 	if ("reason" in named) return named;
 	// A call of compress stays in the request, so a second try need not repeat the summary of a refused one.
-	const refused = refusals(input).filter(({ turn }) => turn === conversation.turn);
+	const refused = refusedThisTurn(input);
 	const earlier = args.summary.trim() ? undefined : refused.findLast((call) => String(call.args.summary ?? "").trim());
 	const summary = String(earlier?.args.summary ?? args.summary).trim();
 	if (!summary) return refuse("empty_summary", "The summary is blank. Write what the results showed.");
@@ -117,8 +128,8 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 }
 
 function advice(input: PlanInput, { reason }: Refusal): string {
-	const { conversation, ledger, protection, config, policy } = input;
-	const inARow = refusals(input).filter(({ turn }) => turn === conversation.turn).length + 1;
+	const { ledger, protection, config, policy } = input;
+	const inARow = refusedThisTurn(input).length + 1;
 	if (inARow >= policy.mostRefusals) return "Do not call compress again in this turn. Go on with the task.";
 	if (FORBIDDEN.some((one) => one === reason)) return "Go on with the task without it.";
 	const isOpen = (call: Call): boolean =>

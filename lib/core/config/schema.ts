@@ -27,7 +27,17 @@ const shipped = (column: 1 | 2): Record<string, number> =>
 	Object.fromEntries(SHIPPED_LIMITS.flatMap((row) => row[0].map((model) => [model, row[column]])));
 
 /** Tools that return the answer of a person or a sub-agent, which is costly to get twice. */
-const COSTLY_ANSWERS = "ask ask_* ask-* askuser* question* interview agent *subagent* delegate*".split(" ");
+const COSTLY_ANSWERS = [
+	"ask",
+	"ask_*",
+	"ask-*",
+	"askuser*",
+	"question*",
+	"interview",
+	"agent",
+	"*subagent*",
+	"delegate*",
+];
 
 const strategy = (description: string) => ({
 	enabled: flag(true, description),

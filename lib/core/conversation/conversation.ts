@@ -31,8 +31,6 @@ export class Conversation implements Moment {
 	readonly live = new Map<string, StoredMessage>();
 	/** The step at which each turn began. */
 	readonly turnStarts = [0];
-	step = 0;
-	turn = 0;
 	messagesSinceUser = 0;
 	/** The user asked for a compression in this turn. */
 	invited = false;
@@ -42,6 +40,14 @@ export class Conversation implements Moment {
 
 	constructor(place: Place) {
 		this.place = place;
+	}
+
+	get step(): number {
+		return this.steps.length;
+	}
+
+	get turn(): number {
+		return this.turnStarts.length - 1;
 	}
 
 	get lastReply(): (StoredMessage & { message: AssistantMessage }) | undefined {
@@ -60,20 +66,21 @@ export class Conversation implements Moment {
 	}
 
 	add(id: string, message: Message): StoredMessage {
-		if (message.role === "assistant") {
-			this.step++;
-			this.#unanswered = new Map(toolCallsOf(message).entries());
-		}
-		if (message.role === "user") this.turnStarts[++this.turn] = this.step;
+		if (message.role === "user") this.turnStarts.push(this.step);
 		this.messagesSinceUser = message.role === "user" ? 0 : this.messagesSinceUser + 1;
 		this.invited = message.role !== "user" && (this.invited || isInvitation(message));
 		const call = this.#callEndedBy(id, message);
 		if (call) this.calls.push(call);
 		const place = message.role === "toolResult" ? (this.lastReply?.place ?? -1) : this.items.length;
-		const stored = { id, message, tokens: messageTokens(message), step: this.step, place, call };
+		const step = message.role === "assistant" ? this.step + 1 : this.step;
+		const stored = { id, message, tokens: messageTokens(message), step, place, call };
+		const item: Item = { first: stored, results: [] };
 		if (message.role === "toolResult") this.steps.at(-1)?.results.push(stored);
-		else this.items.push({ first: stored, results: [] });
-		if (message.role === "assistant") this.steps.push(this.items[place] as Item);
+		else this.items.push(item);
+		if (message.role === "assistant") {
+			this.steps.push(item);
+			this.#unanswered = new Map(toolCallsOf(message).entries());
+		}
 		this.all.set(id, stored);
 		this.live.set(id, stored);
 		this.newest = stored;

@@ -18,8 +18,6 @@ export function summaryOf(profile: ModelProfile, read: number): { tokens: number
 export class PiAlone {
 	readonly #context = new Map<StoredMessage, number>();
 	#summary = 0;
-	/** The step with which its context begins. */
-	firstStep = 0;
 	/** The system prompt and Pi's own tools. */
 	fixed = 0;
 	size = 0;
@@ -28,8 +26,12 @@ export class PiAlone {
 	/** Compactions that it needed at times when the real session had none. */
 	compactions = 0;
 
+	/** The step with which its context begins. */
+	get firstStep(): number {
+		return this.#context.keys().next().value?.step ?? 0;
+	}
+
 	carry(stored: StoredMessage, tokens: number): void {
-		if (this.#context.size === 0) this.firstStep = stored.step;
 		this.#context.set(stored, (this.#context.get(stored) ?? 0) + tokens);
 		this.size += tokens;
 	}
@@ -41,7 +43,6 @@ export class PiAlone {
 	/** Keeps the messages that pass `stays`, behind a summary of this size. */
 	cut(stays: (stored: StoredMessage) => boolean, summary: number): void {
 		for (const stored of this.#context.keys()) if (!stays(stored)) this.#context.delete(stored);
-		this.firstStep = this.#context.keys().next().value?.step ?? 0;
 		this.#summary = summary;
 		this.size = this.fixed + summary + sumOf([...this.#context.values()], Number);
 		this.cached = this.fixed;

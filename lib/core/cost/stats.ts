@@ -36,9 +36,19 @@ export interface Stats extends Tally {
 }
 
 export function emptyTally(): Tally {
-	const prunes = { dedupPruned: 0, errorInputsPurged: 0, staleReadsPruned: 0, agedOutputsPruned: 0 };
-	const savings = { net: { tokens: 0 }, byStrategy: {}, byModel: {}, byDay: {} };
-	return { sessionsTouched: 0, ...prunes, compressionsApplied: 0, tokensSaved: 0, ...savings };
+	return {
+		sessionsTouched: 0,
+		dedupPruned: 0,
+		errorInputsPurged: 0,
+		staleReadsPruned: 0,
+		agedOutputsPruned: 0,
+		compressionsApplied: 0,
+		tokensSaved: 0,
+		net: { tokens: 0 },
+		byStrategy: {},
+		byModel: {},
+		byDay: {},
+	};
 }
 
 export function countOf(tally: Tally, cause: Cause): number {

@@ -163,13 +163,10 @@ export function affectedBy({ conversation, ledger }: Source, ids: readonly strin
 export function tokensSavedBy(source: Source, transcript: Transcript, edits: readonly Edit[]): number {
 	const before = draftOf(source, transcript);
 	const after = draftOf(source, transcript, edits);
-	const ids = [...(after.proposed?.keys() ?? [])];
-	// A stub changes no other message than its own.
-	const areStubs = edits.every(({ part }) => part === "output");
-	const changed = areStubs ? ids.map((id) => source.conversation.all.get(id)) : affectedBy(source, ids);
-	return sumOf(changed, (stored) => {
-		const message = transcript.message(stored?.id);
-		if (!stored || !message) return 0;
-		return messageTokens(shown(before, stored, message)) - messageTokens(shown(after, stored, message));
+	return sumOf(affectedBy(source, [...(after.proposed?.keys() ?? [])]), (stored) => {
+		const message = transcript.message(stored.id);
+		const was = message && shown(before, stored, message);
+		const is = message && shown(after, stored, message);
+		return was === is ? 0 : messageTokens(was) - messageTokens(is);
 	});
 }

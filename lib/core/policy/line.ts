@@ -13,6 +13,11 @@ function growthOf({ conversation, counter, policy }: PlanInput): number {
 	return (counter.scale * sumOf(recent, tokensIn)) / (recent.length || 1) || 1;
 }
 
+/** The most that a size may really be. With no count from the provider, ours can be too low. */
+export function atMost({ counter, policy }: PlanInput, tokens: number): number {
+	return tokens * (counter.anchor ? 1 : policy.uncounted);
+}
+
 /** What a compaction keeps of the recent messages. In a small window Pi's setting would leave no room to work in. */
 export function keptTokens({ profile, policy }: PlanInput): number {
 	return Math.min(profile.compaction.kept, policy.protectedShare * profile.compaction.above);

@@ -6,24 +6,20 @@ import { short } from "../base/text.ts";
 import { textTokens } from "../base/tokens.ts";
 import type { Setup } from "../edits/decision.ts";
 import { passesLimits } from "./images.ts";
+import { atMost } from "./line.ts";
 import type { PlanInput } from "./plan-input.ts";
 
 /** Why earlier decisions stay in force although we are off, if they do: no request may pass the window. */
-export function whyStillPruned({
-	conversation,
-	ledger,
-	counter,
-	profile,
-	policy,
-	unprunedSize,
-}: PlanInput): string | undefined {
+export function whyStillPruned(input: PlanInput): string | undefined {
+	const { conversation, ledger, profile } = input;
 	if (!ledger.isActive || !ledger.hasPruned) return undefined;
 	const images = conversation.liveMessages().flatMap(({ message }) => imagesIn(message));
 	const held = { images: images.length, imageBytes: sumOf(images, ({ data }) => data.length) };
-	const isTooLong = unprunedSize() * (counter.anchor ? 1 : policy.uncounted) > profile.compaction.above;
-	if (!isTooLong && !passesLimits(profile, unprunedSize(), held)) return undefined;
+	const unpruned = input.unprunedSize();
+	const isTooLong = atMost(input, unpruned) > profile.compaction.above;
+	if (!isTooLong && !passesLimits(profile, unpruned, held)) return undefined;
 	const excess = isTooLong
-		? `is ${short(unprunedSize())} tokens, too much for a window of ${short(profile.window)}`
+		? `is ${short(unpruned)} tokens, too much for a window of ${short(profile.window)}`
 		: "has more images than the provider takes in one request";
 	return `Unpruned, this session ${excess}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`;
 }

@@ -1,4 +1,4 @@
-import type { Api, AssistantMessage, Context, Model, Tool } from "@earendil-works/pi-ai";
+import type { Api, AssistantMessage, Context, Model } from "@earendil-works/pi-ai";
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import { matchesKey } from "@earendil-works/pi-tui";
 import { isSent, type Message, sumOf, withoutThinking } from "../../core/base/messages.ts";
@@ -25,18 +25,19 @@ const FAILURES_IN_A_ROW = 3;
 type Request = Pick<Asked, "step"> & Record<"unpruned" | "pruned", Context>;
 
 /** The recorded replies pass as another model's, so that Pi leaves out thinking which is bound to their old prefix. */
-function requestFor({ pi, ctx, tools: ours }: Session, step: TrialStep): Request {
-	const active = pi.getAllTools().filter(({ name }) => pi.getActiveTools().includes(name));
+function requestsFor({ pi, ctx, tools: ours }: Session, steps: readonly TrialStep[]): Request[] {
+	const systemPrompt = ctx.getSystemPrompt();
+	const names = pi.getActiveTools();
+	const active = pi.getAllTools().filter(({ name }) => names.includes(name));
 	const tools = active.map(({ name, description, parameters }) => ({ name, description, parameters }));
 	const theirs = tools.filter(({ name }) => !ours.has(name));
 	const foreign = (one: Message): Message =>
 		one.role === "assistant" ? { ...withoutThinking(one), model: "recorded" } : one;
-	const contextOf = (messages: readonly Message[], tools: Tool[]): Context => ({
-		systemPrompt: ctx.getSystemPrompt(),
-		tools,
-		messages: convertToLlm(messages.map(foreign)),
-	});
-	return { step, unpruned: contextOf(step.unpruned, theirs), pruned: contextOf(step.pruned, tools) };
+	return steps.map((step) => ({
+		step,
+		unpruned: { systemPrompt, tools: theirs, messages: convertToLlm(step.unpruned.map(foreign)) },
+		pruned: { systemPrompt, tools, messages: convertToLlm(step.pruned.map(foreign)) },
+	}));
 }
 
 function estimateOf({ systemPrompt = "", tools, messages }: Context, { scale }: TrialStep): number {
@@ -107,7 +108,7 @@ export const trialCommand: Command = {
 		const steps = await sampleSteps(pathsToPlay(positionals, host), options, count, profile.compaction.above);
 		if (steps.length === 0) throw new Error("No recorded step has anything pruned. /dcp replay shows what was read.");
 
-		const requests = steps.map((step) => requestFor(session, step));
+		const requests = requestsFor(session, steps);
 		const question = questionAbout(requests, profile);
 		if (!values.yes && !ctx.hasUI) throw new Error(`${question} Nothing was sent: add --yes to go ahead.`);
 		if (!values.yes && !(await ctx.ui.confirm("Run the trial?", question))) return "Nothing was sent.";
