@@ -5,8 +5,8 @@ import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
 import { isSent } from "../lib/core/base/messages.ts";
 import { messageTokens } from "../lib/core/base/tokens.ts";
+import { Branch } from "../lib/core/branch.ts";
 import { profileOf } from "../lib/core/model/profile.ts";
-import { Branch } from "../lib/core/state/branch.ts";
 import { clock, start } from "./support/pi.ts";
 import { bash, call, compress, edit, idle, read, recall, say, think, together } from "./support/steps.ts";
 

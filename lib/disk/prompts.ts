@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { PROMPT_NAMES, type Prompts } from "../core/config/prompts.ts";
+import { PROMPT_NAMES, type Prompts } from "../core/config/schema.ts";
 import { readUserFile } from "./config-files.ts";
 
 const shipped = (name: string): string => readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");

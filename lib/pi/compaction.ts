@@ -3,9 +3,9 @@ import {
 	type SessionBeforeCompactEvent,
 	type SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
-import { batchInsteadOfCompaction, forSummariser, isBelowLine, ourCompaction } from "../core/actions/compaction.ts";
-import { filesIn } from "../core/actions/compaction-digest.ts";
-import type { PlanInput } from "../core/policy/plan-input.ts";
+import { filesIn } from "../core/compaction/digest.ts";
+import { batchInsteadOfCompaction, forSummariser, isBelowLine, ourCompaction } from "../core/compaction/plan.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 import type { Session } from "./session.ts";
 
 const LAST_RESORT = Symbol.for("pi-dcp.last-resort");

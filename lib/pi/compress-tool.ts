@@ -1,5 +1,9 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
+import { type Content, textPart } from "../core/base/messages.ts";
+import { counted, printable, short } from "../core/base/text.ts";
+import type { Config } from "../core/config/schema.ts";
+import type { Host, PlanInput } from "../core/pruning/plan-input.ts";
 import {
 	type CompressArgs,
 	type Compressed,
@@ -7,11 +11,7 @@ import {
 	type Refusal,
 	refusalText,
 	refuse,
-} from "../core/actions/compress.ts";
-import { type Content, textPart } from "../core/base/messages.ts";
-import { counted, printable, short } from "../core/base/text.ts";
-import type { Config } from "../core/config/schema.ts";
-import type { Host, PlanInput } from "../core/policy/plan-input.ts";
+} from "../core/tools/compress.ts";
 import { compressRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 import type { SentTool } from "./tools.ts";

@@ -1,10 +1,10 @@
 import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import { whyBlocked } from "../core/actions/guard.ts";
 import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
 import { render, renderMessage } from "../core/edits/render.ts";
-import { plan } from "../core/policy/plan.ts";
-import { whyStillPruned } from "../core/policy/setup.ts";
+import { plan } from "../core/pruning/plan.ts";
+import { whyStillPruned } from "../core/pruning/setup.ts";
 import { savedIn } from "../core/reports/saved.ts";
+import { whyBlocked } from "../core/tools/guard.ts";
 import { savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { keepLeavingSafe } from "./compaction.ts";

@@ -1,7 +1,7 @@
 import { identityOf, type Message, wordsIn } from "../core/base/messages.ts";
 import type { Conversation } from "../core/conversation/conversation.ts";
 import type { StoredMessage } from "../core/conversation/item.ts";
-import type { PlanInput } from "../core/policy/plan-input.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 
 /**
  * What other extensions do to the stored messages on their way out. A digest is sent in another role than what it

@@ -8,22 +8,22 @@ import {
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
+import type { Branch } from "../core/branch.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
 import { nameOfModel } from "../core/model/profile.ts";
-import { type Host, type PlanInput, planInputOf } from "../core/policy/plan-input.ts";
-import { setupChange } from "../core/policy/setup.ts";
-import type { Branch } from "../core/state/branch.ts";
+import { type Host, type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
+import { setupChange } from "../core/pruning/setup.ts";
 import { appendLog, type Facts, factsOf } from "../disk/log.ts";
 import { batchLine, compactionLine, statusLine } from "../ui/status.ts";
 import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
 import { Models } from "./models.ts";
+import { Summaries } from "./notes.ts";
 import { warn } from "./notify.ts";
 import { Received } from "./received.ts";
-import { Summaries } from "./summaries.ts";
 
 const UNREADABLE =
 	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";

@@ -1,5 +1,5 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { takesPart } from "../core/policy/setup.ts";
+import { takesPart } from "../core/pruning/setup.ts";
 import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";

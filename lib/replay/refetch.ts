@@ -4,7 +4,7 @@ import { partTokens } from "../core/base/tokens.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { quotedBy } from "../core/conversation/files.ts";
 import { renderMessage } from "../core/edits/render.ts";
-import type { PlanInput } from "../core/policy/plan-input.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 
 /** How far back a quoted line is looked for, which keeps the work linear. */
 const RECENT_CALLS = 500;

@@ -5,19 +5,19 @@ import {
 	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import { batchInsteadOfCompaction, ourCompaction } from "../core/actions/compaction.ts";
 import { isSent, type Message, sumOf } from "../core/base/messages.ts";
 import { messageTokens, summariserTokens, usageOf } from "../core/base/tokens.ts";
+import { Branch } from "../core/branch.ts";
+import { batchInsteadOfCompaction, ourCompaction } from "../core/compaction/plan.ts";
 import { cutKeeping } from "../core/conversation/item.ts";
 import { summaryOf } from "../core/cost/pi-alone.ts";
 import { ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
 import { type ModelFacts, unlistedModel } from "../core/model/profile.ts";
 import { type Catalog, Profiles } from "../core/model/profiles.ts";
-import { plan } from "../core/policy/plan.ts";
-import { type Host, type PlanInput, planInputOf } from "../core/policy/plan-input.ts";
-import { setupChange, takesPart } from "../core/policy/setup.ts";
+import { plan } from "../core/pruning/plan.ts";
+import { type Host, type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
+import { setupChange, takesPart } from "../core/pruning/setup.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
-import { Branch } from "../core/state/branch.ts";
 import { type SimulatedRequest, simulatedUsage } from "./provider.ts";
 import type { Recording } from "./recording.ts";
 import { neededAgain, refetchStep } from "./refetch.ts";

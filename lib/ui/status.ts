@@ -4,7 +4,7 @@ import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import type { Batch, Cause } from "../core/edits/decision.ts";
-import type { PlanInput } from "../core/policy/plan-input.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { type Saved, savedIn } from "../core/reports/saved.ts";
 
 const NOUNS: Record<Cause, string> = {

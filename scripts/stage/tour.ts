@@ -26,13 +26,14 @@ function readAll(folder: string): Part[] {
 /** Puts the files in place, and returns the model. It skips the calls of tools that it does not have. */
 export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 	cpSync(join(ROOT, "lib"), join(cwd, "lib"), { recursive: true });
-	const core = ["state", "cost", "edits", "policy", "actions"].flatMap((folder) => readAll(`lib/core/${folder}`));
+	const folders = ["cost", "edits", "pruning", "compaction", "tools"];
+	const core = [read("lib/core/branch.ts"), ...folders.flatMap((folder) => readAll(`lib/core/${folder}`))];
 	const rest = [
 		"pi/commands",
 		"ui",
 		"disk",
 		"replay",
-		"core/policy/strategies",
+		"core/pruning/strategies",
 		"core/config",
 		"core/conversation",
 		"core/reports",
@@ -42,7 +43,7 @@ export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 		call("compress", { startToolCallId: "r1", endToolCallId: "r5", topic: "the planner's state", summary: SUMMARY }),
 		...core.slice(16),
 		say("Strategies propose, protection filters, and timing commits when the rewrite pays."),
-		read("lib/core/policy/plan.ts"),
+		read("lib/core/pruning/plan.ts"),
 		...readAll("lib/pi"),
 		call("write", { path: "NOTES.md", content: "The context hook plans, and then renders the request.\n" }),
 		call("edit", { path: "NOTES.md", edits: [{ oldText: "the request.", newText: "the request from the ledger." }] }),

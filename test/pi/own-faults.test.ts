@@ -48,7 +48,7 @@ test("when a strategy throws, the request goes out with the earlier decisions, a
 	await pi.pruned(WORK);
 
 	const broken = "let calls = 0; export const staleReads = () => { throw new Error('planted ' + calls++); };";
-	await pi.restart({ load: [copyOfExtension({ "lib/core/policy/strategies/stale-reads.ts": broken })] });
+	await pi.restart({ load: [copyOfExtension({ "lib/core/pruning/strategies/stale-reads.ts": broken })] });
 	const sent = await pi.turn(idle(3));
 	assert.match(sent.result(1), /duplicate/);
 	assert.equal(pi.rewrites, 1);

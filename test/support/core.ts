@@ -1,10 +1,10 @@
 // The pure core with no Pi around it, for table tests. The provider here counts exactly as we estimate.
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import { Branch } from "../../lib/core/branch.ts";
 import { resolveConfig } from "../../lib/core/config/resolve.ts";
 import { Profiles } from "../../lib/core/model/profiles.ts";
-import { pendingIn } from "../../lib/core/policy/pending.ts";
-import { planInputOf } from "../../lib/core/policy/plan-input.ts";
-import { Branch } from "../../lib/core/state/branch.ts";
+import { pendingIn } from "../../lib/core/pruning/pending.ts";
+import { planInputOf } from "../../lib/core/pruning/plan-input.ts";
 
 /** Dollars for a million tokens, chosen so that a rewrite costs ten reads more than a hit. */
 export const COST = { input: 11, output: 10, cacheRead: 1, cacheWrite: 0 };

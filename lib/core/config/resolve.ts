@@ -2,8 +2,8 @@ import { nameMatcher } from "../base/patterns.ts";
 import { messageOf, oneLine, quoted } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { bySpecificity, chosenLimit } from "./limits.ts";
-import { type Policy, PRESETS } from "./policy.ts";
 import { type Config, defaultConfig, type Limit, nodeAt } from "./schema.ts";
+import { type Policy, PRESETS } from "./tuning.ts";
 import { MIXED_SECTIONS, ourKeyFor, whyUnknown } from "./unknown-keys.ts";
 import { allowedBy, readValue } from "./values.ts";
 

@@ -170,3 +170,15 @@ export function editorSchema(): object {
 	const properties = { $schema: { type: "string" }, ...plain.properties };
 	return { $schema: "http://json-schema.org/draft-07/schema#", title: "pi-dcp config", ...plain, properties };
 }
+
+/** The files in `prompts/`, which users can override by name. */
+export const PROMPT_NAMES = [
+	"compress-range",
+	"compress-message",
+	"soft-nudge",
+	"strong-nudge",
+	"hard-nudge",
+	"iteration-nudge",
+	"summary",
+] as const;
+export type Prompts = Record<(typeof PROMPT_NAMES)[number], string>;

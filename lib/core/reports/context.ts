@@ -9,9 +9,9 @@ import { type ByCause, noneByCause } from "../cost/token-counter.ts";
 import type { Cause } from "../edits/decision.ts";
 import { causeOf, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
-import { type Pending, pendingIn } from "../policy/pending.ts";
-import type { PlanInput } from "../policy/plan-input.ts";
-import { timing } from "../policy/timing.ts";
+import { type Pending, pendingIn } from "../pruning/pending.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { timing } from "../pruning/timing.ts";
 import { type Saved, savedIn } from "./saved.ts";
 
 export const CATEGORIES = ["system", "user", "assistant", "toolInputs", "toolOutput", "summaries", "stubs"] as const;

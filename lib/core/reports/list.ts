@@ -5,9 +5,9 @@ import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
 import type { Cause } from "../edits/decision.ts";
 import { causeOf } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
-import { pendingIn } from "../policy/pending.ts";
-import type { PlanInput } from "../policy/plan-input.ts";
-import { workingSet } from "../policy/working-set.ts";
+import { pendingIn } from "../pruning/pending.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { workingSet } from "../pruning/working-set.ts";
 
 export interface Row {
 	readonly call: Call;

@@ -1,4 +1,4 @@
-import type { PlanInput } from "../policy/plan-input.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
 
 export interface Saved {
 	readonly tokens: number;

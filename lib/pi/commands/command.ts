@@ -3,7 +3,7 @@ import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/
 import type { Component } from "@earendil-works/pi-tui";
 import { messageOf } from "../../core/base/text.ts";
 import type { Decision } from "../../core/edits/decision.ts";
-import type { PlanInput } from "../../core/policy/plan-input.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { type Page, plainText } from "../../ui/page.ts";
 import { panel, type Screen } from "../../ui/panel.ts";
 import { say } from "../notify.ts";
@@ -92,3 +92,5 @@ export function parseOptions<Options extends ParseArgsOptionsConfig>(args: strin
 		throw new Error(`${messageOf(error).split(". ")[0]}.\nUsage: ${usage}`);
 	}
 }
+
+export const JSON_OPTION = { takes: "[--json]", accepts: /^(?:--json)?$/, choices: ["--json"] };

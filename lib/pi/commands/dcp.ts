@@ -3,11 +3,19 @@ import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
+import { compressCommand } from "./compress.ts";
+import { configCommand } from "./config.ts";
+import { contextCommand } from "./context.ts";
+import { undoCommand } from "./decompress.ts";
+import { listCommand } from "./list.ts";
+import { manualCommand } from "./manual.ts";
+import { powerCommand } from "./off.ts";
+import { keepCommand } from "./pin.ts";
+import { pruneCommand } from "./prune.ts";
 import { replayCommand } from "./replay.ts";
-import { keepCommand, pruneCommand } from "./results.ts";
-import { configCommand, contextCommand, listCommand, statsCommand } from "./see.ts";
 import { setCommand } from "./set.ts";
-import { compressCommand, manualCommand, powerCommand, sweepCommand, undoCommand } from "./steer.ts";
+import { statsCommand } from "./stats.ts";
+import { sweepCommand } from "./sweep.ts";
 import { trialCommand } from "./trial.ts";
 
 const COMMANDS = new Map<string, Command>([

@@ -1,6 +1,6 @@
 import { keysOf, nodeAt } from "../../core/config/schema.ts";
 import { pathOfKey, setInFile } from "../../core/config/set.ts";
-import type { PlanInput } from "../../core/policy/plan-input.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { syncTools } from "../tools.ts";
 import type { Choice, Command } from "./command.ts";
 

@@ -4,9 +4,9 @@ import type { Compression } from "../edits/decision.ts";
 import { editsOf } from "../edits/edit.ts";
 import { tokensSavedBy } from "../edits/render.ts";
 import { compressionMarker, extentOf, inMarker, labelFor, shortTitleOf, wayBack, whyNotOne } from "../edits/stubs.ts";
-import { refusals } from "../policy/nudge.ts";
-import type { PlanInput } from "../policy/plan-input.ts";
-import { bestSpan } from "../policy/span.ts";
+import { refusals } from "../pruning/nudge.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { bestSpan } from "../pruning/span.ts";
 
 export interface CompressArgs {
 	readonly startToolCallId?: string;

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { writeFiles } from "../../../scripts/stage/scratch.ts";
-import { assertWhole, GONE, start } from "../../support/pi.ts";
-import { compress, FILES, idle, read, recall } from "../../support/steps.ts";
+import { writeFiles } from "../../scripts/stage/scratch.ts";
+import { assertWhole, GONE, start } from "../support/pi.ts";
+import { compress, FILES, idle, read, recall } from "../support/steps.ts";
 
 async function worked(t) {
 	const pi = await start(t);

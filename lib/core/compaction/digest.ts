@@ -10,7 +10,7 @@ import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.t
 import { shortPath } from "../conversation/paths.ts";
 import { OUR_COMPACTION } from "../edits/decision.ts";
 import { asData, callLine, stepText } from "../edits/digest.ts";
-import type { PlanInput } from "../policy/plan-input.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
 
 /** One line or paragraph, and where in the conversation it belongs. */
 interface Piece {

@@ -1,14 +1,13 @@
 import type { Message } from "../base/messages.ts";
 import { nameMatcher } from "../base/patterns.ts";
+import type { Branch } from "../branch.ts";
 import { type Limits, limitsFor } from "../config/limits.ts";
-import type { Policy } from "../config/policy.ts";
-import type { Prompts } from "../config/prompts.ts";
-import type { Config } from "../config/schema.ts";
+import type { Config, Prompts } from "../config/schema.ts";
+import type { Policy } from "../config/tuning.ts";
 import type { Call } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/item.ts";
 import { readTranscript, type Transcript } from "../conversation/transcript.ts";
 import type { ModelProfile } from "../model/profile.ts";
-import type { Branch } from "../state/branch.ts";
 import { type Protection, protectionOf } from "./protection.ts";
 
 /** What Pi and the user's files say at the moment of a request. */

@@ -1,11 +1,11 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { type Summary, summaryFrom, summaryRequest, withSummary } from "../core/actions/summary.ts";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { usageOf } from "../core/base/tokens.ts";
+import { type Summary, summaryFrom, summaryRequest, withSummary } from "../core/compaction/notes.ts";
 import type { Conversation } from "../core/conversation/conversation.ts";
 import { type Batch, SUMMARY_USAGE } from "../core/edits/decision.ts";
-import type { PlanInput } from "../core/policy/plan-input.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { modelNamed } from "./models.ts";
 import type { Session } from "./session.ts";
 

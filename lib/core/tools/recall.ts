@@ -1,11 +1,11 @@
 import { type Content, imagesIn, textOf, textPart, wordsIn } from "../base/messages.ts";
 import { counted, head, oneLine, quoted } from "../base/text.ts";
+import type { Branch } from "../branch.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { callsIn, type Item, messageLabel } from "../conversation/item.ts";
 import { causeOf } from "../edits/render.ts";
 import { titleOf, whyNotOne } from "../edits/stubs.ts";
-import type { Branch } from "../state/branch.ts";
 
 export interface RecallArgs {
 	readonly id?: string;

@@ -1,14 +1,14 @@
 // Each threshold of the policy, from both sides. A number is the first step at which something happens.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { batchInsteadOfCompaction, isBelowLine } from "../../../lib/core/actions/compaction.ts";
+import { batchInsteadOfCompaction, isBelowLine } from "../../../lib/core/compaction/plan.ts";
 import { limitsFor } from "../../../lib/core/config/limits.ts";
 import { defaultConfig } from "../../../lib/core/config/schema.ts";
-import { backOffOf } from "../../../lib/core/policy/back-off.ts";
-import { beatsCompacting, clears } from "../../../lib/core/policy/line.ts";
-import { nudge } from "../../../lib/core/policy/nudge.ts";
-import { batchOf, pendingIn } from "../../../lib/core/policy/pending.ts";
-import { plan } from "../../../lib/core/policy/plan.ts";
+import { backOffOf } from "../../../lib/core/pruning/back-off.ts";
+import { beatsCompacting, clears } from "../../../lib/core/pruning/line.ts";
+import { nudge } from "../../../lib/core/pruning/nudge.ts";
+import { batchOf, pendingIn } from "../../../lib/core/pruning/pending.ts";
+import { plan } from "../../../lib/core/pruning/plan.ts";
 import { COST, NO_FLOOR, scripted, stepsUntil } from "../../support/core.ts";
 
 const table = (name, rows) => {

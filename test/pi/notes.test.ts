@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { summaryFrom } from "../../lib/core/actions/summary.ts";
+import { summaryFrom } from "../../lib/core/compaction/notes.ts";
 import { clock, start } from "../support/pi.ts";
 import { bash, call, cats, FILES, idle, say } from "../support/steps.ts";
 

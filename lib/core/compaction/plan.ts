@@ -9,11 +9,11 @@ import type { Batch } from "../edits/decision.ts";
 import { type Edit, editOfPrune } from "../edits/edit.ts";
 import { render } from "../edits/render.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
-import { atMost, beatsCompacting, clears, keptTokens } from "../policy/line.ts";
-import { batchOf, pendingIn } from "../policy/pending.ts";
-import type { PlanInput } from "../policy/plan-input.ts";
-import { STUB_TOKENS } from "../policy/strategies/strategy.ts";
-import { type DigestCompaction, digestCompaction } from "./compaction-digest.ts";
+import { atMost, beatsCompacting, clears, keptTokens } from "../pruning/line.ts";
+import { batchOf, pendingIn } from "../pruning/pending.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { STUB_TOKENS } from "../pruning/strategies/strategy.ts";
+import { type DigestCompaction, digestCompaction } from "./digest.ts";
 
 /** Room for the summariser's instructions and its reply. */
 const SUMMARISER_SHARE = 0.85;

@@ -10,10 +10,10 @@ import { readTranscript, type Transcript } from "../conversation/transcript.ts";
 import type { Batch } from "../edits/decision.ts";
 import { asData, callLine, stepText } from "../edits/digest.ts";
 import type { ModelProfile } from "../model/profile.ts";
-import { beatsCompacting } from "../policy/line.ts";
-import { pendingIn } from "../policy/pending.ts";
-import type { PlanInput } from "../policy/plan-input.ts";
-import { timing } from "../policy/timing.ts";
+import { beatsCompacting } from "../pruning/line.ts";
+import { pendingIn } from "../pruning/pending.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { timing } from "../pruning/timing.ts";
 
 /** The text that asks for notes on some calls, and equally the notes. */
 export interface Summary {

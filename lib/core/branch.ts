@@ -1,19 +1,19 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type Content, hasThinking, isSent, type Message, partsOf } from "../base/messages.ts";
-import { usageOf } from "../base/tokens.ts";
-import { showsAny } from "../conversation/call.ts";
-import { Conversation } from "../conversation/conversation.ts";
-import { isStep, type StoredMessage } from "../conversation/item.ts";
-import type { Place } from "../conversation/paths.ts";
-import { Cache } from "../cost/cache.ts";
-import { Refetches } from "../cost/refetches.ts";
-import { Savings } from "../cost/savings.ts";
-import { TokenCounter } from "../cost/token-counter.ts";
-import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "../edits/decision.ts";
-import { Ledger } from "../edits/ledger.ts";
-import { affectedBy, type Source } from "../edits/render.ts";
-import type { Profiles } from "../model/profiles.ts";
+import { type Content, hasThinking, isSent, type Message, partsOf } from "./base/messages.ts";
+import { usageOf } from "./base/tokens.ts";
+import { showsAny } from "./conversation/call.ts";
+import { Conversation } from "./conversation/conversation.ts";
+import { isStep, type StoredMessage } from "./conversation/item.ts";
+import type { Place } from "./conversation/paths.ts";
+import { Cache } from "./cost/cache.ts";
+import { Refetches } from "./cost/refetches.ts";
+import { Savings } from "./cost/savings.ts";
+import { TokenCounter } from "./cost/token-counter.ts";
+import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "./edits/decision.ts";
+import { Ledger } from "./edits/ledger.ts";
+import { affectedBy, type Source } from "./edits/render.ts";
+import type { Profiles } from "./model/profiles.ts";
 
 /** What reading a branch needs from Pi. */
 export interface Sources {

@@ -1,7 +1,7 @@
 // A line is a size past which each step costs more: where Pi compacts, or where a dearer price tier begins.
 
 import { sumOf } from "../base/messages.ts";
-import type { Policy } from "../config/policy.ts";
+import type { Policy } from "../config/tuning.ts";
 import { tokensIn } from "../conversation/item.ts";
 import { summaryOf } from "../cost/pi-alone.ts";
 import { type Rates, ratesAt } from "../model/profile.ts";

@@ -1,0 +1,27 @@
+import { oneLine } from "../../core/base/text.ts";
+import { type Row, rowsOf } from "../../core/reports/list.ts";
+import { originalOf } from "../../core/tools/recall.ts";
+import { type ListSource, listBrowser, listPage } from "../../ui/list.ts";
+import { answer, type Command, change, JSON_OPTION, overlay, requireOn } from "./command.ts";
+import { keep } from "./pin.ts";
+
+export const listCommand: Command = {
+	...JSON_OPTION,
+	takes: "[words] [--json]",
+	accepts: /^(?:(?:--json|[^\s-]\S*)(?:\s+|$))*$/,
+	summary: "Browse what is pruned, pending and kept",
+	run(session, argument, ctx) {
+		requireOn(session.input());
+		const filter = oneLine(argument.replace("--json", ""));
+		const rows = (words: string): Row[] => rowsOf(session.input(), words);
+		const plain = ({ call, ...row }: Row): object => ({ label: call.label, tool: call.tool, ...row });
+		if (argument.includes("--json")) return JSON.stringify(rows(filter).map(plain));
+		if (ctx.mode !== "tui" || rows("").length === 0) return listPage(rows(filter), filter);
+		const source: ListSource = {
+			rows,
+			original: (call) => originalOf(session.catchUp(), call),
+			act: (verb, call) => answer(session, () => change(session, keep(verb, [call.label]))),
+		};
+		return overlay(ctx, (screen) => listBrowser(source, screen, filter));
+	},
+};

@@ -1,0 +1,39 @@
+import { counted, oneLine, short } from "../../core/base/text.ts";
+import { batchOf, pendingIn } from "../../core/pruning/pending.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { type Proposal, proposeStub } from "../../core/pruning/strategies/strategy.ts";
+import { type Command, change, requireOn, wordsOfLine } from "./command.ts";
+import { choicesIn, named, recordPriced, select } from "./results.ts";
+
+/** The user's word overrides the protected window and the working set, but no other protection. */
+function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
+	const { keeps, seen } = input.protection;
+	const calls = words.flatMap((word) => {
+		const { calls: some } = select(input, word, "prune");
+		if (some.length === 0) throw new Error(`No result shows ${oneLine(word)}.\nUsage: /dcp prune [label|path]`);
+		return some;
+	});
+	return [...new Set(calls)].flatMap((call) => {
+		const obstacle = keeps(call) ?? (seen(call) ? undefined : "the model has not seen it yet");
+		if (obstacle) throw new Error(`${named([call])} stays: ${obstacle}. Nothing was pruned.`);
+		const proposal = proposeStub(input, call, "aged", 0);
+		return proposal.saving > 0 && !input.ledger.stubOf(call.id) ? proposal : [];
+	});
+}
+
+export const pruneCommand: Command = {
+	takes: "[label|path]",
+	summary: "Prune these, or what is pending, now",
+	accepts: /^/,
+	choices: (input) => choicesIn(input, ["pending", "kept"]),
+	run: (session, line) =>
+		change(session, (input, record) => {
+			requireOn(input);
+			const proposals = line ? proposalsFor(input, wordsOfLine(line)) : pendingIn(input).proposals;
+			if (!proposals[0]) return line ? "That is already pruned, or no larger than its stub." : "Nothing is pending.";
+			const size = input.size();
+			const cost = recordPriced(input, record, batchOf(input, proposals, "/dcp prune"));
+			const count = new Set(proposals.flatMap(({ calls }) => calls)).size;
+			return `Pruned ${counted(count, "item")}, about ${short(size - input.size())} tokens. ${cost}`;
+		}),
+};
