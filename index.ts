@@ -1,6 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
-import { beforeCompaction, compactIfTooLarge, yieldToOtherCompactions } from "./lib/pi/compaction.ts";
+import { afterRun, beforeCompaction, yieldToOtherCompactions } from "./lib/pi/compaction.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
 import {
 	checkToolCall,
@@ -9,12 +9,12 @@ import {
 	removeFolded,
 	settle,
 	shutDown,
+	syncTools,
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
 import { Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
-import { rememberTools, syncTools } from "./lib/pi/tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
 
 export default function piDcp(pi: ExtensionAPI): void {
@@ -31,7 +31,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 			session = new Session(pi, ctx);
 			hook(syncTools)(undefined, ctx);
 		}
-		session.ctx = ctx;
+		session.useContext(ctx);
 		return session;
 	};
 	const hook =
@@ -55,16 +55,19 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
 	pi.on("session_compact", refresh);
-	pi.on("session_before_tree", hook(rememberTools));
+	pi.on(
+		"session_before_tree",
+		hook((opened) => opened.tools.remember()),
+	);
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);
-	pi.on("agent_settled", hook(compactIfTooLarge));
+	pi.on("agent_settled", hook(afterRun));
 	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(shutDown));
 
 	pi.registerFlag(OFF_FLAG, { type: "boolean", description: "Turn pi-dcp off for this run" });
 	pi.registerEntryRenderer(ENTRY_TYPE, (entry, { expanded }, theme) =>
-		renderEntry(entry.data, expanded, theme, session?.home.settingsFor().config),
+		renderEntry(entry.data, expanded, theme, session?.settings.config),
 	);
 
 	// Commands, panels and replay load on first use, which keeps them out of Pi's start.

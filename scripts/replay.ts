@@ -3,11 +3,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InMemoryCredentialStore, InMemoryModelsStore } from "@earendil-works/pi-ai";
-import { getAgentDir, ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { printable } from "../lib/core/base/text.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
 import { readSettings } from "../lib/pi/home.ts";
-import { compactionOnDisk } from "../lib/pi/models.ts";
 import { plainText } from "../lib/ui/page.ts";
 import { replayPage } from "../lib/ui/replay-page.ts";
 
@@ -17,7 +16,7 @@ const sessionDir = join(getAgentDir(), "sessions", `--${cwd.replace(/^[/\\]/, ""
 
 try {
 	const settingsFor = readSettings(undefined);
-	for (const problem of settingsFor().problems) console.error(printable(problem));
+	for (const problem of settingsFor("").problems) console.error(printable(problem));
 	const models = await ModelRuntime.create({
 		credentials: new InMemoryCredentialStore(),
 		// Pi creates its store of model catalogs where there is none.
@@ -25,7 +24,8 @@ try {
 		allowModelNetwork: false,
 	});
 	const find = models.getModel.bind(models);
-	const compaction = compactionOnDisk(cwd);
+	const pis = SettingsManager.create(cwd);
+	const compaction = { ...pis.getGlobalSettings().compaction, ...pis.getProjectSettings().compaction };
 	const host = { cwd, sessionDir, settingsFor, find, compaction, progress: showProgress };
 	const { report, json } = await runReplay(process.argv.slice(2), host);
 	console.log(json ? JSON.stringify(report) : plainText(replayPage(report)));

@@ -127,9 +127,9 @@ function assertSummariesOnce(pi, request) {
 const sizeChecker = (memory, id) => (pi) =>
 	pi.on("context_with_system", ({ messages }, ctx) => {
 		const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
-		const place = { cwd: ctx.cwd, home: process.env.HOME };
+		const folders = { cwd: ctx.cwd, home: process.env.HOME };
 		const profiles = { profileFor: () => profile, observe: () => false };
-		const branch = new Branch({ place, profiles, messagesOf: sessionEntryToContextMessages });
+		const branch = new Branch({ folders, profiles, messagesOf: sessionEntryToContextMessages });
 		for (const entry of ctx.sessionManager.getBranch()) branch.applyEntry(entry);
 		const sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
 		if (sent !== branch.counter.shown) memory.broken ??= new Error(`${sent} sent, ${branch.counter.shown} predicted`);

@@ -2,22 +2,21 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Content, hasThinking, isSent, type Message, partsOf } from "./base/messages.ts";
 import { usageOf } from "./base/tokens.ts";
-import { showsAny } from "./conversation/call.ts";
 import { Conversation } from "./conversation/conversation.ts";
 import { isStep, type StoredMessage } from "./conversation/item.ts";
-import type { Place } from "./conversation/paths.ts";
+import type { Folders } from "./conversation/paths.ts";
 import { Cache } from "./cost/cache.ts";
 import { Refetches } from "./cost/refetches.ts";
 import { Savings } from "./cost/savings.ts";
 import { TokenCounter } from "./cost/token-counter.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "./edits/decision.ts";
 import { Ledger } from "./edits/ledger.ts";
-import { affectedBy, type Source } from "./edits/render.ts";
+import { affectedBy, type RenderInput } from "./edits/render.ts";
 import type { Profiles } from "./model/profiles.ts";
 
 /** What reading a branch needs from Pi. */
-export interface Sources {
-	readonly place: Place;
+export interface BranchHost {
+	readonly folders: Folders;
 	readonly profiles: Pick<Profiles, "profileFor" | "observe">;
 	readonly messagesOf: (entry: SessionEntry) => Message[];
 }
@@ -26,15 +25,15 @@ export interface Sources {
  * Everything we know about one branch of a session. It is a function of the branch's entries and nothing else;
  * it is updated in place only so that a request does not pay for the whole past again.
  */
-export class Branch implements Source {
-	readonly sources: Sources;
+export class Branch implements RenderInput {
+	readonly host: BranchHost;
 	readonly conversation: Conversation;
 	readonly ledger = new Ledger();
 	readonly counter = new TokenCounter();
 	readonly cache = new Cache();
 	readonly savings = new Savings();
 	readonly refetches = new Refetches();
-	/** The place of each entry on the branch. */
+	/** The index of each entry on the branch, by its id. */
 	readonly order = new Map<string, number>();
 	/** The message after which the last batch was committed. */
 	batchedAfter?: StoredMessage;
@@ -43,24 +42,32 @@ export class Branch implements Source {
 	/** How many entries could not be read. */
 	skipped = 0;
 
-	constructor(sources: Sources) {
-		this.sources = sources;
-		this.conversation = new Conversation(sources.place);
+	constructor(host: BranchHost) {
+		this.host = host;
+		this.conversation = new Conversation(host.folders);
 	}
 
 	readonly refusesStaleThinking = (reply: AssistantMessage): boolean =>
-		this.sources.profiles.profileFor(reply).reasoning === "refused";
+		this.host.profiles.profileFor(reply).reasoning === "refused";
 
-	/** Takes in the next entry of the branch. An entry of ours that cannot be read is noted and skipped. */
+	/** Takes in the next entry of the branch. One that cannot be read is counted and skipped. Never throws. */
 	applyEntry(entry: SessionEntry): void {
 		this.order.set(entry.id, this.order.size);
+		try {
+			this.#apply(entry);
+		} catch {
+			this.skipped++;
+		}
+	}
+
+	#apply(entry: SessionEntry): void {
 		if (entry.type === "custom" && entry.customType === ENTRY_TYPE) {
 			const decision = readDecision(entry.data);
 			if (decision) this.applyDecision(decision);
 			else this.skipped++;
 		} else if (entry.type === "usage") {
-			if (entry.kind === "cache_warm" && this.cache.last) this.cache.last.time = Date.parse(entry.timestamp);
-			if (entry.kind === SUMMARY_USAGE) this.savings.owed += usageOf(entry).dollars;
+			if (entry.kind === "cache_warm") this.cache.noteWarming(Date.parse(entry.timestamp));
+			if (entry.kind === SUMMARY_USAGE) this.savings.chargeSummary(usageOf(entry));
 		} else if (entry.type === "thinking_level_change" && this.ledger.lastRewrite > 0) {
 			// With thinking off, Pi no longer asks the provider to drop stale reasoning. Leaving it out is a rewrite.
 			if (entry.thinkingLevel === "off") this.#noteRewrite();
@@ -74,14 +81,17 @@ export class Branch implements Source {
 		if (!decision) return;
 		const { conversation, cache } = this;
 		const changed = this.ledger.add(decision, conversation);
-		const resized = this.#measure(changed === "all" ? undefined : affectedBy(this, changed));
 		if (decision.kind === "batch") this.batchedAfter = conversation.newest;
-		// One compression can replace another's stub with a text of the same size.
-		const restubbed =
-			changed !== "all" && "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
-		if (decision.kind === "nudge" || (changed !== "all" && resized.length + restubbed.length === 0)) return;
-		if (changed === "all") cache.changed = "all";
-		else if (cache.changed !== "all") for (const id of [...resized, ...restubbed]) cache.changed.add(id);
+		const resized = this.#measure(changed === "all" ? undefined : affectedBy(this, changed));
+		// A nudge is added to a message that no provider has seen yet.
+		if (decision.kind === "nudge") return;
+		if (changed === "all") cache.noteChange("all");
+		else {
+			// One compression can replace another's stub with a text of the same size.
+			const restubbed = "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
+			if (resized.length + restubbed.length === 0) return;
+			cache.noteChange([...resized, ...restubbed]);
+		}
 		this.#noteRewrite();
 	}
 
@@ -94,36 +104,34 @@ export class Branch implements Source {
 	#noteRewrite(): void {
 		const replies = this.conversation.steps.slice(this.ledger.lastRewrite).map(({ first }) => first);
 		const thinking = replies.filter(({ message }) => hasThinking(message));
-		this.ledger.lastRewrite = this.conversation.step;
+		this.ledger.noteRewrite(this.conversation.step);
 		this.#measure(thinking);
 	}
 
 	#applyReply(reply: AssistantMessage): void {
-		const { cache, counter, sources } = this;
+		const { cache, counter, host } = this;
 		// A refused request tells about the route too.
-		if (/cache_?(?:control|point)/i.test(reply.errorMessage ?? "")) cache.breakpointRefused = true;
-		if (sources.profiles.observe(reply)) this.#measure();
+		cache.noteError(reply.errorMessage ?? "");
+		if (host.profiles.observe(reply)) this.#measure();
 		if (!isSent(reply)) return;
-		const profile = sources.profiles.profileFor(reply);
+		const profile = host.profiles.profileFor(reply);
 		const usage = usageOf(reply);
-		this.savings.charge(this, reply, usage, profile);
-		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued);
-		cache.noteRequest(profile, reply.timestamp, usage);
-		cache.breakpoint = this.ledger.breakpoint;
+		this.savings.charge(this, reply, profile);
+		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued, this.ledger);
+		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint);
 	}
 
 	/** `isShared` says whether Pi alone would have them too. */
 	#applyMessages(entry: SessionEntry, isShared: boolean): void {
 		const { conversation, savings } = this;
-		const { pinned, pinnedPaths } = this.ledger;
-		for (const message of this.sources.messagesOf(entry)) {
+		for (const message of this.host.messagesOf(entry)) {
 			if (message.role === "assistant") this.#applyReply(message);
 			if (!isSent(message)) continue;
 			const stored = conversation.add(entry.id, message);
 			const { call } = stored;
-			if (call && pinnedPaths.size > 0 && showsAny(conversation.place, [...pinnedPaths])(call)) pinned.add(call.id);
+			if (call) this.ledger.noteCall(call, conversation.folders);
 			if (call) this.refetches.note(this, call, savings.alone.firstStep);
-			if (isShared) savings.fresh.push(stored);
+			if (isShared) savings.alone.add(stored);
 			this.counter.measure(this, stored);
 		}
 	}
@@ -147,13 +155,13 @@ export class Branch implements Source {
 		const firstKept = order.get(entry.firstKeptEntryId) ?? order.size;
 		const stays = ({ id, message }: StoredMessage): boolean =>
 			message.role !== "compactionSummary" && (order.get(id) ?? 0) >= firstKept;
-		const profile = conversation.lastReply && this.sources.profiles.profileFor(conversation.lastReply.message);
-		const isShared = !profile || this.savings.chargeCompaction(this, entry, profile, stays);
+		const profile = conversation.lastReply && this.host.profiles.profileFor(conversation.lastReply.message);
+		const isShared = !profile || this.savings.chargeCompaction(this.counter, entry, profile, stays);
 		if (!isOurCompaction(entry)) this.summarised = { entry, firstKept };
 		const before = [...conversation.live.values()];
-		for (const stored of before) if (!stays(stored)) conversation.live.delete(stored.id);
+		conversation.cut(stays);
 		this.#measure(before);
-		this.cache.compacted = true;
+		this.cache.noteCompaction();
 		this.#noteRewrite();
 		this.#applyMessages(entry, isShared);
 	}

@@ -48,26 +48,31 @@ function find({ messages = [] }: Payload, spot: Spot): { message: WireMessage; b
 function addCachePoint(payload: Payload, spot: Spot): boolean {
 	const points = blocksOf(payload).filter(({ cachePoint }) => cachePoint);
 	const content = listed(find(payload, spot)?.message.content);
-	if (content.length === 0 || content.at(-1)?.cachePoint) return content.length > 0;
-	return points.length < MOST && content.push({ ...points.at(-1) }) > 0;
+	if (content.length === 0) return false;
+	if (content.at(-1)?.cachePoint) return true;
+	if (points.length >= MOST) return false;
+	content.push({ ...points.at(-1) });
+	return true;
 }
 
 /** One of Pi's breakpoints that a later one in the system prompt makes all but needless: OAuth's, then the tools'. */
 function spareIn(payload: Payload): Block | undefined {
 	const first = payload.messages?.find(({ role }) => role === "system" || role === "developer");
 	const system = [payload.system, first?.content].flatMap(listed).filter(({ cache_control }) => cache_control);
-	return system.length > 1 ? system[0] : system[0] && payload.tools?.find(({ cache_control }) => cache_control);
+	if (system.length > 1) return system[0];
+	return system.length === 1 ? payload.tools?.find(({ cache_control }) => cache_control) : undefined;
 }
 
 function addCacheControl(payload: Payload, spot: Spot, ours: Block[]): boolean {
 	const others = (): object[] =>
 		[payload, ...blocksOf(payload)].flatMap((block) => (!ours.includes(block) && block.cache_control) || []);
-	const found = others().length > 0 && find(payload, spot);
-	if (!found) return false;
+	const found = find(payload, spot);
+	if (!found || others().length === 0) return false;
 	const { message } = found;
 	if (typeof message.content === "string") message.content = [{ type: "text", text: message.content }];
 	const target = found.block ?? listed(message.content).at(-1);
-	if (!target || ours.includes(target) || target.cache_control) return target !== undefined;
+	if (!target) return false;
+	if (ours.includes(target) || target.cache_control) return true;
 	const before = ours.length;
 	if (others().length + before >= MOST) delete spareIn(payload)?.cache_control;
 	if (others().length + before >= MOST) return false;

@@ -4,7 +4,9 @@ import {
 	type SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
 import { filesIn } from "../core/compaction/digest.ts";
-import { batchInsteadOfCompaction, forSummariser, isBelowLine, ourCompaction } from "../core/compaction/plan.ts";
+import { isDueUnasked, planCompaction } from "../core/compaction/plan.ts";
+import { forSummariser } from "../core/compaction/summariser.ts";
+import { messagesIn } from "../core/edits/render.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
 import type { Session } from "./session.ts";
 
@@ -37,8 +39,8 @@ function feedSummariser(input: PlanInput, { preparation }: SessionBeforeCompactE
 	const { messagesToSummarize: older, turnPrefixMessages: prefix, previousSummary, fileOps } = preparation;
 	const { conversation } = input;
 	const pruned = forSummariser(input, [...older, ...prefix], previousSummary);
-	preparation.messagesToSummarize = pruned.slice(0, older.length).filter((message) => message !== undefined);
-	preparation.turnPrefixMessages = pruned.slice(older.length).filter((message) => message !== undefined);
+	preparation.messagesToSummarize = messagesIn(pruned.slice(0, older.length));
+	preparation.turnPrefixMessages = messagesIn(pruned.slice(older.length));
 	const compacted = conversation.calls.filter(({ id }) => !conversation.live.has(id));
 	const { readFiles, modifiedFiles } = filesIn(conversation, compacted);
 	for (const path of readFiles) fileOps.read.add(path);
@@ -47,51 +49,31 @@ function feedSummariser(input: PlanInput, { preparation }: SessionBeforeCompactE
 
 export function beforeCompaction(session: Session, event: SessionBeforeCompactEvent & WithLastResort): Answer {
 	const input = session.input();
-	const { counter, ledger } = input;
-	const isOn = input.isOn();
 	// Even while we are off, the history may have outgrown the window because of us.
-	if (!isOn && !ledger.hasPruned) return undefined;
+	if (input.power().state !== "on" && !input.ledger.hasPruned) return undefined;
+	const moment = event.reason === "overflow" ? "overflow" : "pi's line";
+	const plan = event.reason === "manual" ? undefined : planCompaction(input, moment);
+	if (plan?.do === "batch") session.record(plan.batch);
+	if (plan?.do === "batch" || plan?.do === "nothing") return { cancel: true };
 
-	if (isOn && event.reason === "threshold") {
-		// After a failed request, or with no usage, Pi estimates from the unpruned history.
-		if (counter.netRemoved(ledger) > 0 && isBelowLine(input)) return { cancel: true };
-		const batch = batchInsteadOfCompaction(input);
-		session.record(batch);
-		if (batch) return { cancel: true };
-	}
 	feedSummariser(input, event);
-	const digest = isOn && event.reason !== "manual" && ourCompaction(input);
-	const answer = digest ? { compaction: { ...digest, tokensBefore: input.size() } } : undefined;
+	const answer = plan?.do === "digest" ? { compaction: { ...plan.digest, tokensBefore: input.size() } } : undefined;
 	if (!(LAST_RESORT in event)) return answer;
 	event[LAST_RESORT] = answer;
 	return undefined;
 }
 
-/** Where another extension wrote the last compaction, the next is left to it too. */
-function mayCompactUnasked({ config, branch }: PlanInput): boolean {
-	return config.compaction.mode === "digest" && !branch.summarised?.entry.fromHook;
+/** A `turn_end` handler stops Pi's cache warming, so ours exists only for a step at whose end we may compact. */
+export function watchEndOfStep(session: Session, input: PlanInput): void {
+	if (!isDueUnasked(input)) return;
+	session.atEndOfStep(({ entries }) => {
+		if (entries.some(({ type }) => type !== "custom")) return undefined;
+		const plan = planCompaction(session.input(), "end of step");
+		return plan.do === "digest" ? { entries: [...entries, { type: "compaction", ...plan.digest }] } : undefined;
+	});
 }
 
-/**
- * Pruning keeps Pi from compacting, so the stored context would grow until Pi alone could not compact it. Before that,
- * we compact at the end of a step. A `turn_end` handler stops Pi's cache warming, so ours exists for that step only.
- */
-export function keepLeavingSafe(session: Session, input: PlanInput): void {
-	if (session.stopWaiting || !input.counter.isTooLargeToLeave(input.profile) || !mayCompactUnasked(input)) return;
-	session.stopWaiting = session.pi.on("turn_end", ({ entries }) =>
-		session.guarded(() => {
-			session.stopWaiting?.();
-			session.stopWaiting = undefined;
-			const digest = entries.every(({ type }) => type === "custom") && ourCompaction(session.input());
-			return digest ? { entries: [...entries, { type: "compaction" as const, ...digest }] } : undefined;
-		}),
-	);
-}
-
-/** Where no digest could do that, Pi's summariser does once the run is over. Only writing one shows whether it fits. */
-export async function compactIfTooLarge(session: Session, { aborted }: { aborted?: boolean }): Promise<void> {
-	const input = session.input();
-	if (aborted || !input.ledger.hasPruned || input.whyOff() || !input.counter.isTooLargeToLeave(input.profile)) return;
-	if (mayCompactUnasked(input) && ourCompaction(input)) return;
+export async function afterRun(session: Session, { aborted }: { aborted?: boolean }): Promise<void> {
+	if (aborted || planCompaction(session.input(), "end of run").do === "nothing") return;
 	await new Promise((done) => session.ctx.compact({ onComplete: done, onError: done }));
 }

@@ -3,7 +3,8 @@ import { Type } from "typebox";
 import { type Content, textPart } from "../core/base/messages.ts";
 import { counted, printable, short } from "../core/base/text.ts";
 import type { Config } from "../core/config/schema.ts";
-import type { Host, PlanInput } from "../core/pruning/plan-input.ts";
+import type { Host } from "../core/pruning/host.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 import {
 	type CompressArgs,
 	type Compressed,
@@ -57,7 +58,7 @@ function refused(input: PlanInput, refusal: Refusal): { content: Content; detail
 export function compressTool(session: Session, settings: Pick<Host, "config" | "prompts">): ToolDefinition {
 	return {
 		...compressDefinition(settings),
-		...compressRenderers(() => session.home.settingsFor().config.compress.showCompression),
+		...compressRenderers(() => session.settings.config.compress.showCompression),
 		label: "compress",
 		// The summary must stand in the conversation, which it would not if a script made the call.
 		exposure: "model-only",

@@ -10,7 +10,8 @@ const ROOT_PID = "PI_DCP_ROOT_PID";
 /** Why this copy must not register anything, if so. Pi refuses to start when two extensions claim one flag. */
 export function whyNotLoad(pi: ExtensionAPI): string | undefined {
 	const [major = 0, minor = 0] = String(VERSION).split(".").map(Number);
-	if (major === 0 && minor < 87) return `it needs Pi 0.87.0 or later, and this is ${VERSION}. Update Pi to use it.`;
+	if (major < 1 || (major === 1 && minor < 9))
+		return `it needs Pi 1.9 or later, and this is ${VERSION}. Update Pi to use it.`;
 	const roll = { answered: false };
 	pi.events.emit(ROLL_CALL, roll);
 	if (roll.answered) return "it is installed twice. The first copy runs; remove the other (see `pi list`).";

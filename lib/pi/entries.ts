@@ -1,5 +1,5 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { Branch, type Sources } from "../core/branch.ts";
+import { Branch, type BranchHost } from "../core/branch.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 
 /**
@@ -7,10 +7,10 @@ import type { Receipt } from "../core/cost/savings.ts";
  * grows, and starts over after `/tree`. `onNew` hears once of each entry added from now on.
  */
 export function followBranch(
-	sources: Sources,
+	host: BranchHost,
 	onNew: (entry: SessionEntry, receipts: Receipt[]) => void,
 ): (manager: ExtensionContext["sessionManager"]) => Branch {
-	let branch = new Branch(sources);
+	let branch = new Branch(host);
 	let last: SessionEntry | undefined;
 	let stored: Set<string> | undefined;
 	return (manager) => {
@@ -18,16 +18,12 @@ export function followBranch(
 		const added: SessionEntry[] = [];
 		let at = manager.getLeafEntry();
 		for (; at && at !== last; at = manager.getEntry(at.parentId ?? "")) added.push(at);
-		if (at !== last) branch = new Branch(sources);
+		if (at !== last) branch = new Branch(host);
 		last = at;
 		for (const entry of added.reverse()) {
 			const { receipts } = branch.savings;
 			const counted = receipts.length;
-			try {
-				branch.applyEntry(entry);
-			} catch {
-				branch.skipped++;
-			}
+			branch.applyEntry(entry);
 			last = entry;
 			if (stored.has(entry.id)) continue;
 			stored.add(entry.id);

@@ -13,8 +13,8 @@ export interface Settings extends Resolved {
 	readonly prompts: Prompts;
 }
 
-/** For a model, given as `provider/id`, or else those that hold for any. */
-export type SettingsFor = (model?: string) => Settings;
+/** For a model, given as `provider/id`. */
+export type SettingsFor = (model: string) => Settings;
 
 const RETRY_MS = 20;
 
@@ -32,7 +32,7 @@ function pathsFor(trustedProject: string | undefined): (string | undefined)[] {
 /** Works out each model's settings once. */
 export function settingsFrom(files: readonly ConfigFile[]): SettingsFor {
 	const known = new Map<string, Settings>();
-	return (model = "") => {
+	return (model) => {
 		const memo = known.get(model);
 		if (memo) return memo;
 		const resolved = resolveConfig(files, model);

@@ -1,14 +1,15 @@
 import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
-import { render, renderMessage } from "../core/edits/render.ts";
+import { isFolded, type Rendered, render, renderMessage } from "../core/edits/render.ts";
 import { plan } from "../core/pruning/plan.ts";
-import { whyStillPruned } from "../core/pruning/setup.ts";
 import { savedIn } from "../core/reports/saved.ts";
 import { whyBlocked } from "../core/tools/guard.ts";
 import { savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
-import { keepLeavingSafe } from "./compaction.ts";
+import { watchEndOfStep } from "./compaction.ts";
+import { compressTool } from "./compress-tool.ts";
 import { warn } from "./notify.ts";
+import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";
 
 type Request = Pick<ContextEvent, "messages">;
@@ -17,36 +18,37 @@ type Request = Pick<ContextEvent, "messages">;
 const FINAL_TRIES = 300;
 const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", display: false };
 
-function runWaiting(session: Session): void {
-	// A new entry can bring something to tell.
-	session.catchUp();
-	for (const task of session.waiting.splice(0)) session.guarded(task);
+/** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
+export function syncTools(session: Session): void {
+	const input = session.input();
+	const isOff = input.unavailable || input.power().state === "off";
+	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
+	session.tools.offer(isOff ? [] : [...compress, recallTool(session)]);
 }
 
 /**
  * Pi folds its system messages, and loses the cache, if this hook gives back other objects than it got. So each one
  * is changed in place, and one that is to go is left as a blank for `removeFolded`.
  */
-function assign(messages: Message[], request: readonly (Message | undefined)[]): void {
+function assign(messages: Message[], request: readonly Rendered[]): void {
 	messages.forEach((message, index) => {
-		const shown = request[index] ?? BLANK;
+		const shown = request[index]?.message ?? BLANK;
 		if (shown !== message) Object.assign(message, shown);
 	});
 }
 
 export function pruneRequest(session: Session, { messages }: Request): void {
-	runWaiting(session);
+	session.runWaiting();
 	const input = session.input(messages);
 	session.guarded(() => {
 		session.recordSetup(input);
 		session.record(plan(input));
-		const off = input.whyOff();
-		if (!off) keepLeavingSafe(session, input);
-		else if (input.ledger.isActive) session.warn(`off, because ${off}. ${whyStillPruned(input)}`, "still pruned");
+		watchEndOfStep(session, input);
+		const power = input.power();
+		if (power.state === "still pruned") session.warn(`off, because ${power.why}. ${power.notice}`, power.state);
 	});
 	const request = render(input.branch, input.transcript);
-	session.received.noteArrival(input, request);
-	session.hasSent = true;
+	session.sent.noteArrival(input, request);
 	assign(messages, request);
 	session.log("request", { messages: messages.length, tokens: input.size() });
 	session.showStatus(input);
@@ -59,7 +61,7 @@ export function removeFolded({ messages }: Request): Request {
 
 /** Runs after every extension's `context` hook. */
 export function watchRequest(session: Session, { messages }: Request): void {
-	session.received.noteDeparture(messages);
+	session.sent.noteDeparture(messages);
 	if (session.settings.config.summaries.model) session.summaries.prepare(session, messages);
 }
 
@@ -70,11 +72,12 @@ export function markRequest(session: Session, { payload }: { payload: unknown })
 	const ids = ledger.isActive && !cache.breakpointRefused ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
 	const spots = [...ids].flatMap((id): Spot | [] => {
 		const stored = conversation.live.get(id ?? "");
-		const shown = stored && renderMessage(branch, stored);
-		if (shown?.role === "toolResult") return { toolCallId: shown.toolCallId };
-		return shown?.role === "user" ? { text: wordsIn(shown) } : [];
+		const rendered = stored && renderMessage(branch, stored);
+		if (!rendered?.message) return [];
+		if (isFolded(rendered)) return { text: wordsIn(rendered.message) };
+		return rendered.message.role === "toolResult" ? { toolCallId: rendered.message.toolCallId } : [];
 	});
-	session.breakpointHeld = addBreakpoints(payload, spots)[0] ?? false;
+	session.noteRequest(addBreakpoints(payload, spots)[0] ?? false);
 }
 
 export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {
@@ -84,14 +87,14 @@ export function checkToolCall(session: Session, { toolName, input }: ToolCallEve
 
 export function settle(session: Session): Promise<void> {
 	session.showStatus();
-	runWaiting(session);
+	session.runWaiting();
 	return session.home.flush(FINAL_TRIES);
 }
 
 export function shutDown(session: Session): Promise<void> {
 	session.summaries.cancel();
 	const input = session.input();
-	if (input.config.headlessSummary && !session.ctx.hasUI && !input.whyOff() && session.hasSent) {
+	if (input.config.headlessSummary && !session.ctx.hasUI && input.power().state === "on" && session.hasSent) {
 		const [verb, amount] = savingWords(savedIn(input));
 		warn(session.ctx, `${verb.toLowerCase()} ${amount}`);
 	}

@@ -1,5 +1,5 @@
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
-import { type ExtensionAPI, type ExtensionContext, SettingsManager } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type ModelFacts, type ModelProfile, nameOfModel, type Route } from "../core/model/profile.ts";
 import { Profiles } from "../core/model/profiles.ts";
 
@@ -7,11 +7,6 @@ export type CompactionSettings = ReturnType<ExtensionAPI["getSettings"]>["compac
 
 /** The `api` of a model that routes each request to some other model. */
 const VIRTUAL = "pi-virtual";
-
-export function compactionOnDisk(cwd: string): NonNullable<CompactionSettings> {
-	const settings = SettingsManager.create(cwd);
-	return { ...settings.getGlobalSettings().compaction, ...settings.getProjectSettings().compaction };
-}
 
 export function routeOf(model: ModelFacts, compaction: CompactionSettings, thinking = true): Route {
 	const { PI_CACHE_RETENTION, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
@@ -33,19 +28,15 @@ function isSubscription(registry: ExtensionContext["modelRegistry"], model: Mode
 /** Prices and cache rules for the models of one session. */
 export class Models {
 	readonly profiles: Profiles;
-	readonly compaction: () => CompactionSettings;
 	/** A model handed to the SDK directly is in no registry, so each one that we meet is remembered. */
 	readonly #met = new Map<string, ModelFacts>();
 
-	constructor(pi: ExtensionAPI, { modelRegistry, model: first, cwd }: ExtensionContext) {
+	constructor(pi: ExtensionAPI, { modelRegistry, model: first }: ExtensionContext) {
 		if (first) this.#met.set(nameOfModel(first), first);
-		// Pi 0.87 has no getSettings.
-		const onDisk = "getSettings" in pi ? undefined : compactionOnDisk(cwd);
-		this.compaction = () => onDisk ?? pi.getSettings().compaction;
 		this.profiles = new Profiles({
 			find: (provider, id) => this.#met.get(nameOfModel({ provider, id })) ?? modelRegistry.find(provider, id),
 			routeOf: (model) => ({
-				...routeOf(model, this.compaction(), pi.getThinkingLevel() !== "off"),
+				...routeOf(model, pi.getSettings().compaction, pi.getThinkingLevel() !== "off"),
 				subscription: isSubscription(modelRegistry, model),
 			}),
 		});
@@ -56,14 +47,23 @@ export class Models {
 	}
 
 	/** Of the model that the next request will go to. */
-	current(model: ModelFacts | undefined, lastReply: AssistantMessage | undefined): ModelProfile {
+	current(selected: ModelFacts | undefined, lastReply: AssistantMessage | undefined): ModelProfile {
 		this.profiles.refresh();
-		if (model) this.#met.set(nameOfModel(model), model);
-		// A router's choice is not known until after our hook. It mostly stays with the model that answered last.
-		const isSame =
-			!model || model.api === VIRTUAL || (lastReply?.provider === model.provider && lastReply.model === model.id);
-		return lastReply && isSame ? this.profiles.profileFor(lastReply) : this.profileOf(model);
+		if (selected) this.#met.set(nameOfModel(selected), selected);
+		const answeredLast = lastReply && nameOfModel({ provider: lastReply.provider, id: lastReply.model });
+		const isSame = answeredLast === nameOfNext(selected, lastReply);
+		return lastReply && isSame ? this.profiles.profileFor(lastReply) : this.profileOf(selected);
 	}
+}
+
+/**
+ * The model that the next request will go to, as `provider/id`. A router's choice is not known until after our hook,
+ * but it mostly stays with the model that answered last.
+ */
+export function nameOfNext(selected: ModelFacts | undefined, lastReply: AssistantMessage | undefined): string {
+	const isOpen = !selected || selected.api === VIRTUAL;
+	if (isOpen && lastReply) return nameOfModel({ provider: lastReply.provider, id: lastReply.model });
+	return nameOfModel(selected ?? { provider: "none", id: "none" });
 }
 
 export function modelNamed<Found>(registry: { find: (provider: string, id: string) => Found }, name: string): Found {

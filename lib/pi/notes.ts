@@ -1,4 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { usageOf } from "../core/base/tokens.ts";
@@ -6,12 +7,19 @@ import { type Summary, summaryFrom, summaryRequest, withSummary } from "../core/
 import type { Conversation } from "../core/conversation/conversation.ts";
 import { type Batch, SUMMARY_USAGE } from "../core/edits/decision.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { modelNamed } from "./models.ts";
-import type { Session } from "./session.ts";
+import { type Models, modelNamed } from "./models.ts";
 
 const TIMEOUT_MS = 90_000;
 /** The pause after a failure, which doubles with each in a row. */
 const BACK_OFF_MS = 60_000;
+
+interface Session {
+	readonly pi: ExtensionAPI;
+	readonly ctx: ExtensionContext;
+	readonly models: Models;
+	input(): PlanInput;
+	warn(text: string, kind: string): void;
+}
 
 interface Job {
 	readonly input: PlanInput;
@@ -26,12 +34,11 @@ async function write({ pi, ctx }: Session, { input, model, request, stop }: Job)
 	const timeout = AbortSignal.timeout(TIMEOUT_MS);
 	const messages = [{ role: "user" as const, content: request.text, timestamp: Date.now() }];
 	const context = { systemPrompt: input.prompts.summary, messages };
-	const limits = { maxTokens: input.policy.summaryTokens, signal: AbortSignal.any([stop.signal, timeout]) };
+	const limits = { maxTokens: input.tuning.summaryTokens, signal: AbortSignal.any([stop.signal, timeout]) };
 	const options = { ...limits, maxRetries: 0, cacheRetention: "none" as const, disableContinuation: true };
 	const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
 	const usage = { kind: SUMMARY_USAGE, provider: model.provider, model: model.id, usage: reply.usage };
-	// Pi has appendUsage from 1.8.
-	if (usageOf(reply).sent > 0) pi.appendUsage?.(usage);
+	if (usageOf(reply).sent > 0) pi.appendUsage(usage);
 	if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
 	if (reply.stopReason === "error") throw new Error(reply.errorMessage);
 	return summaryFrom(request, reply);
@@ -48,7 +55,7 @@ export class Summaries {
 		const input = session.input();
 		const name = input.config.summaries.model;
 		if (this.#job?.input.branch !== input.branch) this.cancel();
-		if (!name || input.whyOff() || this.#job || Date.now() < this.#notBefore) return;
+		if (!name || input.power().state !== "on" || this.#job || Date.now() < this.#notBefore) return;
 		const model = modelNamed(session.ctx.modelRegistry, name);
 		if (!model) this.#fail(session, name, "Pi knows no such model");
 		const request = model && summaryRequest(input, sent, session.models.profileOf(model));

@@ -4,6 +4,8 @@ import {
 	type ExtensionContext,
 	type SessionEntry,
 	sessionEntryToContextMessages,
+	type TurnEndEvent,
+	type TurnEndEventResult,
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
@@ -12,18 +14,19 @@ import type { Branch } from "../core/branch.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
-import { nameOfModel } from "../core/model/profile.ts";
-import { type Host, type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
+import type { Host } from "../core/pruning/host.ts";
+import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
 import { setupChange } from "../core/pruning/setup.ts";
 import { appendLog, type Facts, factsOf } from "../disk/log.ts";
 import { batchLine, compactionLine, statusLine } from "../ui/status.ts";
 import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
-import { Models } from "./models.ts";
+import { Models, nameOfNext } from "./models.ts";
 import { Summaries } from "./notes.ts";
 import { warn } from "./notify.ts";
-import { Received } from "./received.ts";
+import { SentMessages } from "./sent-messages.ts";
+import { OwnTools } from "./tools.ts";
 
 const UNREADABLE =
 	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
@@ -31,86 +34,115 @@ const UNREADABLE =
 /** pi-dcp in one session. What must outlast the process is not here, but in the session's entries. */
 export class Session {
 	readonly pi: ExtensionAPI;
-	/** That of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
-	ctx: ExtensionContext;
 	readonly home: Home;
 	readonly models: Models;
 	readonly summaries = new Summaries();
-	readonly received = new Received();
+	readonly sent = new SentMessages();
 	readonly unavailable: string | undefined;
-	/** The tools that we registered, with their definitions as sent, and those to make active again once we are on. */
-	readonly tools = new Map<string, string>();
-	readonly toolsToRestore = new Set<string>();
+	readonly tools: OwnTools;
+	#ctx: ExtensionContext;
+	#branch?: Branch;
 	/** What came up during a request, such as a command. It waits until that is answered. */
-	readonly waiting: (() => void)[] = [];
-	/** A request was made in this process. */
-	hasSent = false;
-	/** Set while we wait for the end of a step in order to compact. */
-	stopWaiting?: () => void;
-	breakpointHeld = false;
+	readonly #waiting: (() => void)[] = [];
+	/** The last request of this process, if there was one. */
+	#lastRequest?: { breakpointHeld: boolean };
+	#stopWatchingStep?: () => void;
 	#showsStatus = false;
 	readonly #warned = new Set<string>();
 	readonly #follow: ReturnType<typeof followBranch>;
 
 	constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
 		this.pi = pi;
-		this.ctx = ctx;
+		this.#ctx = ctx;
 		this.home = new Home(ctx.isProjectTrusted() ? ctx.cwd : undefined, (text, kind) => this.warn(text, kind));
 		this.models = new Models(pi, ctx);
-		const { config, problems } = this.home.settingsFor();
+		this.tools = new OwnTools(pi, (text) => this.warn(text));
+		const { config, problems } = this.settings;
 		this.unavailable = whyUnavailable(pi, config);
 		if (problems.length > 0) this.warn(problems.join("\n"));
 		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
-		const place = { cwd: ctx.cwd, home: homedir() };
-		const sources = { place, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
-		this.#follow = followBranch(sources, (entry, receipts) => this.#noteEntry(entry, receipts));
+		const folders = { cwd: ctx.cwd, home: homedir() };
+		const host = { folders, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
+		this.#follow = followBranch(host, (entry, receipts) => this.#noteEntry(entry, receipts));
+	}
+
+	/** That of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
+	get ctx(): ExtensionContext {
+		return this.#ctx;
+	}
+
+	useContext(ctx: ExtensionContext): void {
+		this.#ctx = ctx;
+	}
+
+	/** Those for the model that the next request will go to. */
+	get settings(): Settings {
+		return this.home.settingsFor(nameOfNext(this.ctx.model, this.#branch?.conversation.lastReply?.message));
+	}
+
+	get hasSent(): boolean {
+		return this.#lastRequest !== undefined;
+	}
+
+	noteRequest(breakpointHeld: boolean): void {
+		this.#lastRequest = { breakpointHeld };
+	}
+
+	/** Runs a task before the next request, or when the run ends. */
+	later(task: () => void): void {
+		this.#waiting.push(task);
+	}
+
+	runWaiting(): void {
+		// A new entry can bring something to tell.
+		this.catchUp();
+		for (const task of this.#waiting.splice(0)) this.guarded(task);
+	}
+
+	/** Handles the next `turn_end` alone. */
+	atEndOfStep(handler: (event: TurnEndEvent) => TurnEndEventResult | undefined): void {
+		this.#stopWatchingStep ??= this.pi.on("turn_end", (event) => {
+			this.#stopWatchingStep?.();
+			this.#stopWatchingStep = undefined;
+			return this.guarded(() => handler(event));
+		});
 	}
 
 	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
-		const { config } = this.home.settingsFor();
+		const { config } = this.settings;
 		if (!this.unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
 		if (entry.type !== "compaction") return;
 		this.summaries.cancel();
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
 		const isTold = isOurCompaction(entry) && config.pruneNotification !== "off";
-		if (isTold) this.waiting.push(() => this.ctx.ui.notify(compactionLine(entry), "info"));
+		if (isTold) this.later(() => this.ctx.ui.notify(compactionLine(entry), "info"));
 	}
 
 	/** Takes in the entries that were added since the last call, and returns the branch. */
 	catchUp(): Branch {
-		const branch = this.#follow(this.ctx.sessionManager);
-		if (branch.skipped > 0) this.warn(UNREADABLE);
-		return branch;
-	}
-
-	/** Those for the model that is selected. */
-	get settings(): Settings {
-		return this.home.settingsFor(this.ctx.model && nameOfModel(this.ctx.model));
-	}
-
-	#activeTools(): Map<string, string> {
-		const active = this.pi.getActiveTools();
-		return new Map([...this.tools].filter(([name]) => active.includes(name)));
+		this.#branch = this.#follow(this.ctx.sessionManager);
+		if (this.#branch.skipped > 0) this.warn(UNREADABLE);
+		return this.#branch;
 	}
 
 	/** Without `messages`, the input is that of the stored conversation. */
 	input(messages?: readonly Message[]): PlanInput {
 		const branch = this.catchUp();
-		const active = this.#activeTools();
+		const active = this.tools.active();
 		const profile = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
 		const skills = this.pi.getCommands().filter(({ source }) => source === "skill");
 		const host: Host = {
-			...this.home.settingsFor(profile.model),
+			...this.settings,
 			profile,
 			now: Date.now(),
 			systemTokens: textTokens(this.ctx.getSystemPrompt()),
 			tools: { compress: active.has("compress"), recall: active.has("recall") },
-			breakpointHeld: this.breakpointHeld,
-			canQuote: (stored) => this.received.canQuote(stored, messages !== undefined),
+			breakpointHeld: this.#lastRequest?.breakpointHeld ?? false,
+			canQuote: (stored) => this.sent.canQuote(stored, messages !== undefined),
 			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
 			unavailable: this.unavailable,
 		};
-		return planInputOf(branch, host, messages ?? this.received.messages(branch.conversation));
+		return planInputOf(branch, host, messages ?? this.sent.messages(branch.conversation));
 	}
 
 	/** Stores a decision, if there is one, and takes it into the branch before it returns. */
@@ -127,13 +159,13 @@ export class Session {
 		if (decision.kind !== "batch" && decision.kind !== "compression") return;
 		this.home.count(tallyOfDecision(decision, tokens, isFirst));
 		// In the TUI, a line of the type "chat" is the entry itself, rendered.
-		const { pruneNotification, pruneNotificationType } = this.home.settingsFor().config;
+		const { pruneNotification, pruneNotificationType } = this.settings.config;
 		const isTold = pruneNotification === "detailed" && (pruneNotificationType !== "chat" || this.ctx.mode !== "tui");
 		if (decision.kind === "batch" && isTold) this.ctx.ui.notify(batchLine(decision), "info");
 	}
 
 	recordSetup(input: PlanInput): void {
-		this.record(setupChange(input, [...this.#activeTools().values()].join("")));
+		this.record(setupChange(input, [...this.tools.active().values()].join("")));
 	}
 
 	showStatus(input = this.input()): void {

@@ -1,8 +1,4 @@
-import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { takesPart } from "../core/pruning/setup.ts";
-import { compressTool } from "./compress-tool.ts";
-import { recallTool } from "./recall-tool.ts";
-import type { Session } from "./session.ts";
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 
 export type SentTool = Pick<ToolDefinition, "name" | "description" | "parameters">;
 
@@ -11,37 +7,55 @@ export function asSent({ name, description, parameters }: SentTool): string {
 }
 
 /**
- * Tools are registered when they are first wanted, not at load: only then is the project's config known, and only then
- * can we yield a name that another extension uses, where a clash at load would stop Pi from starting.
+ * Our tools in Pi's list. They are registered when they are first wanted, not at load: only then is the project's config
+ * known, and only then can we yield a name that another extension uses, where a clash at load would stop Pi from starting.
  */
-function register(session: Session, tool: ToolDefinition): void {
-	const { pi, tools } = session;
-	if (tools.get(tool.name) === asSent(tool)) return;
-	if (!tools.has(tool.name) && pi.getAllTools().some(({ name }) => name === tool.name)) {
-		session.warn(`another extension has a tool named ${tool.name}, so ours is left out.`);
-	} else {
-		pi.registerTool(tool);
-		tools.set(tool.name, asSent(tool));
+export class OwnTools {
+	readonly #pi: ExtensionAPI;
+	readonly #warn: (text: string) => void;
+	/** The definitions as sent, by name. */
+	readonly #registered = new Map<string, string>();
+	/** Those to make active again once they are wanted. */
+	readonly #toRestore = new Set<string>();
+
+	constructor(pi: ExtensionAPI, warn: (text: string) => void) {
+		this.#pi = pi;
+		this.#warn = warn;
 	}
-}
 
-/** Notes which of our tools are active, before we hide them or `/tree` brings back a branch's own list. */
-export function rememberTools({ pi, tools, toolsToRestore }: Session): void {
-	for (const name of pi.getActiveTools()) if (tools.has(name)) toolsToRestore.add(name);
-}
+	has(name: string): boolean {
+		return this.#registered.has(name);
+	}
 
-/** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
-export function syncTools(session: Session): void {
-	const { pi, tools, toolsToRestore } = session;
-	const input = session.input();
-	const isOff = session.unavailable || !takesPart(input);
-	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
-	const wanted = isOff ? [] : [...compress, recallTool(session)];
-	for (const tool of wanted) register(session, tool);
-	const isWanted = (name: string): boolean => !tools.has(name) || wanted.some((tool) => tool.name === name);
-	const active = pi.getActiveTools();
-	rememberTools(session);
-	const next = [...new Set([...active, ...toolsToRestore])].filter(isWanted);
-	for (const name of next) toolsToRestore.delete(name);
-	if (next.join() !== active.join()) pi.setActiveTools(next);
+	/** The definitions of those that the model can call, by name. */
+	active(): Map<string, string> {
+		const active = this.#pi.getActiveTools();
+		return new Map([...this.#registered].filter(([name]) => active.includes(name)));
+	}
+
+	/** Notes which are active, before we hide them or `/tree` brings back a branch's own list. */
+	remember(): void {
+		for (const name of this.active().keys()) this.#toRestore.add(name);
+	}
+
+	/** Offers the model these and no others of ours, as far as the user's own list of tools allows. */
+	offer(wanted: readonly ToolDefinition[]): void {
+		for (const tool of wanted) this.#register(tool);
+		this.remember();
+		const active = this.#pi.getActiveTools();
+		const isWanted = (name: string): boolean => !this.has(name) || wanted.some((tool) => tool.name === name);
+		const next = [...new Set([...active, ...this.#toRestore])].filter(isWanted);
+		for (const name of next) this.#toRestore.delete(name);
+		if (next.join() !== active.join()) this.#pi.setActiveTools(next);
+	}
+
+	#register(tool: ToolDefinition): void {
+		if (this.#registered.get(tool.name) === asSent(tool)) return;
+		if (!this.has(tool.name) && this.#pi.getAllTools().some(({ name }) => name === tool.name)) {
+			this.#warn(`another extension has a tool named ${tool.name}, so ours is left out.`);
+			return;
+		}
+		this.#pi.registerTool(tool);
+		this.#registered.set(tool.name, asSent(tool));
+	}
 }

@@ -17,7 +17,7 @@ export function neededAgain({ branch, transcript }: PlanInput, reply: AssistantM
 	const lines = quotedBy(reply).flatMap((text) => text.split("\n").map((line) => line.trim()));
 	const isShown = (line: string): boolean =>
 		transcript.stored.findLast((one) => {
-			const shown = one && branch.counter.shownTokens(one.id) > 0 && renderMessage(branch, one);
+			const shown = one && branch.counter.shownTokens(one.id) > 0 && renderMessage(branch, one).message;
 			return shown && stringsIn("content" in shown ? shown.content : shown).some((text) => text.includes(line));
 		}) !== undefined;
 	const recent = branch.conversation.calls.slice(-RECENT_CALLS);

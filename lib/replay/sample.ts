@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { render } from "../core/edits/render.ts";
+import { messagesIn, render } from "../core/edits/render.ts";
 import type { TrialStep } from "../core/reports/trial.ts";
 import { filesAt, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
@@ -30,9 +30,15 @@ export async function sampleSteps(
 				const rank = hash("sha256", `${basename(file)} ${conversation.step}`);
 				if (!isFit || rank > (chosen[count - 1]?.rank ?? "z") || redacted.some((id) => transcript.message(id)))
 					continue;
-				const pruned = render(branch, transcript).filter((message) => message !== undefined);
-				const hidden = transcript.calls.filter(({ id }) => ledger.stubOf(id));
-				const step = { unpruned: transcript.messages, pruned, hidden, place: conversation.place, scale: counter.scale };
+				const pruned = messagesIn(render(branch, transcript));
+				const hidden = transcript.liveCalls.filter(({ id }) => ledger.stubOf(id));
+				const step = {
+					unpruned: transcript.messages,
+					pruned,
+					hidden,
+					folders: conversation.folders,
+					scale: counter.scale,
+				};
 				chosen = [...chosen, { rank, step }].sort((a, b) => (a.rank < b.rank ? -1 : 1)).slice(0, count);
 			}
 		} catch {

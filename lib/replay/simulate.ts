@@ -5,18 +5,18 @@ import {
 	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import { isSent, type Message, sumOf } from "../core/base/messages.ts";
-import { messageTokens, summariserTokens, usageOf } from "../core/base/tokens.ts";
+import { isSent, type Message } from "../core/base/messages.ts";
+import { messageTokens, usageOf } from "../core/base/tokens.ts";
 import { Branch } from "../core/branch.ts";
-import { batchInsteadOfCompaction, ourCompaction } from "../core/compaction/plan.ts";
-import { cutKeeping } from "../core/conversation/item.ts";
-import { summaryOf } from "../core/cost/pi-alone.ts";
-import { ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
+import { isDueUnasked, type Moment, planCompaction } from "../core/compaction/plan.ts";
+import { compactionByPi } from "../core/cost/pi-summary.ts";
+import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
 import { type ModelFacts, unlistedModel } from "../core/model/profile.ts";
 import { type Catalog, Profiles } from "../core/model/profiles.ts";
+import type { Host } from "../core/pruning/host.ts";
 import { plan } from "../core/pruning/plan.ts";
-import { type Host, type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
-import { setupChange, takesPart } from "../core/pruning/setup.ts";
+import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
+import { setupChange } from "../core/pruning/setup.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
 import { type SimulatedRequest, simulatedUsage } from "./provider.ts";
 import type { Recording } from "./recording.ts";
@@ -24,9 +24,10 @@ import { neededAgain, refetchStep } from "./refetch.ts";
 
 export interface Options extends Catalog {
 	/** The settings that hold for a model, given as `provider/id`. */
-	readonly settingsFor: (model: string) => Pick<Host, "config" | "policy" | "prompts">;
+	readonly settingsFor: (model: string) => Pick<Host, "config" | "tuning" | "prompts">;
 	readonly home: string;
-	readonly toolDefinitions: string;
+	/** Our tools, as they are sent. */
+	readonly toolDefinitionsFor: (settings: Pick<Host, "config" | "prompts">) => string;
 }
 
 /** One request of a replay, just before its recorded reply, and the share of the recording that is done. */
@@ -41,12 +42,14 @@ interface Run extends Options {
 	readonly systemTokens: number;
 	previous?: SimulatedRequest;
 	hasCompacted?: boolean;
+	watchesEndOfStep?: boolean;
 }
 
 /** About Pi's default prompt and tools. Older sessions do not record theirs. */
 const DEFAULT_SYSTEM_TOKENS = 1200;
 const USUAL_WINDOWS = [200_000, 1_000_000];
 const NO_OTHER_EXTENSIONS = { breakpointHeld: true, canQuote: () => true, skillFiles: [] };
+const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "manual", "power"];
 const NO_PARENT = { parentId: null, timestamp: "" };
 
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
@@ -58,7 +61,8 @@ function replyIn(entry: SessionEntry): AssistantMessage | undefined {
 function isPlayed({ hasCompacted }: Run, entry: SessionEntry): boolean {
 	if (entry.type === "compaction") return !hasCompacted && !isOurCompaction(entry);
 	if (entry.type !== "custom" || entry.customType !== ENTRY_TYPE) return true;
-	return /compress|pin/.test(readDecision(entry.data)?.kind ?? "");
+	const decision = readDecision(entry.data);
+	return decision !== undefined && !DECIDED_ANEW.includes(decision.kind);
 }
 
 function addMessages({ branch }: Run, messages: readonly Message[], id: string): void {
@@ -67,7 +71,7 @@ function addMessages({ branch }: Run, messages: readonly Message[], id: string):
 }
 
 function inputAt({ branch, settingsFor, systemTokens }: Run, reply: AssistantMessage): PlanInput {
-	const profile = branch.sources.profiles.profileFor(reply);
+	const profile = branch.host.profiles.profileFor(reply);
 	const settings = settingsFor(profile.model);
 	const tools = { compress: settings.config.compress.permission !== "deny", recall: true };
 	const moment = { profile, now: reply.timestamp, systemTokens, tools };
@@ -75,40 +79,45 @@ function inputAt({ branch, settingsFor, systemTokens }: Run, reply: AssistantMes
 }
 
 /** Stands in for Pi's summariser with a text of the usual size. */
-function pisCompaction({ conversation, counter, profile }: PlanInput, scale: number): Compaction | undefined {
+function pisCompaction({ conversation, profile }: PlanInput, scale: number): Compaction | undefined {
 	const live = conversation.liveMessages();
-	const cut = cutKeeping(live, profile.compaction.kept);
-	const firstKeptEntryId = live[cut]?.id;
-	if (cut <= 1 || !firstKeptEntryId) return undefined;
-	const read = sumOf(live.slice(0, cut), ({ id, message }) => summariserTokens(message, counter.shownTokens(id)));
-	const { tokens, dollars } = summaryOf(profile, scale * read);
-	return { summary: "word".repeat(tokens / scale), firstKeptEntryId, usage: { cost: { total: dollars } } as Usage };
+	const previous = live[0]?.message.role === "compactionSummary" ? live.shift() : undefined;
+	const compaction = compactionByPi(profile, live, scale * (previous?.tokens ?? 0), scale);
+	const firstKeptEntryId = compaction && live[compaction.cut]?.id;
+	if (!firstKeptEntryId) return undefined;
+	const usage = { cost: { total: compaction.dollars } } as Usage;
+	return { summary: "word".repeat(compaction.tokens / scale), firstKeptEntryId, usage };
+}
+
+/** Carries out the plan for one moment, as Pi and our handlers would. Returns whether that was to compact. */
+function compactAt(run: Run, input: PlanInput, moment: Moment): boolean {
+	const plan = planCompaction(input, moment);
+	if (plan.do === "batch") run.branch.applyDecision(plan.batch);
+	if (plan.do === "batch" || plan.do === "nothing") return false;
+	const compaction = plan.do === "digest" ? plan.digest : pisCompaction(input, run.scale);
+	if (!compaction) return false;
+	const id = `compaction ${run.branch.order.size}`;
+	run.branch.applyEntry({ type: "compaction", id, ...NO_PARENT, tokensBefore: 0, ...compaction });
+	run.hasCompacted = true;
+	return true;
 }
 
 /** Does what Pi and pi-dcp do between two steps. Returns whether that was to compact. */
-function compactIfDue(run: Run, input: PlanInput): boolean {
-	const { branch, ledger, counter, cache, profile } = input;
-	const isOn = input.isOn();
-	const isOverLine = branch.savings.isOverPisLine(profile, cache.last?.tokens ?? 0);
-	if (!isOverLine && !(isOn && ledger.hasPruned && counter.isTooLargeToLeave(profile))) return false;
-	const batch = isOn && isOverLine ? batchInsteadOfCompaction(input) : undefined;
-	branch.applyDecision(batch);
-	const compaction = !batch && ((isOn && ourCompaction(input)) || pisCompaction(input, run.scale));
-	if (!compaction) return false;
-	const id = `compaction ${branch.order.size}`;
-	branch.applyEntry({ type: "compaction", id, ...NO_PARENT, tokensBefore: 0, ...compaction });
-	run.hasCompacted = true;
-	return true;
+function compactBetweenSteps(run: Run, input: PlanInput): boolean {
+	const { branch, cache, profile } = input;
+	if (run.watchesEndOfStep && compactAt(run, input, "end of step")) return true;
+	return branch.savings.alone.isOverLine(profile, cache.last?.tokens ?? 0) && compactAt(run, input, "pi's line");
 }
 
 /** Plans the request that `reply` answers, and gives the reply that request's usage. */
 function request(run: Run, reply: AssistantMessage): { input: PlanInput; answered: AssistantMessage } {
 	const { branch, scale } = run;
 	const before = inputAt(run, reply);
-	const input = compactIfDue(run, before) ? inputAt(run, reply) : before;
+	const input = compactBetweenSteps(run, before) ? inputAt(run, reply) : before;
 	const { ledger, counter, profile, transcript } = input;
-	branch.applyDecision(setupChange(input, takesPart(input) ? run.toolDefinitions : ""));
+	branch.applyDecision(setupChange(input, input.power().state === "off" ? "" : run.toolDefinitionsFor(input)));
 	branch.applyDecision(plan(input));
+	run.watchesEndOfStep = isDueUnasked(input);
 
 	const shown = transcript.indexOf.keys().filter((id) => counter.shownTokens(id) > 0);
 	const blocks = Array.from(shown, (id) => ({ id, tokens: scale * counter.shownTokens(id) }));
@@ -126,8 +135,8 @@ function startRun({ cwd, entries }: Recording, options: Options): Run {
 	const find = (provider: string, id: string): ModelFacts =>
 		options.find(provider, id) ?? { ...unlistedModel(provider, id, ""), contextWindow };
 	const profiles = new Profiles({ ...options, find });
-	const sources = { place: { cwd, home: options.home }, profiles, messagesOf: sessionEntryToContextMessages };
-	const [recorded, branch] = [new Branch(sources), new Branch(sources)];
+	const host = { folders: { cwd, home: options.home }, profiles, messagesOf: sessionEntryToContextMessages };
+	const [recorded, branch] = [new Branch(host), new Branch(host)];
 	for (const entry of entries) recorded.applyEntry(entry);
 	const { scale } = recorded.counter;
 	const system = entries.flatMap(sessionEntryToContextMessages).find(({ role }) => role === "system");
@@ -158,6 +167,7 @@ export function* simulate(name: string, recording: Recording, options: Options):
 			({ answered } = request(run, reply));
 		}
 		addMessages(run, [answered], entry.id);
+		if (reply.stopReason !== "toolUse") compactAt(run, inputAt(run, reply), "end of run");
 	}
 	const { with: pruned, without, receipts } = run.branch.savings;
 	return {

@@ -1,4 +1,6 @@
 // The pure core with no Pi around it, for table tests. The provider here counts exactly as we estimate.
+import assert from "node:assert/strict";
+import { test } from "node:test";
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import { Branch } from "../../lib/core/branch.ts";
 import { resolveConfig } from "../../lib/core/config/resolve.ts";
@@ -13,8 +15,8 @@ const PROMPTS = new Proxy({}, { get: (_, name) => name });
 export function scripted({ config = {}, model = {}, compaction = { enabled: false }, thinking = true } = {}) {
 	const facts = { provider: "p", id: "m", api: "openai-completions", contextWindow: 200_000, cost: COST, ...model };
 	const profiles = new Profiles({ find: () => facts, routeOf: () => ({ thinking, longRetention: false, compaction }) });
-	const place = { cwd: "/work", home: "/home" };
-	const branch = new Branch({ place, profiles, messagesOf: sessionEntryToContextMessages });
+	const folders = { cwd: "/work", home: "/home" };
+	const branch = new Branch({ folders, profiles, messagesOf: sessionEntryToContextMessages });
 	const settings = resolveConfig([{ path: "", text: JSON.stringify(config) }]);
 	const named = { provider: facts.provider, model: facts.id, api: facts.api };
 	let now = 0;
@@ -46,12 +48,12 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 			add({ role: "toolResult", toolCallId: id, toolName: name, content: [{ type: "text", text }], isError });
 			return session;
 		},
-		run: (tokens, failed) => session.step("bash", { command: `job ${count}` }, tokens, failed),
+		run: (tokens, failed, usage) => session.step("bash", { command: `job ${count}` }, tokens, failed, usage),
 		read: (path, output = 1000, args = {}) => session.step("read", { path, ...args }, output),
 		edit: (path) => session.step("edit", { path }, 1),
 		/** Steps that no strategy touches. */
-		idle(steps, tokens = 1) {
-			for (let done = 0; done < steps; done++) session.step("todo", {}, tokens);
+		idle(steps, tokens = 1, usage = {}) {
+			for (let done = 0; done < steps; done++) session.step("todo", {}, tokens, false, usage);
 			return session;
 		},
 		wait(minutes) {
@@ -92,4 +94,9 @@ export const NO_FLOOR = { compress: { minContextLimit: 0 }, strategies: { foldSt
 export function stepsUntil(session, holds) {
 	for (let steps = 0; steps <= 100; steps++, session.idle(1)) if (holds(session)) return steps;
 	return Infinity;
+}
+
+/** One test for each row: what it shows, how to get the value, and the right value. */
+export function table(name, rows) {
+	for (const [what, actual, expected] of rows) test(`${name}: ${what}`, () => assert.deepEqual(actual(), expected));
 }

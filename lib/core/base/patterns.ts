@@ -26,7 +26,6 @@ function globSource(glob: string): string {
  * Node's `matchesGlob` is not used because its wildcards skip names such as `.env`, the very files that people protect.
  */
 export function fileMatcher(globs: readonly string[], cwd: string, home: string): (path: string) => boolean {
-	if (globs.length === 0) return () => false;
 	const choices = globs.map((glob) =>
 		globSource(slashed(glob.replace(/^~(?=[\\/])/, () => home)).replace(/^\.\/|\/$/g, "")),
 	);

@@ -41,6 +41,11 @@ export function argsTokens(args: Args): number {
 	return textTokens(JSON.stringify(args ?? {}));
 }
 
+/** What some calls take up in their reply. */
+export function callTokens(calls: readonly { args: Args }[]): number {
+	return sumOf(calls, ({ args }) => FRAME_TOKENS + argsTokens(args));
+}
+
 export function contentTokens(content: Content): number {
 	return sumOf(content, (part) => (part.type === "text" ? textTokens(part.text) : IMAGE_TOKENS));
 }

@@ -55,7 +55,7 @@ function usersWords({ conversation, transcript }: PlanInput, items: readonly Ite
 	const before = transcript.messages.flatMap((one) => (one.role === "compactionSummary" ? one.summary : [])).join();
 	const said = new Map<string | number, Piece>();
 	for (const { first } of items) {
-		const { id, place } = first;
+		const { id, itemIndex: place } = first;
 		const message = transcript.message(id) ?? first.message;
 		if (first.call || message.role === "assistant" || message.role === "compactionSummary") continue;
 		const images = imagesIn(message).length;
@@ -68,9 +68,9 @@ function usersWords({ conversation, transcript }: PlanInput, items: readonly Ite
 }
 
 /** Each file once, the one named last at the end. */
-export function filesIn({ place }: Conversation, calls: readonly Call[]): FileLists {
+export function filesIn({ folders }: Conversation, calls: readonly Call[]): FileLists {
 	const distinct = (paths: string[]): string[] =>
-		[...new Set(paths.reverse())].reverse().map((path) => shortPath(path, place));
+		[...new Set(paths.reverse())].reverse().map((path) => shortPath(path, folders));
 	const modified = new Set(distinct(calls.flatMap(({ changes }) => changes)));
 	const readFiles = distinct(calls.flatMap(({ shows }) => shows)).filter((path) => !modified.has(path));
 	return { readFiles, modifiedFiles: [...modified] };
@@ -97,17 +97,18 @@ function stateOfWork(
 	files: FileLists,
 	isGone: (id: string) => boolean,
 ): Section[] {
-	const { conversation, ledger, protection, policy } = input;
+	const { conversation, ledger, protection, tuning } = input;
 	const todos = conversation.calls.filter(({ tool, failed }) => /todo/i.test(tool) && !failed);
 	const whole = todos.findLastIndex(({ args }) => !ONE_CHANGE.test(String(args.action)));
 	const todo = todos.slice(Math.max(0, whole)).filter(({ id }) => isGone(id));
 	const answers = calls.filter(({ tool, failed }) => protection.isAnswer(tool) && !failed);
 	const toReread = new Map<string, string>();
 	for (const call of calls) {
-		const isNeeded = call.tool === "skill" || (!call.isEdit && /pinned|file/.test(protection.keeps(call) ?? ""));
-		if (isNeeded) toReread.set(call.signature, callLine(call, conversation.place, policy.targetChars));
+		const reason = protection.keeps(call);
+		const isNeeded = call.tool === "skill" || reason === "pinned" || reason === "protected file";
+		if (isNeeded) toReread.set(call.signature, callLine(call, conversation.folders, tuning.targetChars));
 	}
-	const at = (id = "", text = ""): Piece => ({ place: conversation.all.get(id)?.place ?? 0, text });
+	const at = (id = "", text = ""): Piece => ({ place: conversation.all.get(id)?.itemIndex ?? 0, text });
 	const summaries = ledger.activeCompressions().filter(({ replyId = "", summary }) => summary && isGone(replyId));
 	const folds = new Set(calls.flatMap(({ replyId = "" }) => ledger.editOn(replyId, "steps") ?? []));
 	return [
@@ -126,9 +127,9 @@ function stateOfWork(
 function answersIn(steps: readonly Item[], room: number): Piece[] {
 	return newest(steps, room, ({ first: reply }) => {
 		const text = stepText(reply.message, []);
-		if (textTokens(text) < room - FRAME_TOKENS) return { place: reply.place, text };
+		if (textTokens(text) < room - FRAME_TOKENS) return { place: reply.itemIndex, text };
 		return {
-			place: reply.place,
+			place: reply.itemIndex,
 			text: `${head(text, Math.floor(room))}… (recall ${messageLabel(reply)} for all of it)`,
 		};
 	});
@@ -136,31 +137,31 @@ function answersIn(steps: readonly Item[], room: number): Piece[] {
 
 /** The digest of all before `firstKeptEntryId`. Undefined where the user's words do not fit. */
 export function digestCompaction(input: PlanInput, firstKeptEntryId: string): DigestCompaction | undefined {
-	const { conversation, counter, policy, profile } = input;
+	const { conversation, counter, tuning, profile } = input;
 	const { order, summarised } = input.branch;
 	// Where Pi's line lies low in the window, the room below it is what counts.
 	const share = (part: number): number =>
-		(part * Math.min(profile.window, profile.compaction.above / (1 - policy.digestShare))) / counter.scale;
+		(part * Math.min(profile.window, profile.compaction.above / (1 - tuning.digestShare))) / counter.scale;
 	const isGone = (id: string): boolean => (order.get(id) ?? Infinity) < (order.get(firstKeptEntryId) ?? Infinity);
 	const gone = conversation.items.filter(({ first }) => isGone(first.id));
 	const items = gone.filter(({ first }) => (order.get(first.id) ?? 0) >= (summarised?.firstKept ?? 0));
 	const pieces = [{ place: -2, text: opening(input.tools.recall) }, ...usersWords(input, items)];
 	if (summarised) pieces.push({ place: -1, text: `Summary of what came before:\n${summarised.entry.summary}\n` });
-	if (gone.length === 0 || tokensOf(pieces) > share(policy.wordsShare)) return undefined;
+	if (gone.length === 0 || tokensOf(pieces) > share(tuning.wordsShare)) return undefined;
 
 	const calls = gone.flatMap(callsIn);
 	const files = filesIn(conversation, calls);
 	const answers = items.filter((item) => isStep(item) && item.results.length === 0);
-	const left = (): number => share(policy.digestShare) - tokensOf(pieces);
+	const left = (): number => share(tuning.digestShare) - tokensOf(pieces);
 	// The last answer is often the plan that is being carried out, so it gets more room than the rest.
 	const lastAnswer: Section = (room) => answersIn(answers.slice(-1), room);
 	for (const section of [...stateOfWork(input, calls, files, isGone), lastAnswer])
-		pieces.push(...section(Math.min(left() / 2, share(policy.digestShare - policy.wordsShare))));
-	const room = Math.min(left(), share(policy.recordShare));
+		pieces.push(...section(Math.min(left() / 2, share(tuning.digestShare - tuning.wordsShare))));
+	const room = Math.min(left(), share(tuning.recordShare));
 	const older = answersIn(answers.slice(0, -1), room / 2);
 	const steps = newest(items, room - tokensOf(older), (item) => {
-		const lines = callsIn(item).map((call) => callLine(call, conversation.place, policy.targetChars));
-		return { place: item.first.place, text: lines.length > 0 ? stepText(item.first.message, lines) : "" };
+		const lines = callsIn(item).map((call) => callLine(call, conversation.folders, tuning.targetChars));
+		return { place: item.first.itemIndex, text: lines.length > 0 ? stepText(item.first.message, lines) : "" };
 	});
 	const all = [...pieces, ...older, ...steps].sort((a, b) => Number(a.place > b.place) - Number(a.place < b.place));
 	const summary = all.map(({ text }) => text.toWellFormed()).join("\n");

@@ -7,6 +7,7 @@ import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { readTranscript, type Transcript } from "../conversation/transcript.ts";
+import { UNCOUNTED } from "../cost/token-counter.ts";
 import type { Batch } from "../edits/decision.ts";
 import { asData, callLine, stepText } from "../edits/digest.ts";
 import type { ModelProfile } from "../model/profile.ts";
@@ -27,7 +28,7 @@ function recordOf({ conversation }: PlanInput, sent: Transcript, calls: readonly
 	const entryOf = (call: Call, length: number): string => {
 		const reply = call.position === 0 && sent.message(call.replyId);
 		const output = asData(head(textOf(call.output), length));
-		return `${reply ? stepText(reply, [""]) : ""}${callLine(call, conversation.place, 400)}\n${output}`;
+		return `${reply ? stepText(reply, [""]) : ""}${callLine(call, conversation.folders, 400)}\n${output}`;
 	};
 	const received = calls.map((call) => sent.asReceived(call));
 	const longest = received.reduce((most, { output }) => Math.max(most, textOf(output).length), 1);
@@ -43,23 +44,23 @@ function recordOf({ conversation }: PlanInput, sent: Transcript, calls: readonly
  * as it leaves for the provider, so that nothing is quoted which another extension has taken out.
  */
 export function summaryRequest(input: PlanInput, messages: Message[], writer: ModelProfile): Summary | undefined {
-	const { policy, conversation, ledger, counter, prompts } = input;
+	const { tuning, conversation, ledger, counter, prompts } = input;
 	const pending = pendingIn(input);
 	const folded = pending.proposals.flatMap(({ fold, calls }) => (fold ? calls : []));
-	const isNear = folded.length > 0 && (timing(input, pending).progress ?? 0) >= policy.summaryFrom;
+	const isNear = folded.length > 0 && (timing(input, pending).progress ?? 0) >= tuning.summaryFrom;
 	if (!isNear || !beatsCompacting(input, pending.prices.rates, pending.tokens, pending.price)) return undefined;
 
 	const sent = readTranscript(conversation, messages);
 	const calls = folded.filter(({ id }) => sent.indexOf.has(id));
-	const scale = policy.uncounted * Math.max(1, counter.scale);
-	const room = (writer.window - policy.summaryTokens) / scale - textTokens(prompts.summary);
+	const scale = UNCOUNTED * Math.max(1, counter.scale);
+	const room = (writer.window - tuning.summaryTokens) / scale - textTokens(prompts.summary);
 	const text = recordOf(input, sent, calls, room);
 	const read = scale * textTokens(text);
-	const written = Math.min(policy.summaryShare * read, policy.summaryTokens);
-	const requests = Math.max(policy.requestsAhead, conversation.step - ledger.lastRewrite);
+	const written = Math.min(tuning.summaryShare * read, tuning.summaryTokens);
+	const requests = Math.max(tuning.requestsAhead, conversation.step - ledger.lastRewrite);
 	const price = read * writer.base.input + written * writer.base.output;
-	const pays = !writer.priced || price <= policy.summaryPrice * pending.tokens * pending.prices.rates.hit * requests;
-	if (!pays || textTokens(text) < policy.leastSpanTokens) return undefined;
+	const pays = !writer.priced || price <= tuning.summaryPrice * pending.tokens * pending.prices.rates.hit * requests;
+	if (!pays || textTokens(text) < tuning.leastSpanTokens) return undefined;
 	return { calls, text: `${text}\n\nWrite the notes in at most ${Math.round(written / 2)} words.` };
 }
 

@@ -3,7 +3,7 @@ import { messageOf, oneLine, quoted } from "../base/text.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { bySpecificity, chosenLimit } from "./limits.ts";
 import { type Config, defaultConfig, type Limit, nodeAt } from "./schema.ts";
-import { type Policy, PRESETS } from "./tuning.ts";
+import { PRESETS, type Tuning } from "./tuning.ts";
 import { MIXED_SECTIONS, ourKeyFor, whyUnknown } from "./unknown-keys.ts";
 import { allowedBy, readValue } from "./values.ts";
 
@@ -24,13 +24,14 @@ export interface Setting {
 
 export interface Resolved {
 	readonly config: Config;
-	readonly policy: Policy;
+	readonly tuning: Tuning;
 	readonly settings: Setting[];
 	readonly problems: string[];
 }
 
 type Path = readonly string[];
-type Sources = Map<string, string | undefined>;
+/** The path of the file that each key was taken from. */
+type SourceByKey = Map<string, string | undefined>;
 type Section = Record<string, unknown>;
 
 /** One file's problems stop being listed here, so that a file of something else entirely gets a short answer. */
@@ -44,8 +45,7 @@ const isModelName = (name: string): boolean => /[/*]/.test(name);
 interface Layer {
 	readonly config: Config;
 	readonly file?: ConfigFile;
-	/** The file that each key was last taken from. */
-	readonly sources?: Sources;
+	readonly sources?: SourceByKey;
 	readonly complain?: (problem: () => string) => void;
 }
 
@@ -93,7 +93,7 @@ function isAbove(floor: Limit | undefined, ceiling: Limit | undefined): boolean 
 	return typeof floor === typeof ceiling && Number.parseFloat(String(floor)) > Number.parseFloat(String(ceiling));
 }
 
-function resetHighFloors(config: Config, sources: Sources): string[] {
+function resetHighFloors(config: Config, sources: SourceByKey): string[] {
 	const { compress } = config;
 	const shipped = defaultConfig().compress;
 	const problems: string[] = [];
@@ -120,7 +120,7 @@ function resetHighFloors(config: Config, sources: Sources): string[] {
 	return problems;
 }
 
-function settingsOf(section: Section, prefix: string, sources: Sources): Setting[] {
+function settingsOf(section: Section, prefix: string, sources: SourceByKey): Setting[] {
 	return Object.entries(section).flatMap(([name, value]) => {
 		const key = prefix + name;
 		if (isSection(value) && prefix !== "models.") return settingsOf(value, `${key}.`, sources);
@@ -143,7 +143,7 @@ interface Laid {
 	readonly problems: string[];
 }
 
-function layFile(config: Config, sources: Sources, file: ConfigFile): Laid {
+function layFile(config: Config, sources: SourceByKey, file: ConfigFile): Laid {
 	const problems: string[] = [];
 	const complain = (problem: () => string): void => {
 		if (problems.length > MOST_PROBLEMS) return;
@@ -182,12 +182,12 @@ export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolve
 	const layOver = (preset: Config["preset"]): Resolved => {
 		const config = defaultConfig();
 		const sources = new Map();
-		const { keys, policy } = PRESETS[preset];
+		const { keys, tuning } = PRESETS[preset];
 		merge({ config }, keys);
 		const laid = files.map((file) => layFile(config, sources, file));
 		for (const file of laid) layEntries(file, model);
 		const problems = [...laid.flatMap((file) => file.problems), ...resetHighFloors(config, sources)];
-		return { config, policy, settings: settingsOf(config, "", sources), problems };
+		return { config, tuning, settings: settingsOf(config, "", sources), problems };
 	};
 	const balanced = layOver("balanced");
 	return balanced.config.preset === "balanced" ? balanced : layOver(balanced.config.preset);

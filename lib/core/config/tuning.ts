@@ -1,7 +1,7 @@
 import type { Config } from "./schema.ts";
 
 /** The tuning that has no config key. Each field has its reason beside its value in `BALANCED`. */
-export type Policy = typeof BALANCED;
+export type Tuning = typeof BALANCED;
 
 const BALANCED = {
 	/** A line is near within this share of it. A batch must win that much room, or another would be due at once. */
@@ -15,8 +15,6 @@ const BALANCED = {
 
 	/** What a compaction drops is priced as if this share of it had to be fetched again. */
 	contextLoss: 0.4,
-	/** Where the provider reports no usage, real tokens can outnumber estimated ones by this factor. */
-	uncounted: 1.25,
 	/** The growth of the context is judged by this many of the last steps. */
 	growthSteps: 20,
 
@@ -34,17 +32,13 @@ const BALANCED = {
 
 	/** Edits of one file come in runs; this many steps without one end the run. */
 	editRunSteps: 3,
-	/** Models read what a task needs and then edit file after file. This many steps with no new file end that. */
-	editPhaseSteps: 5,
 	/** Output that is likely to be needed again is kept this many times longer than other output. */
 	likelyNeeded: 2,
-	/** With a compaction not far off, keeping a file this small until then costs less than one request to fetch it. */
-	smallFileTokens: 500,
-	/** A file this small is kept however far off that is. It costs more than the re-reads that it spares. */
+	/** The newest read of a smaller file never ages. By default none is kept: it costs more than the re-reads it spares. */
 	keptFileTokens: 0,
 	/** A refetch now and then is the price of pruning. So many within `refetchSteps` say that we prune too soon. */
 	tooManyRefetches: 3,
-	/** And so many say that the model goes round its files, and needs them for good. */
+	/** When this many steps within `refetchSteps` refetch, what they fetched never ages out again. */
 	lastingRefetches: 6,
 	refetchSteps: 20,
 	/** A small edit changes a few lines of a file. Where fewer than this share recur, a read shows other code. */
@@ -59,15 +53,13 @@ const BALANCED = {
 	summaryPrice: 0.2,
 	summaryTokens: 1500,
 
-	/** Below this share of the window, no nudge calls the context large. */
-	largeShare: 0.1,
-	/** After so many ignored nudges or refused calls in one turn, we stop asking until the user speaks. */
+	/** After so many nudges that were not followed, or so many refused calls, a turn gets no more nudges. */
 	mostNudges: 4,
 	mostRefusals: 3,
-	/** Less than this is not worth the model's attention. */
+	/** A nudge names a span of at least this many tokens. Less is not worth the model's attention. */
 	leastSpanTokens: 2000,
-	/** Output that will be pruned anyway is cheaper gone than summarised, unless this share of the request is at stake. */
-	leastShareIfPruned: 0.4,
+	/** A nudge names a span of at least this share of the request. Less is cheaper pruned than summarised. */
+	leastSpanShare: 0.4,
 	/** A summary is assumed to be this share of its source. */
 	summaryShare: 0.1,
 	/** Nobody knows how long a session will last. Where a guess is needed, it is this many more requests. */
@@ -75,18 +67,17 @@ const BALANCED = {
 };
 
 /** A preset sets only keys that the first-run file leaves out, so a value in a file is always the user's choice. */
-export const PRESETS: Record<Config["preset"], { keys: object; policy: Policy }> = {
-	balanced: { keys: {}, policy: BALANCED },
+export const PRESETS: Record<Config["preset"], { keys: object; tuning: Tuning }> = {
+	balanced: { keys: {}, tuning: BALANCED },
 	cautious: {
 		keys: { turnProtection: { maxSteps: 15 }, strategies: { agedOutput: { steps: 15 } } },
-		policy: { ...BALANCED, editRunSteps: 20, keptFileTokens: 2500 },
+		tuning: { ...BALANCED, editRunSteps: 20, keptFileTokens: 2500 },
 	},
 	aggressive: {
 		keys: { turnProtection: { maxSteps: 2 }, strategies: { agedOutput: { steps: 2, minTokens: 20 } } },
-		policy: {
+		tuning: {
 			...BALANCED,
 			editRunSteps: 1,
-			editPhaseSteps: 2,
 			likelyNeeded: 1,
 			targetChars: 24,
 			lastingRefetches: 10,

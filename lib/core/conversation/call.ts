@@ -5,7 +5,7 @@ import { fileMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
 import { contentTokens } from "../base/tokens.ts";
 import { commandIn, type Files, filesOf } from "./files.ts";
-import { type Place, pathIn, resolvePath } from "./paths.ts";
+import { type Folders, pathIn, readingsOf, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
 export const USER_SHELL = "!";
@@ -46,7 +46,7 @@ export function signatureOf(tool: string, args: Args): string {
 }
 
 export function callOf(
-	place: Place,
+	folders: Folders,
 	{ id, label, step, turn, replyId, position }: Pick<Call, "id" | "label" | "step" | "turn" | "replyId" | "position">,
 	{ id: toolCallId, name: tool, arguments: given }: Omit<ToolCall, "type">,
 	output: Content,
@@ -55,10 +55,10 @@ export function callOf(
 	const args = given ?? {};
 	const named = pathIn(args);
 	const call = { id, label, step, turn, replyId, position, toolCallId, tool, args, output, failed };
-	return Object.assign(call, filesOf(tool, args, failed, place), {
+	return Object.assign(call, filesOf(tool, args, failed, folders), {
 		isNeverPruned: NEVER_PRUNED.includes(tool),
 		signature: signatureOf(tool, args),
-		path: named && resolvePath(named, place),
+		path: named && resolvePath(named, folders),
 		tokens: contentTokens(output),
 	});
 }
@@ -76,9 +76,18 @@ export function labelNumber(reference: string): number | undefined {
 }
 
 /** Matches the calls that name or show a file which one of the globs matches. */
-export function showsAny({ cwd, home }: Place, globs: readonly string[]): (call: Call) => boolean {
-	const matches = fileMatcher(globs, cwd, home);
+export function showsAny(folders: Folders, given: readonly string[]): (call: Call) => boolean {
+	if (given.length === 0) return () => false;
+	const globs = given.flatMap(readingsOf);
+	const matches = fileMatcher(globs, folders.cwd, folders.home);
 	// A name such as app/[id]/page.tsx is no glob.
-	const literal = globs.map((glob) => resolvePath(glob, { cwd, home }));
-	return ({ path, shows }) => (path ? [path] : shows).some((one) => matches(one) || literal.includes(one));
+	const literal = globs.map((glob) => resolvePath(glob, folders));
+	return (call) => pathsOf(call, folders).some((path) => matches(path) || literal.includes(path));
+}
+
+/** The absolute paths that a call may name or show. */
+export function pathsOf({ args, path, shows }: Call, folders: Folders): readonly string[] {
+	if (!path) return shows;
+	const [, withoutAt] = readingsOf(pathIn(args) ?? "");
+	return withoutAt ? [path, resolvePath(withoutAt, folders)] : [path];
 }

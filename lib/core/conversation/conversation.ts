@@ -3,7 +3,7 @@ import { type Args, type Content, type Message, textPart, toolCallsOf } from "..
 import { messageTokens } from "../base/tokens.ts";
 import { type Call, callOf, labelNumber, USER_SHELL } from "./call.ts";
 import type { Item, StoredMessage } from "./item.ts";
-import type { Place } from "./paths.ts";
+import type { Folders } from "./paths.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
 export const INVITATION = "pi-dcp-request";
@@ -13,14 +13,14 @@ export function isInvitation(message: Message): boolean {
 }
 
 /** A point on the branch: how many replies and how many user messages came before it. */
-export interface Moment {
+export interface StepAndTurn {
 	readonly step: number;
 	readonly turn: number;
 }
 
 /** The conversation on one branch, as stored. */
-export class Conversation implements Moment {
-	readonly place: Place;
+export class Conversation implements StepAndTurn {
+	readonly folders: Folders;
 	readonly items: Item[] = [];
 	/** Step N is at index N - 1. */
 	readonly steps: Item[] = [];
@@ -38,8 +38,8 @@ export class Conversation implements Moment {
 	/** The last reply's calls that have no result yet, by their place in it. */
 	#unanswered = new Map<number, ToolCall>();
 
-	constructor(place: Place) {
-		this.place = place;
+	constructor(folders: Folders) {
+		this.folders = folders;
 	}
 
 	get step(): number {
@@ -55,7 +55,7 @@ export class Conversation implements Moment {
 	}
 
 	itemOf(id: string): Item | undefined {
-		return this.items[this.all.get(id)?.place ?? -1];
+		return this.items[this.all.get(id)?.itemIndex ?? -1];
 	}
 
 	/** In the order in which Pi sends them. */
@@ -71,9 +71,9 @@ export class Conversation implements Moment {
 		this.invited = message.role !== "user" && (this.invited || isInvitation(message));
 		const call = this.#callEndedBy(id, message);
 		if (call) this.calls.push(call);
-		const place = message.role === "toolResult" ? (this.lastReply?.place ?? -1) : this.items.length;
+		const itemIndex = message.role === "toolResult" ? (this.lastReply?.itemIndex ?? -1) : this.items.length;
 		const step = message.role === "assistant" ? this.step + 1 : this.step;
-		const stored = { id, message, tokens: messageTokens(message), step, place, call };
+		const stored = { id, message, tokens: messageTokens(message), step, itemIndex, call };
 		const item: Item = { first: stored, results: [] };
 		if (message.role === "toolResult") this.steps.at(-1)?.results.push(stored);
 		else this.items.push(item);
@@ -92,19 +92,24 @@ export class Conversation implements Moment {
 		if (message.role === "bashExecution") {
 			const { command, output, exitCode, cancelled } = message;
 			const part = { id: "", name: USER_SHELL, arguments: { command } };
-			return callOf(this.place, { ...where, position: 0 }, part, [textPart(output)], Boolean(exitCode) || cancelled);
+			return callOf(this.folders, { ...where, position: 0 }, part, [textPart(output)], Boolean(exitCode) || cancelled);
 		}
 		if (message.role !== "toolResult") return undefined;
 		const [position, part] = this.#unanswered.entries().find(([, { id }]) => id === message.toolCallId) ?? [0];
 		if (!part) return undefined;
 		this.#unanswered.delete(position);
 		return callOf(
-			this.place,
+			this.folders,
 			{ ...where, replyId: this.lastReply?.id, position },
 			part,
 			message.content,
 			message.isError,
 		);
+	}
+
+	/** A compaction takes the messages that fail `stays` out of the context. They can still be recalled. */
+	cut(stays: (stored: StoredMessage) => boolean): void {
+		for (const stored of this.live.values()) if (!stays(stored)) this.live.delete(stored.id);
 	}
 
 	/** Another extension has replaced or removed a message for good, perhaps to redact it. We forget what it said. */
@@ -118,7 +123,7 @@ export class Conversation implements Moment {
 		stored.tokens = messageTokens(message);
 		this.#changeCall(stored, content ? stored.call?.args : {}, content ?? []);
 		if (message.role !== "assistant") return;
-		for (const result of this.items[stored.place]?.results ?? []) {
+		for (const result of this.items[stored.itemIndex]?.results ?? []) {
 			this.#changeCall(result, toolCallsOf(message).find(({ id }) => id === result.call?.toolCallId)?.arguments);
 		}
 	}
@@ -127,7 +132,7 @@ export class Conversation implements Moment {
 		const was = stored.call;
 		if (!was) return;
 		const part = { id: was.toolCallId, name: was.tool, arguments: args };
-		stored.call = callOf(this.place, was, part, output ?? was.output, was.failed);
+		stored.call = callOf(this.folders, was, part, output ?? was.output, was.failed);
 		this.calls[this.calls.lastIndexOf(was)] = stored.call;
 	}
 
@@ -142,7 +147,7 @@ export class Conversation implements Moment {
 	}
 
 	/** The step at which so many turns have passed, or infinity if they have not yet. `maxSteps` steps count as a turn. */
-	stepAfterTurns({ step, turn }: Moment, turns: number, maxSteps: number): number {
+	stepAfterTurns({ step, turn }: StepAndTurn, turns: number, maxSteps: number): number {
 		for (let passed = 0; passed < turns && step <= this.step; passed++) {
 			const byUser = this.turnStarts[turn + 1] ?? Infinity;
 			step = Math.min(byUser, step + (maxSteps || Infinity));

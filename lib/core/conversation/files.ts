@@ -2,7 +2,7 @@
 // the words in a tool's name and the shape of its arguments.
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { type Args, stringsIn, toolCallsOf } from "../base/messages.ts";
-import { type Place, pathIn, resolvePath } from "./paths.ts";
+import { type Folders, pathIn, resolvePath } from "./paths.ts";
 import { filesOfShell } from "./shell.ts";
 
 export interface Files {
@@ -38,8 +38,8 @@ export function patchedBy(tool: string, args: Args): string[] {
 	return matches.map(([, path = ""]) => path.trim()).filter((path) => path !== "/dev/null");
 }
 
-export function filesOf(tool: string, args: Args, failed: boolean, place: Place): Files {
-	const absolute = (paths: string[]): string[] => (failed ? [] : paths.map((path) => resolvePath(path, place)));
+export function filesOf(tool: string, args: Args, failed: boolean, folders: Folders): Files {
+	const absolute = (paths: string[]): string[] => (failed ? [] : paths.map((path) => resolvePath(path, folders)));
 	const path = pathIn(args);
 	const command = commandIn(args);
 	if (path) {
@@ -51,7 +51,7 @@ export function filesOf(tool: string, args: Args, failed: boolean, place: Place)
 	const patched = patchedBy(tool, args);
 	if (patched.length > 0) return { shows: [], changes: absolute(patched), isEdit: true };
 	// A line that ends in failure may well have done its first part.
-	return { shows: [], changes: [], ...(command && filesOfShell(command, place)), isEdit: false };
+	return { shows: [], changes: [], ...(command && filesOfShell(command, folders)), isEdit: false };
 }
 
 /** The text that a reply's edits quote from files. */

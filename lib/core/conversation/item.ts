@@ -9,8 +9,7 @@ export interface StoredMessage {
 	tokens: number;
 	call: Call | undefined;
 	readonly step: number;
-	/** The index of its item. */
-	readonly place: number;
+	readonly itemIndex: number;
 }
 
 /**
@@ -35,8 +34,8 @@ export function tokensIn({ first, results }: Item): number {
 }
 
 /** The name by which `recall` knows the words of a reply or of the user. */
-export function messageLabel({ place }: StoredMessage): string {
-	return `m${place + 1}`;
+export function messageLabel({ itemIndex }: StoredMessage): string {
+	return `m${itemIndex + 1}`;
 }
 
 function pisEstimate({ message, tokens }: StoredMessage): number {

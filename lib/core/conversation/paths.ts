@@ -1,7 +1,8 @@
 import { resolve, sep } from "node:path";
 import type { Args } from "../base/messages.ts";
 
-export interface Place {
+/** The folders against which paths are resolved. */
+export interface Folders {
 	readonly cwd: string;
 	readonly home: string;
 }
@@ -12,13 +13,17 @@ export function pathIn(args: Args): string | undefined {
 	return typeof path === "string" && path ? path : undefined;
 }
 
-/** Resolves a path as Pi's file tools do. */
-export function resolvePath(path: string, { cwd, home }: Place): string {
-	const expanded = path.replace(/^@/, "").replace(/^~(?=$|[\\/])/, () => home);
+/** Pi 1.11 takes a leading `@` as part of the name, and earlier versions take it off. So a path can mean either. */
+export function readingsOf(path: string): string[] {
+	return /^@./.test(path) ? [path, path.slice(1)] : [path];
+}
+
+export function resolvePath(path: string, { cwd, home }: Folders): string {
+	const expanded = path.replace(/^~(?=$|[\\/])/, () => home);
 	return resolve(cwd, expanded);
 }
 
 /** Relative to the project, where it lies inside. */
-export function shortPath(path: string, { cwd }: Place): string {
+export function shortPath(path: string, { cwd }: Folders): string {
 	return path.startsWith(cwd + sep) ? path.slice(cwd.length + 1) : path;
 }

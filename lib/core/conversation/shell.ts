@@ -1,7 +1,7 @@
 // What a shell command does to files, as far as its words tell. Nothing is expanded or run.
 
 import { basename } from "node:path";
-import { type Place, resolvePath } from "./paths.ts";
+import { type Folders, resolvePath } from "./paths.ts";
 
 const VIEWERS = ["cat", "head", "tail", "nl", "bat", "less", "more", "sed", "get-content"];
 const HEREDOC = /<<-?\s*(["']?)(\w+)\1([^\n]*)\n[\s\S]*?(?:\n\s*\2(?=\n|$)|$)/g;
@@ -17,18 +17,18 @@ function commandsIn(line: string): string[][] {
 	return commands;
 }
 
-export function filesOfShell(line: string, start: Place): { shows: string[]; changes: string[] } {
+export function filesOfShell(line: string, start: Folders): { shows: string[]; changes: string[] } {
 	const [shows, changes]: [string[], string[]] = [[], []];
-	let place = start;
+	let folders = start;
 	for (const [program = "", ...words] of commandsIn(line)) {
 		const name = basename(program).toLowerCase();
 		const isTarget = (at: number): boolean => /^\d?>>?$/.test(words[at - 1] ?? "");
 		const operands = words.filter((word, at) => !isTarget(at) && !/^(?:[-<]|\+?\d*$|\d?>)/.test(word));
-		const files = (name === "sed" ? operands.slice(1) : operands).map((word) => resolvePath(word, place));
+		const files = (name === "sed" ? operands.slice(1) : operands).map((word) => resolvePath(word, folders));
 		const targets = words.filter((word, at) => isTarget(at) && !word.startsWith("/dev/"));
-		changes.push(...targets.map((word) => resolvePath(word, place)));
+		changes.push(...targets.map((word) => resolvePath(word, folders)));
 		const isInPlace = name === "sed" && words.some((word) => /^-[a-zA-Z]*i/.test(word));
-		if (name === "cd") place = { ...place, cwd: files[0] ?? place.home };
+		if (name === "cd") folders = { ...folders, cwd: files[0] ?? folders.home };
 		else if (name === "tee" || isInPlace) changes.push(...files);
 		else if (VIEWERS.includes(name) && !words.some((word) => /^>>?$/.test(word))) shows.push(...files);
 	}

@@ -21,14 +21,15 @@ export class Transcript {
 	/** The stored message at each index. A message that cannot be told for certain has none, and is left alone. */
 	readonly stored: Matched;
 	readonly indexOf = new Map<string, number>();
-	readonly calls: Call[] = [];
+	/** The calls that are still in Pi's context, folded ones too. */
+	readonly liveCalls: Call[] = [];
 
 	constructor(messages: readonly Message[], stored: Matched) {
 		this.messages = messages;
 		this.stored = stored;
 		stored.forEach((one, index) => {
 			if (one) this.indexOf.set(one.id, index);
-			if (one?.call) this.calls.push(one.call);
+			if (one?.call) this.liveCalls.push(one.call);
 		});
 	}
 

@@ -52,8 +52,26 @@ export class Cache {
 		return Boolean(this.last?.cached) && !isEmpty && !this.coldness(profile, time, false);
 	}
 
+	noteWarming(time: number): void {
+		if (this.last) this.last.time = time;
+	}
+
+	noteCompaction(): void {
+		this.compacted = true;
+	}
+
+	noteChange(ids: readonly string[] | "all"): void {
+		if (ids === "all") this.changed = "all";
+		else if (this.changed !== "all") this.changed = this.changed.union(new Set(ids));
+	}
+
+	noteError(message: string): void {
+		if (/cache_?(?:control|point)/i.test(message)) this.breakpointRefused = true;
+	}
+
 	/** Moves on to a request that was answered, and learns from its usage whether the cache outlived a pause. */
-	noteRequest(profile: ModelProfile, time: number, { sent, cacheRead, cacheWrite }: Counts): void {
+	noteRequest(profile: ModelProfile, time: number, usage: Counts, breakpoint: string | undefined): void {
+		const { sent, cacheRead, cacheWrite } = usage;
 		const last = this.last?.model === profile.answeredBy ? this.last : undefined;
 		if (!last) [this.#outlivedMs, this.#lostMs] = [0, Infinity];
 		else if (cacheRead > last.tokens / 2) {
@@ -64,6 +82,7 @@ export class Cache {
 		}
 		const cached = cacheRead + cacheWrite > 0 || Boolean(last?.cached);
 		this.last = { model: profile.answeredBy, time, tokens: sent, cached };
+		this.breakpoint = breakpoint;
 		this.compacted = false;
 		this.changed = new Set();
 	}

@@ -1,6 +1,6 @@
 import type { Call } from "../conversation/call.ts";
 import { shareHeld } from "../conversation/overlap.ts";
-import type { Source } from "../edits/render.ts";
+import type { RenderInput } from "../edits/render.ts";
 
 /** A new result is compared with this many earlier ones, which keeps the work linear. */
 const COMPARED = 8;
@@ -15,7 +15,7 @@ export class Refetches {
 	#lastChange = 0;
 
 	/** Pi alone shows the steps from `firstStep` on. What is older, it would have had to fetch again as well. */
-	note({ conversation, ledger }: Source, call: Call, firstStep: number): void {
+	note({ conversation, ledger }: RenderInput, call: Call, firstStep: number): void {
 		const keys = [call.signature, ...call.shows];
 		if (call.tool === "recall" && !call.failed) {
 			const isRepeat = this.#latest.has(call.signature);

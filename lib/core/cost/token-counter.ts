@@ -4,7 +4,7 @@ import { OWN_TOOLS } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/item.ts";
 import type { Cause } from "../edits/decision.ts";
 import type { Ledger } from "../edits/ledger.ts";
-import { renderMessage, type Source } from "../edits/render.ts";
+import { type RenderInput, renderMessage } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
 
 export type ByCause = Record<Cause, number>;
@@ -27,6 +27,8 @@ interface Size {
 const PRIOR_TOKENS = 1000;
 /** A count further than this factor from the estimate is not about the same text. */
 const PLAUSIBLE = 8;
+/** Where the provider reports no usage, real tokens can outnumber estimated ones by this factor. */
+export const UNCOUNTED = 1.25;
 
 export function noneByCause(): ByCause {
 	return { duplicate: 0, failed: 0, stale: 0, aged: 0, compression: 0, fold: 0 };
@@ -38,23 +40,20 @@ function ownTokens({ message, call, tokens }: StoredMessage): number {
 	return sumOf(toolCallsOf(message), (part) => (OWN_TOOLS.includes(part.name) ? partTokens(part) : 0));
 }
 
-function sizeFor(source: Source, stored: StoredMessage, before: Size | undefined): Size {
-	const { id, message, tokens } = stored;
-	const rendered = renderMessage(source, stored);
+function sizeFor(source: RenderInput, stored: StoredMessage, before: Size | undefined): Size {
+	const { message, tokens } = stored;
+	const { message: rendered, edit } = renderMessage(source, stored);
 	const shown = rendered === message ? tokens : messageTokens(rendered);
-	const thinks = hasThinking(rendered);
 	const images = imagesIn(rendered);
-	const isCut = rendered?.role === "assistant" && thinks === hasThinking(message);
-	const edit = shown < tokens ? (source.ledger.stubOf(id) ?? source.ledger.editOn(id, "images")) : undefined;
 	const same = before?.message === message ? before : undefined;
 	return {
 		message,
 		stored: tokens,
 		shown,
-		cause: shown < tokens ? ((edit?.cause as Cause) ?? (isCut ? "failed" : "fold")) : undefined,
+		cause: shown < tokens ? edit?.cause : undefined,
 		own: same?.own ?? ownTokens(stored),
 		summarised: same?.summarised ?? summariserTokens(message, tokens),
-		thinks,
+		thinks: hasThinking(rendered),
 		images: images.length,
 		imageBytes: images.reduce((bytes, { data }) => bytes + data.length, 0),
 	};
@@ -72,6 +71,8 @@ export class TokenCounter {
 	images = 0;
 	imageBytes = 0;
 	readonly removed = noneByCause();
+	/** The largest size that the context has had with no decision applied, in the provider's tokens. */
+	peak = 0;
 	/** The last request's size, as reported and as estimated. */
 	anchor?: { reported: number; estimated: number; model: string };
 	readonly #growth = { reported: PRIOR_TOKENS, estimated: PRIOR_TOKENS };
@@ -95,6 +96,11 @@ export class TokenCounter {
 		return Math.max(0, reported + this.scale * (this.shown - estimated));
 	}
 
+	/** The most that a size may really be. With no count from the provider, ours can be too low. */
+	atMost(tokens: number): number {
+		return this.anchor ? tokens : UNCOUNTED * tokens;
+	}
+
 	/** How much larger the request would be without pi-dcp, in the provider's tokens. Negative while we only add. */
 	netRemoved({ setup }: Ledger): number {
 		return Math.round(this.scale * (this.stored - this.shown - (this.own + (setup?.toolTokens ?? 0))));
@@ -106,7 +112,7 @@ export class TokenCounter {
 	}
 
 	/** Renders a message anew and notes its size, so that no request measures the whole past. Says whether it changed. */
-	measure(source: Source, stored: StoredMessage): boolean {
+	measure(source: RenderInput, stored: StoredMessage): boolean {
 		const before = this.sizes.get(stored.id);
 		const size = source.conversation.live.has(stored.id) ? sizeFor(source, stored, before) : undefined;
 		if (before) this.#book(before, -1);
@@ -127,7 +133,7 @@ export class TokenCounter {
 	}
 
 	/** Learns from the provider's count of the request just answered. Growth is compared, so the system prompt cancels. */
-	calibrate(reported: number, model: string, comparable: boolean): void {
+	calibrate(reported: number, model: string, comparable: boolean, ledger: Ledger): void {
 		const { anchor, shown: estimated } = this;
 		if (comparable && anchor?.model === model && estimated > anchor.estimated) {
 			const ratio = (reported - anchor.reported) / (estimated - anchor.estimated);
@@ -137,5 +143,6 @@ export class TokenCounter {
 			}
 		}
 		if (reported > estimated / PLAUSIBLE) this.anchor = { reported, estimated, model };
+		this.peak = Math.max(this.peak, reported + this.netRemoved(ledger));
 	}
 }

@@ -4,6 +4,8 @@ import { Compile, type Validator } from "typebox/compile";
 
 /** The `customType` of our session entries. See docs/formats.md. */
 export const ENTRY_TYPE = "pi-dcp";
+/** The format that we write. Each one only adds to those before it. */
+const FORMAT = 2;
 /** The `kind` of the usage that we report to Pi. */
 export const SUMMARY_USAGE = "pi-dcp-summary";
 
@@ -59,6 +61,7 @@ const Decision = Type.Union([
 	Compression,
 	Nudge,
 	Type.Object({ kind: Type.Enum(["decompress", "recompress"]), number: Count }),
+	/** Only formats 1 and 2 hold these. */
 	Type.Object({ kind: Type.Enum(["pin", "unpin"]), id: Text }),
 	/** Several calls at once, and with `path` also the later calls that show a file which matches it. */
 	Type.Object({ kind: Type.Enum(["pin-all", "unpin-all"]), ids: Type.Array(Text), path: Type.Optional(Text) }),
@@ -74,14 +77,8 @@ export type Nudge = Static<typeof Nudge>;
 export type Decision = Static<typeof Decision>;
 export type Cause = Prune["by"] | "compression" | "fold";
 
-/** The oldest format that can hold a decision, so that an older release still applies all that it understands. */
-function formatOf(decision: Decision): number {
-	const isNewBatch = decision.kind === "batch" && (decision.fold || decision.thinking || decision.images);
-	return isNewBatch || decision.kind.endsWith("-all") ? 2 : 1;
-}
-
 export function writeDecision(decision: Decision): Decision & { v: number } {
-	return { v: formatOf(decision), ...decision };
+	return { v: FORMAT, ...decision };
 }
 
 /** Compiled, since a batch can hold thousands of prunes. Not at load, since a new session has no entry to read. */
@@ -90,11 +87,12 @@ let validator: Validator<Record<never, never>, typeof Decision> | undefined;
 /** Undefined for an entry that is malformed or from a newer version. Never throws, whatever it holds. */
 export function readDecision(data: unknown): Decision | undefined {
 	validator ??= Compile(Decision);
-	return validator.Check(data) && "v" in data && data.v === formatOf(data) ? data : undefined;
+	if (!validator.Check(data) || !("v" in data)) return undefined;
+	return typeof data.v === "number" && data.v >= 1 && data.v <= FORMAT ? data : undefined;
 }
 
 /** What marks the `details` of a compaction that we supplied. */
-export const OUR_COMPACTION = { [ENTRY_TYPE]: { v: 2 } };
+export const OUR_COMPACTION = { [ENTRY_TYPE]: { v: FORMAT } };
 
 export function isOurCompaction({ details }: CompactionEntry): boolean {
 	return typeof details === "object" && details !== null && ENTRY_TYPE in details;

@@ -18,7 +18,6 @@ interface Replacements {
 }
 
 export type Part = keyof Replacements;
-type Why = Cause | "nudge";
 
 /** One change to the request. Whatever a decision is for, this is all that the renderer knows of it. */
 export interface Edit<Covered extends Part = Part> {
@@ -27,12 +26,13 @@ export interface Edit<Covered extends Part = Part> {
 	readonly ids: readonly string[];
 	/** As it is sent. */
 	readonly replacement: Replacements[Covered];
-	readonly cause: Why;
+	/** Why it takes text out. An edit that only adds has none. */
+	readonly cause?: Cause;
 	/** The summary that makes it safe. The edit is in force only as long as that is. */
 	readonly dependsOn?: Compression;
 }
 
-function editOf<Of extends Part>(part: Of, ids: string[], replacement: Replacements[Of], cause: Why): Edit {
+function editOf<Of extends Part>(part: Of, ids: string[], replacement: Replacements[Of], cause?: Cause): Edit {
 	return { part, ids, replacement, cause };
 }
 
@@ -48,7 +48,7 @@ export function editOfFold({ opening, steps, summary }: Fold): Edit {
 }
 
 export function editsOf(decision: Decision): Edit[] {
-	if (decision.kind === "nudge") return [editOf("ending", [decision.id], decision.text, "nudge")];
+	if (decision.kind === "nudge") return [editOf("ending", [decision.id], decision.text)];
 	if (decision.kind === "compression") {
 		return decision.stubs.map(({ id, text }) => ({
 			...editOf("output", [id], text, "compression"),

@@ -1,5 +1,7 @@
-import type { Moment } from "../conversation/conversation.ts";
+import { type Call, showsAny } from "../conversation/call.ts";
+import type { StepAndTurn } from "../conversation/conversation.ts";
 import type { Item, StoredMessage } from "../conversation/item.ts";
+import type { Folders } from "../conversation/paths.ts";
 import type { Compression, Decision, Nudge, Setup } from "./decision.ts";
 import { type Edit, type EditsById, editsOf, indexEdits, type Part } from "./edit.ts";
 
@@ -13,7 +15,7 @@ export class Ledger {
 	setup?: Setup;
 	/** What `/dcp manual` and `/dcp on|off` last said. Until then the config decides. */
 	manual?: boolean;
-	power?: boolean;
+	switchedOn?: boolean;
 	readonly edits: EditsById = new Map();
 	readonly pinned = new Set<string>();
 	readonly pinnedPaths = new Set<string>();
@@ -21,9 +23,9 @@ export class Ledger {
 	readonly undone = new Set<number>();
 	/** The message that ends the settled history, and carries our cache breakpoint. */
 	breakpoint?: string;
-	/** Nudges since the last compression. */
-	unheeded: (Moment & Pick<Nudge, "level">)[] = [];
-	lastCompression?: Moment;
+	readonly nudges: (StepAndTurn & Nudge)[] = [];
+	lastCompression?: StepAndTurn;
+	lastNudgeOrCompression?: StepAndTurn;
 	/** The last step before text that the model had seen was changed. */
 	lastRewrite = 0;
 	hasPruned = false;
@@ -34,10 +36,10 @@ export class Ledger {
 	}
 
 	/** Takes one decision in. Returns the messages whose edits it changes. */
-	add(decision: Decision, { step, turn }: Moment): string[] | "all" {
+	add(decision: Decision, { step, turn }: StepAndTurn): string[] | "all" {
 		const edits = editsOf(decision);
 		indexEdits(edits, this.edits);
-		this.hasPruned ||= edits.some(({ cause }) => cause !== "nudge");
+		this.hasPruned ||= edits.some(({ cause }) => cause !== undefined);
 		switch (decision.kind) {
 			case "setup":
 				this.setup = decision;
@@ -47,19 +49,22 @@ export class Ledger {
 				break;
 			case "compression":
 				this.compressions.set(decision.number, decision);
-				this.unheeded = [];
 				this.lastCompression = { step, turn };
+				this.lastNudgeOrCompression = { step, turn };
 				break;
 			case "decompress":
 			case "recompress":
 				toggle(this.undone, decision.number, decision.kind === "decompress");
 				return this.compressions.get(decision.number)?.stubs.map(({ id }) => id) ?? [];
 			case "nudge":
-				this.unheeded.push({ step, turn, level: decision.level });
+				this.nudges.push({ step, turn, ...decision });
+				this.lastNudgeOrCompression = { step, turn };
 				break;
 			case "manual":
+				this.manual = decision.on;
+				break;
 			case "power":
-				this[decision.kind] = decision.on;
+				this.switchedOn = decision.on;
 				break;
 			case "pin":
 			case "unpin":
@@ -85,6 +90,16 @@ export class Ledger {
 		return proposed?.get(id)?.findLast(holds) ?? this.edits.get(id)?.findLast(holds);
 	}
 
+	/** Text that the model has seen is changing, after this step. */
+	noteRewrite(step: number): void {
+		this.lastRewrite = step;
+	}
+
+	/** A pin by path also covers the calls that come after it. */
+	noteCall(call: Call, folders: Folders): void {
+		if (showsAny(folders, [...this.pinnedPaths])(call)) this.pinned.add(call.id);
+	}
+
 	/** What stands in for a call's output. */
 	stubOf(id: string): Edit<"output"> | undefined {
 		return this.editOn(id, "output");
@@ -107,7 +122,7 @@ export class Ledger {
 		const fold = this.editOn(reply.id, "steps");
 		for (const id of fold?.ids ?? []) keepOnly(id, (edit) => edit !== fold);
 		if (redacted !== reply) return;
-		for (const { id } of results) keepOnly(id, ({ cause }) => cause === "nudge");
+		for (const { id } of results) keepOnly(id, ({ part }) => part === "ending");
 		for (const { number, replyId } of this.compressions.values()) if (replyId === reply.id) this.undone.add(number);
 	}
 }

@@ -22,15 +22,25 @@ import type { Ledger } from "./ledger.ts";
 import { beforeCutMark, labelFor } from "./stubs.ts";
 
 /** All that a request is rendered from. */
-export interface Source {
+export interface RenderInput {
 	readonly conversation: Conversation;
 	readonly ledger: Ledger;
 	/** Whether the route answers 400 to this reply's thinking once the text before it has changed. */
 	readonly refusesStaleThinking: (reply: AssistantMessage) => boolean;
 }
 
+/** One message of a request, and the edit that took something out of it. */
+export interface Rendered {
+	/** Undefined for a message that a digest before it stands for. */
+	readonly message: Message | undefined;
+	readonly edit?: Edit;
+}
+
+/** Stands for leaving out thinking that a rewrite has made stale, which no decision names. */
+const STALE_THINKING: Edit = { part: "thinking", ids: [], replacement: null, cause: "fold" };
+
 /** One request that is being rendered. */
-interface Draft extends Source {
+interface Draft extends RenderInput {
 	/** The stored messages that it holds. Another extension may have dropped some. */
 	readonly present: Pick<ReadonlySet<string>, "has">;
 	/** Edits that are only being tried out. */
@@ -38,7 +48,7 @@ interface Draft extends Source {
 }
 
 /** Without a transcript, it holds all that is in Pi's context. */
-function draftOf(source: Source, transcript?: Transcript, edits?: readonly Edit[]): Draft {
+function draftOf(source: RenderInput, transcript?: Transcript, edits?: readonly Edit[]): Draft {
 	const { conversation, ledger, refusesStaleThinking } = source;
 	const present = transcript?.indexOf ?? conversation.live;
 	return { conversation, ledger, refusesStaleThinking, present, proposed: edits && indexEdits(edits) };
@@ -65,41 +75,44 @@ function foldOf({ ledger, present, proposed }: Draft, item: Item | undefined): E
 	return fold && present.has(item.first.id) && !item.results.some(stays) ? fold : undefined;
 }
 
-/** Why the request no longer shows all of a call, if it does not. */
-export function causeOf(source: Source, { id }: Call): Cause | undefined {
-	const { conversation, ledger } = source;
-	const edit = foldOf(draftOf(source), conversation.itemOf(id)) ?? ledger.stubOf(id);
-	return (edit ?? ledger.editOn(id, "input") ?? ledger.editOn(id, "images"))?.cause as Cause | undefined;
-}
-
 /** The first reply of a run of folded steps becomes their digest, and the other messages nothing. */
-function digestAt(draft: Draft, { place, message }: StoredMessage, fold: Edit<"steps">): Message | undefined {
+function digestAt(draft: Draft, { itemIndex, message }: StoredMessage, fold: Edit<"steps">): Message | undefined {
 	const { items } = draft.conversation;
-	if (message.role !== "assistant" || foldOf(draft, items[place - 1]) === fold) return undefined;
+	if (message.role !== "assistant" || foldOf(draft, items[itemIndex - 1]) === fold) return undefined;
 	const lines = [fold.replacement.opening];
-	for (let at = place; foldOf(draft, items[at]) === fold; at++) {
+	for (let at = itemIndex; foldOf(draft, items[at]) === fold; at++) {
 		lines.push(fold.replacement.texts.get(items[at]?.first.id ?? "") ?? "");
 	}
 	return { role: "user", content: [textPart(lines.join("\n"))], timestamp: message.timestamp };
 }
 
-function withInputs(draft: Draft, { place }: StoredMessage, reply: AssistantMessage): AssistantMessage {
+function withInputs(draft: Draft, { itemIndex }: StoredMessage, reply: AssistantMessage): Rendered {
 	let { content } = reply;
-	for (const { call } of draft.conversation.items[place]?.results ?? []) {
-		const args = call?.failed && draft.ledger.editOn(call.id, "input", draft.proposed)?.replacement;
-		const part = args && toolCallsOf(reply)[call.position];
-		if (!part || part.id !== call.toolCallId || !isCutOf(args, part.arguments)) continue;
-		content = content.with(reply.content.indexOf(part), { ...part, arguments: structuredClone(args) });
+	let applied: Edit | undefined;
+	for (const { call } of draft.conversation.items[itemIndex]?.results ?? []) {
+		if (!call?.failed) continue;
+		const edit = draft.ledger.editOn(call.id, "input", draft.proposed);
+		const part = toolCallsOf(reply)[call.position];
+		if (!edit || part?.id !== call.toolCallId || !isCutOf(edit.replacement, part.arguments)) continue;
+		content = content.with(reply.content.indexOf(part), { ...part, arguments: structuredClone(edit.replacement) });
+		applied = edit;
 	}
-	return content === reply.content ? reply : { ...reply, content };
+	return applied ? { message: { ...reply, content }, edit: applied } : { message: reply };
 }
 
 /** Where the route refuses stale thinking, all from before the last rewrite is left out, even while we are off. */
-function withThinking(draft: Draft, { id, step }: StoredMessage, reply: AssistantMessage): AssistantMessage {
+function thinkingEdit(draft: Draft, { id, step }: StoredMessage, reply: AssistantMessage): Edit | undefined {
 	const { ledger, proposed } = draft;
-	if (!hasThinking(reply)) return reply;
-	const isStale = step <= ledger.lastRewrite && draft.refusesStaleThinking(reply);
-	return isStale || (ledger.isActive && ledger.editOn(id, "thinking", proposed)) ? withoutThinking(reply) : reply;
+	if (!hasThinking(reply)) return undefined;
+	if (step <= ledger.lastRewrite && draft.refusesStaleThinking(reply)) return STALE_THINKING;
+	return ledger.isActive ? ledger.editOn(id, "thinking", proposed) : undefined;
+}
+
+function renderReply(draft: Draft, stored: StoredMessage, reply: AssistantMessage): Rendered {
+	const thinking = thinkingEdit(draft, stored, reply);
+	const message = thinking ? withoutThinking(reply) : reply;
+	const cut = draft.ledger.isActive ? withInputs(draft, stored, message) : { message };
+	return thinking ? { message: cut.message, edit: thinking } : cut;
 }
 
 /** A summary lives in the arguments of its `compress` call. Should that call be gone, a covered result carries it. */
@@ -111,46 +124,63 @@ function straySummaries({ ledger, present }: Draft, id: string): string[] {
 	return compressions.flatMap((one) => (one.summary.trim() && isStray(one) ? one.summary : []));
 }
 
-function withOutput(draft: Draft, { id, call }: StoredMessage, message: Message): Message {
+function withOutput(draft: Draft, { id, call }: StoredMessage, message: Message): Rendered {
 	const { ledger, proposed } = draft;
-	const stub = call && !call.isNeverPruned ? ledger.editOn(id, "output", proposed)?.replacement : undefined;
+	const stub = call && !call.isNeverPruned ? ledger.editOn(id, "output", proposed) : undefined;
+	const edit = stub ?? ledger.editOn(id, "images", proposed);
 	const label = call && ledger.setup?.labels && !stub ? labelFor(call) : undefined;
-	const images = ledger.editOn(id, "images", proposed);
-	const ending = ledger.editOn(id, "ending", proposed);
-	const after = [label, ...straySummaries(draft, id), ending?.replacement].filter((text) => text !== undefined);
-	if (!stub && !images && after.length === 0) return message;
-	if (message.role === "bashExecution") return { ...message, output: [stub ?? message.output, ...after].join("\n") };
-	if (!hasParts(message)) return message;
-	const parts = partsOf(stub ?? message.content);
-	const kept =
-		images && !stub ? [...parts.filter(({ type }) => type !== "image"), textPart(images.replacement)] : parts;
-	return { ...message, content: [...kept, ...after.map(textPart)] };
+	const ending = ledger.editOn(id, "ending", proposed)?.replacement;
+	const after = [label, ...straySummaries(draft, id), ending].filter((text) => text !== undefined);
+	if (!edit && after.length === 0) return { message };
+	if (message.role === "bashExecution") {
+		return { message: { ...message, output: [stub?.replacement ?? message.output, ...after].join("\n") }, edit };
+	}
+	if (!hasParts(message)) return { message };
+	const own = stub ? [] : partsOf(message.content);
+	const kept = edit ? [...own.filter(({ type }) => type !== "image"), textPart(edit.replacement)] : own;
+	return { message: { ...message, content: [...kept, ...after.map(textPart)] }, edit };
 }
 
 /** `message` is how the stored one reached us. If nothing changes, the same object is returned. */
-function shown(draft: Draft, stored: StoredMessage, message: Message): Message | undefined {
+function shown(draft: Draft, stored: StoredMessage, message: Message): Rendered {
 	const { conversation, ledger } = draft;
-	if (!ledger.setup) return message;
-	const fold = foldOf(draft, conversation.items[stored.place]);
-	if (fold) return digestAt(draft, stored, fold);
-	if (message.role !== "assistant") return ledger.isActive ? withOutput(draft, stored, message) : message;
-	return withThinking(draft, stored, ledger.isActive ? withInputs(draft, stored, message) : message);
+	if (!ledger.setup) return { message };
+	const fold = foldOf(draft, conversation.items[stored.itemIndex]);
+	if (fold) return { message: digestAt(draft, stored, fold), edit: fold };
+	if (message.role === "assistant") return renderReply(draft, stored, message);
+	return ledger.isActive ? withOutput(draft, stored, message) : { message };
 }
 
-/** One stored message as it is sent, if it is. */
-export function renderMessage(source: Source, stored: StoredMessage): Message | undefined {
+/** One stored message as it is sent. */
+export function renderMessage(source: RenderInput, stored: StoredMessage): Rendered {
 	return shown(draftOf(source), stored, stored.message);
 }
 
-/** The request, with one place for each of the transcript's messages. With `edits`, as it would be with those too. */
-export function render(source: Source, transcript: Transcript, edits?: readonly Edit[]): (Message | undefined)[] {
+/** The request, with one element for each of the transcript's messages. With `edits`, as it would be with those too. */
+export function render(source: RenderInput, transcript: Transcript, edits?: readonly Edit[]): Rendered[] {
 	const draft = draftOf(source, transcript, edits);
 	const { messages, stored } = transcript;
-	return messages.map((message, index) => (stored[index] ? shown(draft, stored[index], message) : message));
+	return messages.map((message, index) => (stored[index] ? shown(draft, stored[index], message) : { message }));
+}
+
+/** The messages that a rendered request is made of. */
+export function messagesIn(request: readonly Rendered[]): Message[] {
+	return request.flatMap(({ message }) => message ?? []);
+}
+
+export function isFolded({ edit }: Rendered): boolean {
+	return edit?.part === "steps";
+}
+
+/** Why the request no longer shows all of a call, if it does not. */
+export function causeOf(source: RenderInput, { id }: Call): Cause | undefined {
+	const result = source.conversation.all.get(id);
+	const edit = (result && renderMessage(source, result).edit) ?? source.ledger.editOn(id, "input");
+	return edit?.cause;
 }
 
 /** The messages whose rendering can depend on the edits of these: their steps, and the steps folded with them. */
-export function affectedBy({ conversation, ledger }: Source, ids: readonly string[]): StoredMessage[] {
+export function affectedBy({ conversation, ledger }: RenderInput, ids: readonly string[]): StoredMessage[] {
 	const items = new Set(ids.map((id) => conversation.itemOf(id)));
 	const folds = new Set([...items].map((item) => item && ledger.editOn(item.first.id, "steps")));
 	for (const fold of folds) for (const id of fold?.ids ?? []) items.add(conversation.itemOf(id));
@@ -160,13 +190,13 @@ export function affectedBy({ conversation, ledger }: Source, ids: readonly strin
 }
 
 /** The estimated tokens that more edits would take out of the request. */
-export function tokensSavedBy(source: Source, transcript: Transcript, edits: readonly Edit[]): number {
+export function tokensSavedBy(source: RenderInput, transcript: Transcript, edits: readonly Edit[]): number {
 	const before = draftOf(source, transcript);
 	const after = draftOf(source, transcript, edits);
 	return sumOf(affectedBy(source, [...(after.proposed?.keys() ?? [])]), (stored) => {
 		const message = transcript.message(stored.id);
-		const was = message && shown(before, stored, message);
-		const is = message && shown(after, stored, message);
+		const was = message && shown(before, stored, message).message;
+		const is = message && shown(after, stored, message).message;
 		return was === is ? 0 : messageTokens(was) - messageTokens(is);
 	});
 }

@@ -33,9 +33,14 @@ export function shortTitleOf(call: Call): string {
 	return `${nameOf(call)} ${call.path ? inMarker(basename(call.path), 48) : "output"}`;
 }
 
-export function extentOf({ output, tokens }: Call): string {
+/** "2 images", where the output has any. */
+export function imageCountOf({ output }: Call): string | undefined {
 	const images = output.filter(({ type }) => type === "image").length;
-	return images ? counted(images, "image") : `${short(tokens)} tokens`;
+	return images > 0 ? counted(images, "image") : undefined;
+}
+
+export function extentOf(call: Call): string {
+	return imageCountOf(call) ?? `${short(call.tokens)} tokens`;
 }
 
 export function wayBack({ label }: Call, canRecall: boolean): string {

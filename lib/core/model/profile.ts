@@ -148,3 +148,17 @@ export function servedBefore({ cache }: ModelProfile, changed: number, count: nu
 	if (cache === "marked") return changed > breakpoint ? breakpoint + 1 : 0;
 	return cache === "prefix" || count - changed < RECENT_MESSAGES ? changed : 0;
 }
+
+/** Generous, since JSON escapes some characters and others take several bytes. */
+const BYTES_PER_TOKEN = 6;
+
+/** Whether a request of so many tokens, with these images, passes this share of the limits. */
+export function passesLimits(
+	{ most }: ModelProfile,
+	tokens: number,
+	held: { images: number; imageBytes: number },
+	share = 1,
+): boolean {
+	const { images, imageBytes } = held;
+	return images > 0 && (imageBytes > share * (most.bytes - BYTES_PER_TOKEN * tokens) || images > share * most.images);
+}

@@ -1,5 +1,6 @@
 // When the model keeps fetching back what we took, pruning costs more than it saves.
-import type { PlanInput } from "./plan-input.ts";
+import type { Branch } from "../branch.ts";
+import type { Tuning } from "../config/tuning.ts";
 
 export interface BackOff {
 	/** Output that the model has shown it needs. No age makes it go. */
@@ -10,19 +11,18 @@ export interface BackOff {
 	readonly debt: number;
 }
 
-export function backOffOf({ branch, policy }: PlanInput): BackOff {
-	const { refetches, conversation, savings } = branch;
+export function backOffOf({ refetches, conversation, savings }: Branch, tuning: Tuning): BackOff {
 	const all = [...refetches.byId.values()];
 	const steps = [...new Set(all.map(({ call }) => call.step))];
 	const inStreaks = new Set(
 		steps.flatMap((step, at) => {
-			const run = steps.slice(at, at + policy.lastingRefetches);
-			return run.length === policy.lastingRefetches && Math.max(...run) - step < policy.refetchSteps ? run : [];
+			const run = steps.slice(at, at + tuning.lastingRefetches);
+			return run.length === tuning.lastingRefetches && Math.max(...run) - step < tuning.refetchSteps ? run : [];
 		}),
 	);
 	return {
 		keptForGood: new Set(all.flatMap(({ call, isRepeat }) => (isRepeat || inStreaks.has(call.step) ? call.id : []))),
-		lately: steps.filter((step) => step > conversation.step - policy.refetchSteps).length,
+		lately: steps.filter((step) => step > conversation.step - tuning.refetchSteps).length,
 		debt: inStreaks.size > 0 ? Math.max(0, -savings.net) : 0,
 	};
 }

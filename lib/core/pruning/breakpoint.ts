@@ -6,25 +6,26 @@ import type { Call } from "../conversation/call.ts";
 import { callsIn } from "../conversation/item.ts";
 import type { Batch } from "../edits/decision.ts";
 import { editsOf } from "../edits/edit.ts";
-import { render } from "../edits/render.ts";
+import { isFolded, render } from "../edits/render.ts";
 import type { PlanInput } from "./plan-input.ts";
 
 /** The last result or digest before anything that a later batch is likely to change. */
 export function settledEnd(input: PlanInput, batch: Batch): string | undefined {
-	const { branch, conversation, ledger, transcript, config, policy, profile, protection } = input;
+	const { branch, conversation, ledger, transcript, config, tuning, profile, protection } = input;
 	const isOpen = protection.openTo(config.strategies.agedOutput.protectedTools);
 	const stubbed = new Set(batch.prunes.map(({ by, id }) => by !== "failed" && id));
 	const mayGo = (call: Call): boolean =>
 		protection.inWindow(call) ||
-		(call.tokens > policy.unsettledTokens && isOpen(call) && !stubbed.has(call.id) && !ledger.stubOf(call.id));
+		(call.tokens > tuning.unsettledTokens && isOpen(call) && !stubbed.has(call.id) && !ledger.stubOf(call.id));
 	const losesThinking = profile.gapless && profile.reasoning !== "refused" && config.strategies.foldSteps.enabled;
 	let end: string | undefined;
-	for (const [index, shown] of render(branch, transcript, editsOf(batch)).entries()) {
+	for (const [index, rendered] of render(branch, transcript, editsOf(batch)).entries()) {
+		const shown = rendered.message;
 		const one = transcript.stored[index];
-		const item = one && conversation.items[one.place];
+		const item = one && conversation.items[one.itemIndex];
 		if (!item || !shown) continue;
 		if (callsIn(item).some(mayGo) || (losesThinking && hasThinking(shown))) break;
-		if (shown.role === "toolResult" || shown.role !== one.message.role) end = one.id;
+		if (shown.role === "toolResult" || isFolded(rendered)) end = one.id;
 	}
 	return end;
 }

@@ -2,21 +2,9 @@
 
 import { counted } from "../base/text.ts";
 import { messageLabel, type StoredMessage } from "../conversation/item.ts";
-import type { TokenCounter } from "../cost/token-counter.ts";
 import type { Batch } from "../edits/decision.ts";
-import type { ModelProfile } from "../model/profile.ts";
+import { passesLimits } from "../model/profile.ts";
 import type { PlanInput } from "./plan-input.ts";
-
-type Images = Pick<TokenCounter, "images" | "imageBytes">;
-
-/** Generous, since JSON escapes some characters and others take several bytes. */
-const BYTES_PER_TOKEN = 6;
-
-/** Whether a request of so many tokens, with these images, passes this share of the limits. */
-export function passesLimits({ most }: ModelProfile, tokens: number, held: Images, share = 1): boolean {
-	const { images, imageBytes } = held;
-	return images > 0 && (imageBytes > share * (most.bytes - BYTES_PER_TOKEN * tokens) || images > share * most.images);
-}
 
 /**
  * The batch that keeps the request within those limits, if it needs one. It is a rewrite, so it makes room for more:

@@ -1,40 +1,37 @@
 // A line is a size past which each step costs more: where Pi compacts, or where a dearer price tier begins.
 
 import { sumOf } from "../base/messages.ts";
-import type { Policy } from "../config/tuning.ts";
+import type { Tuning } from "../config/tuning.ts";
 import { tokensIn } from "../conversation/item.ts";
-import { summaryOf } from "../cost/pi-alone.ts";
+import { summaryOfTokens } from "../cost/pi-summary.ts";
 import { type Rates, ratesAt } from "../model/profile.ts";
 import type { PlanInput } from "./plan-input.ts";
 
 /** The provider's tokens that a step has lately added. */
-function growthOf({ conversation, counter, policy }: PlanInput): number {
-	const recent = conversation.steps.slice(-policy.growthSteps);
+function growthOf({ conversation, counter, tuning }: PlanInput): number {
+	const recent = conversation.steps.slice(-tuning.growthSteps);
 	return (counter.scale * sumOf(recent, tokensIn)) / (recent.length || 1) || 1;
 }
 
-/** The most that a size may really be. With no count from the provider, ours can be too low. */
-export function atMost({ counter, policy }: PlanInput, tokens: number): number {
-	return tokens * (counter.anchor ? 1 : policy.uncounted);
-}
-
 /** What a compaction keeps of the recent messages. In a small window Pi's setting would leave no room to work in. */
-export function keptTokens({ profile, policy }: PlanInput): number {
-	return Math.min(profile.compaction.kept, policy.protectedShare * profile.compaction.above);
+export function keptTokens({ profile, tuning }: PlanInput): number {
+	return Math.min(profile.compaction.kept, tuning.protectedShare * profile.compaction.above);
 }
 
 /** The cost of a step in a session that compacts each time it reaches the line. `pruned` is what a batch would leave. */
 function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: number): number {
-	const { counter, profile, policy, config } = input;
+	const { counter, profile, tuning, config } = input;
 	const { above } = profile.compaction;
 	const fixed = Math.max(0, input.size() - counter.scale * counter.shown);
 	// The cut falls between two steps, so on average half a step less is kept.
 	const kept = Math.max(0, counter.scale * keptTokens(input) - growthOf(input) / 2);
-	const left = Math.min((1 - policy.lineMargin) * above, fixed + policy.recordShare * profile.window + kept);
-	const loss = policy.contextLoss * Math.max(0, pruned - left) * miss;
-	const summary = config.compaction.mode === "pi" ? summaryOf(profile, pruned).dollars : 0;
+	const left = Math.min((1 - tuning.lineMargin) * above, fixed + tuning.recordShare * profile.window + kept);
+	const loss = tuning.contextLoss * Math.max(0, pruned - left) * miss;
+	const summary = config.compaction.mode === "pi" ? summaryOfTokens(profile, pruned).dollars : 0;
 	const price = (left - fixed) * (miss - hit) + loss + summary;
-	return (hit * (above + left)) / 2 + (price * growthOf(input)) / (above - left);
+	const averageTokens = (above + left) / 2;
+	const stepsBetween = (above - left) / growthOf(input);
+	return hit * averageTokens + price / stepsBetween;
 }
 
 /**
@@ -42,14 +39,18 @@ function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: nu
  * cost less than as many steps would beyond the line.
  */
 function paysAgainst(input: PlanInput, stepCost: number, { hit }: Rates, saving: number, price: number): boolean {
-	return (saving / growthOf(input)) * (stepCost - hit * (input.size() - saving / 2)) > price;
+	const stepsGained = saving / growthOf(input);
+	const averageTokens = input.size() - saving / 2;
+	const dollarsSavedPerStep = stepCost - hit * averageTokens;
+	return stepsGained * dollarsSavedPerStep > price;
 }
 
 /** The steps until the stored context is too large for Pi alone, and we compact it. It grows as it has so far. */
 function stepsUntilTooLarge(input: PlanInput): number {
 	const { scale, summarised, stored } = input.counter;
 	const room = input.profile.compaction.above - scale * summarised;
-	return room / (growthOf(input) * (summarised / stored));
+	const summarisedPerStep = growthOf(input) * (summarised / stored);
+	return room / summarisedPerStep;
 }
 
 /** Whether a batch is worth having with a compaction ahead, which would take the same text out with no rewrite of ours. */
@@ -61,14 +62,16 @@ export function beatsCompacting(input: PlanInput, rates: Rates, saving: number, 
 }
 
 /** Whether a context near or over a line would come clear of it. With less room, another batch would be due at once. */
-export function clears({ lineMargin }: Policy, line: number, size: number, saving: number): boolean {
-	return size > (1 - lineMargin) * line && size - saving < Math.min(size, line) - lineMargin * line;
+export function clears({ lineMargin }: Tuning, line: number, size: number, saving: number): boolean {
+	const margin = lineMargin * line;
+	const isNear = size > line - margin;
+	return isNear && size - saving < Math.min(size, line) - margin;
 }
 
 export function avoidsDearerTier(input: PlanInput, saving: number, price: number): boolean {
 	return input.profile.tiers.some(({ above, rates: dear }) => {
 		const cheap = ratesAt(input.profile, above);
 		const stepCost = dear.hit * above + (dear.miss - cheap.miss) * growthOf(input);
-		return clears(input.policy, above, input.size(), saving) && paysAgainst(input, stepCost, cheap, saving, price);
+		return clears(input.tuning, above, input.size(), saving) && paysAgainst(input, stepCost, cheap, saving, price);
 	});
 }

@@ -1,62 +1,95 @@
+// A nudge asks the model to compress. The config's keys say when one is due and which. It is sent if the largest span
+// of finished work is a large part of the request.
+
 import { hasParts, sumOf } from "../base/messages.ts";
+import { short } from "../base/text.ts";
 import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import type { Moment } from "../conversation/conversation.ts";
+import type { StepAndTurn } from "../conversation/conversation.ts";
 import type { Nudge } from "../edits/decision.ts";
 import type { PlanInput } from "./plan-input.ts";
-import { bestSpan, describeSpan, isWorthAsking } from "./span.ts";
+import { workingSet } from "./working-set.ts";
 
-/** Refused `compress` calls since the last compression. */
-export function refusals({ ledger, calls }: PlanInput): Call[] {
-	return calls.filter(({ tool, step }) => tool === "compress" && step > (ledger.lastCompression?.step ?? -1));
+/** A nudge or a refusal lists no more labels than this. */
+export const MOST_LABELS = 40;
+
+export interface Span {
+	readonly calls: Call[];
+	tokens: number;
+}
+
+/** The largest run of finished work that is still shown in full. */
+export function bestSpan(input: PlanInput): Span | undefined {
+	const { ledger, conversation, protection } = input;
+	const neededUntil = workingSet(input);
+	let run: Span = { calls: [], tokens: 0 };
+	let best = run;
+	for (const call of input.unfoldedCalls) {
+		if (ledger.stubOf(call.id) || protection.keeps(call)) continue;
+		if (protection.inWindow(call) || neededUntil(call) > conversation.step || ledger.wasCompressed(call.id)) {
+			run = { calls: [], tokens: 0 };
+		} else if (call.tokens >= input.config.strategies.agedOutput.minTokens) {
+			run.calls.push(call);
+			run.tokens += call.tokens;
+			if (run.tokens > best.tokens) best = run;
+		}
+	}
+	return best.calls.length > 0 ? best : undefined;
+}
+
+/** Those of `moments` that lie in this turn, and after the last compression. */
+function unheeded<Moment extends StepAndTurn>(
+	{ conversation, ledger }: PlanInput,
+	moments: readonly Moment[],
+): Moment[] {
+	return moments.filter(({ step, turn }) => turn === conversation.turn && step > (ledger.lastCompression?.step ?? -1));
+}
+
+/** The `compress` calls that were refused in this turn, since the last that was not. */
+export function refusals(input: PlanInput): Call[] {
+	return unheeded(input, input.unfoldedCalls).filter(({ tool }) => tool === "compress");
 }
 
 function sizeTowardCeiling({ ledger, conversation, counter, config, size }: PlanInput): number {
+	if (!config.compress.summaryBuffer) return size();
 	const shown = ledger.activeCompressions().filter(({ replyId }) => conversation.live.has(replyId ?? ""));
-	const summaries = counter.scale * sumOf(shown, ({ summary }) => textTokens(summary));
-	return size() - (config.compress.summaryBuffer ? summaries : 0);
+	return size() - counter.scale * sumOf(shown, ({ summary }) => textTokens(summary));
 }
 
 function dueLevel(input: PlanInput): Nudge["level"] | undefined {
-	const { conversation, ledger, config, policy, limits, size } = input;
-	const { nudgeFrequency, nudgeEveryTurns, nudgeForce, iterationNudgeThreshold: iterations } = config.compress;
-	const refused = refusals(input);
-	const thisTurn = (moments: readonly Moment[]): number =>
-		moments.filter(({ turn }) => turn === conversation.turn).length;
-	if (thisTurn(refused) >= policy.mostRefusals) return undefined;
+	const { conversation, ledger, config, limits, size } = input;
+	const { nudgeFrequency, nudgeEveryTurns, nudgeForce, iterationNudgeThreshold } = config.compress;
+	const last = ledger.lastNudgeOrCompression;
+	const stepsSince = last ? conversation.step - last.step : Infinity;
+	if (stepsSince < Math.max(1, nudgeFrequency)) return undefined;
+	if (sizeTowardCeiling(input) > limits.ceiling) return "hard";
+	const turnsHavePassed =
+		!last || conversation.stepAfterTurns(last, nudgeEveryTurns, config.turnProtection.maxSteps) < Infinity;
+	if (size() > limits.floor && turnsHavePassed) return nudgeForce;
+	const alone = Math.min(conversation.messagesSinceUser, stepsSince);
+	return iterationNudgeThreshold > 0 && alone >= iterationNudgeThreshold ? "iteration" : undefined;
+}
 
-	/** The wait doubles with each nudge that was ignored and each call that was refused. */
-	const waited = (ignored: readonly Moment[], requests: number, turns = 0): boolean => {
-		const [last] = [ignored.at(-1), refused.at(-1), ledger.lastCompression]
-			.filter((moment) => moment !== undefined)
-			.sort((a, b) => b.step - a.step);
-		if (!last) return true;
-		const factor = 2 ** Math.max(0, ignored.length + refused.length - 1);
-		return (
-			thisTurn(ignored) < policy.mostNudges &&
-			conversation.step - last.step >= Math.max(1, requests) * factor &&
-			conversation.stepAfterTurns(last, turns * factor, config.turnProtection.maxSteps) < Infinity
-		);
-	};
-	if (sizeTowardCeiling(input) > limits.ceiling) {
-		const hard = ledger.unheeded.filter(({ level }) => level === "hard");
-		return waited(hard, nudgeFrequency) ? "hard" : undefined;
-	}
-	if (size() > limits.floor && waited(ledger.unheeded, nudgeFrequency, nudgeEveryTurns))
-		return size() < policy.largeShare * input.profile.window ? "soft" : nudgeForce;
-	const isIterating = iterations > 0 && conversation.messagesSinceUser >= iterations;
-	return isIterating && waited(ledger.unheeded, Math.max(nudgeFrequency, iterations)) ? "iteration" : undefined;
+function mayNudge(input: PlanInput): boolean {
+	const { conversation, ledger, tuning, tools } = input;
+	if (!tools.compress || input.isManual() || conversation.invited) return false;
+	return unheeded(input, ledger.nudges).length < tuning.mostNudges && refusals(input).length < tuning.mostRefusals;
 }
 
 /** A nudge rides on the newest message, which no provider has cached yet, and stays there. */
 export function nudge(input: PlanInput): Nudge | undefined {
-	const { conversation, ledger } = input;
+	const { conversation, counter, config, tuning } = input;
 	const carrier = input.transcript.stored.findLast((one) => one !== undefined);
-	const canCarry = carrier?.step === conversation.step && hasParts(carrier.message);
-	if (!canCarry || !input.tools.compress || input.isManual() || conversation.invited) return undefined;
-	const level = ledger.unheeded.at(-1)?.step === conversation.step ? undefined : dueLevel(input);
-	const span = level && bestSpan(input);
-	if (!span || !isWorthAsking(input, span, level === "hard")) return undefined;
-	const text = `[pi-dcp] ${input.prompts[`${level}-nudge`]}\nWorth compressing: ${describeSpan(input, span)}.`;
-	return { kind: "nudge", level, id: carrier.id, text };
+	if (carrier?.step !== conversation.step || !hasParts(carrier.message) || !mayNudge(input)) return undefined;
+	const level = dueLevel(input);
+	if (!level) return undefined;
+	const span = bestSpan(input);
+	const least = Math.max(tuning.leastSpanTokens, (tuning.leastSpanShare * input.size()) / counter.scale);
+	if (!span || span.tokens < least) return undefined;
+
+	const labels = span.calls.map(({ label }) => label);
+	const isRange = config.compress.mode === "range";
+	const named = isRange ? `${labels[0]} to ${labels.at(-1)}` : labels.slice(0, MOST_LABELS).join(", ");
+	const advice = `Worth compressing: ${named} (about ${short(counter.scale * span.tokens)} tokens).`;
+	return { kind: "nudge", level, id: carrier.id, text: `[pi-dcp] ${input.prompts[`${level}-nudge`]}\n${advice}` };
 }

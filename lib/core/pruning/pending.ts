@@ -46,18 +46,20 @@ export function pendingIn(input: PlanInput): Pending {
 	const proposals = input.strategiesRun() ? proposalsIn(input) : [];
 	const prices = rewritePrices(input);
 	const saving = savingOf(proposals);
-	const first = proposals.reduce((least, { place }) => Math.min(least, place), Infinity);
-	return { proposals, prices, tokens: input.counter.scale * saving, price: saving && prices.of(first, saving) };
+	const first = proposals.reduce((least, { index }) => Math.min(least, index), Infinity);
+	return { proposals, prices, tokens: input.counter.scale * saving, price: saving > 0 ? prices.of(first, saving) : 0 };
 }
 
 export function batchOf(input: PlanInput, proposals: readonly Proposal[], why: string): Batch {
 	const folds = proposals.flatMap(({ fold }) => fold ?? []);
 	const indexOf = ({ id }: { id: string }): number => input.transcript.indexOf.get(id) ?? 0;
 	const steps = folds.flatMap(({ steps }) => steps).sort((a, b) => indexOf(a) - indexOf(b));
-	const fold = folds[0] && { opening: folds[0].opening, steps };
-	const thinking = fold ? thinkingLostBy(input, fold) : [];
-	const prunes = proposals.flatMap(({ prune }) => prune ?? []);
-	const batch: Batch = { kind: "batch", why, prunes, ...(fold && { fold }), ...(thinking.length > 0 && { thinking }) };
-	const mark = input.profile.cache === "marked" && settledEnd(input, batch);
+	const batch: Batch = { kind: "batch", why, prunes: proposals.flatMap(({ prune }) => prune ?? []) };
+	if (folds[0]) {
+		batch.fold = { opening: folds[0].opening, steps };
+		const thinking = thinkingLostBy(input, batch.fold);
+		if (thinking.length > 0) batch.thinking = thinking;
+	}
+	const mark = input.profile.cache === "marked" ? settledEnd(input, batch) : undefined;
 	return mark ? { ...batch, mark } : batch;
 }

@@ -7,10 +7,11 @@ import { timing } from "./timing.ts";
 
 /** The decision for one request, if it needs one. Once that is recorded, the same conversation gives none. */
 export function plan(input: PlanInput): Batch | Nudge | undefined {
-	if (!input.isOn()) return undefined;
+	if (input.power().state !== "on") return undefined;
 	const images = imageBatch(input);
 	if (images || input.branch.batchedAfter === input.conversation.newest) return images;
 	const pending = pendingIn(input);
-	const verdict = pending.proposals.length > 0 ? timing(input, pending) : undefined;
-	return verdict?.commit ? batchOf(input, verdict.commit, verdict.why) : nudge(input);
+	if (pending.proposals.length === 0) return nudge(input);
+	const { commit, why } = timing(input, pending);
+	return commit ? batchOf(input, commit, why) : nudge(input);
 }

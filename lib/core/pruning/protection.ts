@@ -1,9 +1,10 @@
 import { basename, dirname, sep } from "node:path";
-import { fileMatcher, nameMatcher } from "../base/patterns.ts";
-import { type Call, NEVER_PRUNED } from "../conversation/call.ts";
+import { nameMatcher } from "../base/patterns.ts";
+import type { Branch } from "../branch.ts";
+import { type Call, NEVER_PRUNED, pathsOf, showsAny } from "../conversation/call.ts";
 import { tokensIn } from "../conversation/item.ts";
 import { type BackOff, backOffOf } from "./back-off.ts";
-import type { PlanInput } from "./plan-input.ts";
+import type { Host } from "./host.ts";
 
 const INSTRUCTION_FILES = /^(?:skill|agents(?:\.override)?|claude)\.md$/i;
 
@@ -26,9 +27,9 @@ export interface Protection {
 }
 
 /** 1, or the share to which counts of steps shrink because recent steps are too large for the model's window. */
-function reachOf({ conversation, config, policy, profile }: PlanInput): number {
+function reachOf({ conversation }: Branch, { config, tuning, profile }: Host): number {
 	const { maxSteps } = config.turnProtection;
-	let room = policy.protectedShare * profile.compaction.above;
+	let room = tuning.protectedShare * profile.compaction.above;
 	const recent = maxSteps > 0 ? conversation.steps.slice(-maxSteps).reverse() : [];
 	const fitting = recent.findIndex((step) => {
 		room -= tokensIn(step);
@@ -37,14 +38,15 @@ function reachOf({ conversation, config, policy, profile }: PlanInput): number {
 	return fitting < 0 ? 1 : Math.max(1, fitting) / maxSteps;
 }
 
-export function protectionOf(input: PlanInput): Protection {
-	const { conversation, ledger, config, policy, skillFiles } = input;
-	const reach = reachOf(input);
-	const backOff = backOffOf(input);
+export function protectionOf(branch: Branch, host: Host): Protection {
+	const { conversation, ledger } = branch;
+	const { config, tuning, skillFiles } = host;
+	const reach = reachOf(branch, host);
+	const backOff = backOffOf(branch, tuning);
 	const { enabled, turns, maxSteps } = config.turnProtection;
 	const { agedOutput } = config.strategies;
 	const isProtectedTool = nameMatcher([...NEVER_PRUNED, ...config.compress.protectedTools]);
-	const isProtectedFile = fileMatcher(config.protectedFilePatterns, conversation.place.cwd, conversation.place.home);
+	const showsProtectedFile = showsAny(conversation.folders, config.protectedFilePatterns);
 	const skillFolders = skillFiles.filter((file) => basename(file) === "SKILL.md").map((file) => dirname(file) + sep);
 	const isInstruction = (path: string): boolean =>
 		/\.md$/i.test(path) &&
@@ -56,15 +58,15 @@ export function protectionOf(input: PlanInput): Protection {
 		return Math.max(step + 1, enabled ? Math.min(byTurns, step + (Math.round(reach * maxSteps) || Infinity)) : 0);
 	};
 	const inWindow = (call: Call): boolean => releasedAt(call) > conversation.step;
-	const keeps: Protection["keeps"] = ({ id, tool, isEdit, path, shows }) => {
-		if (isEdit || isProtectedTool(tool)) return "protected tool";
-		if ((path ? [path] : shows).some((file) => isInstruction(file) || isProtectedFile(file))) return "protected file";
-		return ledger.pinned.has(id) ? "pinned" : undefined;
+	const keeps: Protection["keeps"] = (call) => {
+		if (call.isEdit || isProtectedTool(call.tool)) return "protected tool";
+		if (showsProtectedFile(call) || pathsOf(call, conversation.folders).some(isInstruction)) return "protected file";
+		return ledger.pinned.has(call.id) ? "pinned" : undefined;
 	};
 	return {
 		keeps,
 		releasedAt,
-		patience: Math.ceil(reach * agedOutput.steps) * (1 + Math.floor(backOff.lately / policy.tooManyRefetches)),
+		patience: Math.ceil(reach * agedOutput.steps) * (1 + Math.floor(backOff.lately / tuning.tooManyRefetches)),
 		backOff,
 		inWindow,
 		seen: (call) => call.step < conversation.step,

@@ -22,29 +22,27 @@ export function firstThinking({ counter, transcript }: PlanInput): number {
 	return index < 0 ? Infinity : index;
 }
 
-/** `later` prices a change made on the next request, which finds the cache warm however it is now. */
-export function rewritePrices(input: PlanInput, when: "now" | "later" = "now"): RewritePrices {
+export function rewritePrices(input: PlanInput): RewritePrices {
 	const { conversation, counter, cache, transcript, profile, now } = input;
 	const rates = ratesAt(profile, input.size());
 	const { scale } = counter;
+	/** At each index of the transcript, the estimated size of all that comes before it. */
 	const before = [0];
 	for (const one of transcript.stored) before.push((before.at(-1) ?? 0) + (one ? counter.shownTokens(one.id) : 0));
 
 	const mark = input.breakpointHeld ? (transcript.indexOf.get(cache.breakpoint ?? "") ?? Infinity) : Infinity;
 	// Where stale thinking must be left out, any change reaches back to the first thinking block.
 	const reach = profile.reasoning === "refused" ? firstThinking(input) : Infinity;
-	const reused = (index: number): number =>
+	const reusedIfChanged = (index: number): number =>
 		before[servedBefore(profile, Math.min(index, reach), transcript.messages.length, mark)] ?? 0;
-	let cached = before.at(-1) ?? 0;
-	if (when === "now") {
-		const changed = firstChanged(input);
-		const answered = transcript.indexOf.get(conversation.lastReply?.id ?? "") ?? 0;
-		cached = cache.coldness(profile, now) ? 0 : changed < answered ? reused(changed) : (before[answered] ?? 0);
-	}
-	const odds = when === "now" ? cache.chanceOfWarm(profile, now) : 1;
+	const changed = firstChanged(input);
+	const answered = transcript.indexOf.get(conversation.lastReply?.id ?? "") ?? 0;
+	const cachedIfWarm = changed < answered ? reusedIfChanged(changed) : (before[answered] ?? 0);
+	const cached = cache.coldness(profile, now) ? 0 : cachedIfWarm;
+	const dollarsPerLostToken = cache.chanceOfWarm(profile, now) * scale * (rates.miss - rates.hit);
 	return {
 		rates,
 		uncached: scale * ((before.at(-1) ?? 0) - cached),
-		of: (index, saving) => odds * scale * Math.max(0, cached - reused(index) - saving) * (rates.miss - rates.hit),
+		of: (index, saving) => dollarsPerLostToken * Math.max(0, cached - reusedIfChanged(index) - saving),
 	};
 }

@@ -11,13 +11,22 @@ export interface Verdict {
 	readonly progress?: number;
 }
 
+/** With compaction on, we step in once a request has used this share of the room that Pi keeps for the reply. */
+const RESERVE_USED = 0.75;
+
+function isWindowNearlyFull({ tuning, profile, size }: PlanInput, pendingTokens: number): boolean {
+	const { compaction, window } = profile;
+	if (!compaction.enabled) return clears(tuning, compaction.above, size(), pendingTokens);
+	// Pi asks us at its line, but it can underestimate the context and ask late.
+	const reserve = window - compaction.above;
+	return size() > compaction.above + RESERVE_USED * reserve;
+}
+
+/** Why everything that is pending is committed, whatever has been wasted so far. */
 function reasonForAll(input: PlanInput, { tokens, price }: Pending): string | undefined {
-	const { config, policy, cache, profile, now, size } = input;
-	const { enabled, above } = profile.compaction;
+	const { config, cache, profile, now } = input;
 	if (config.timing.mode === "immediate") return "immediate mode";
-	// With compaction on, Pi asks us at its line. Its estimate can be far too low, so the window is watched as well.
-	if (enabled ? size() > (above + 3 * profile.window) / 4 : clears(policy, above, size(), tokens))
-		return "window nearly full";
+	if (isWindowNearlyFull(input, tokens)) return "window nearly full";
 	if (avoidsDearerTier(input, tokens, price)) return "dearer price tier";
 	return input.protection.backOff.debt > 0 ? undefined : cache.coldness(profile, now);
 }
@@ -31,23 +40,23 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	const why = reasonForAll(input, pending);
 	if (why) return { commit: pending.proposals, why };
 
-	const { policy, profile, conversation, counter, cache, protection } = input;
+	const { tuning, profile, conversation, counter, cache, protection } = input;
 	const { prices } = pending;
 	const midTurn = conversation.turnStarts.at(-1) !== conversation.step && profile.reasoning !== "free";
-	const reluctance = midTurn ? policy.midTurnReasoning : 1;
-	const least = cache.isRewritten ? 0 : policy.leastPriceInReads * input.size() * prices.rates.hit;
+	const reluctance = midTurn ? tuning.midTurnReasoning : 1;
+	const least = cache.isRewritten ? 0 : tuning.leastPriceInReads * input.size() * prices.rates.hit;
 	// The sort is stable, so a fold comes after the prunes within it, and is never committed without them.
-	const newestFirst = pending.proposals.toSorted((a, b) => b.place - a.place);
+	const newestFirst = pending.proposals.toSorted((a, b) => b.index - a.index);
 	let best = { count: 0, saving: 0, waste: 0, price: Infinity, value: -Infinity };
 	let saving = 0;
 	let waste = 0;
 	const perToken = counter.scale * prices.rates.hit;
-	for (const [index, proposal] of newestFirst.entries()) {
+	for (const [nth, proposal] of newestFirst.entries()) {
 		saving += proposal.saving;
 		waste += proposal.saving * (conversation.step - proposal.since + 1) * perToken;
-		const price = Math.max(least, prices.of(proposal.place, saving)) * reluctance + protection.backOff.debt;
-		const value = waste + policy.requestsAhead * saving * perToken - price;
-		if (value >= best.value) best = { count: index + 1, saving, waste, price, value };
+		const price = Math.max(least, prices.of(proposal.index, saving)) * reluctance + protection.backOff.debt;
+		const value = waste + tuning.requestsAhead * saving * perToken - price;
+		if (value >= best.value) best = { count: nth + 1, saving, waste, price, value };
 	}
 	if (best.waste < best.price) {
 		const progress = best.waste / best.price;

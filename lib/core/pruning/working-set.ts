@@ -6,27 +6,20 @@ import type { PlanInput } from "./plan-input.ts";
 interface Work {
 	readonly lastEdit: Map<string, number>;
 	readonly lastRead: Map<string, Call>;
-	/** The last step that turned to a file which had been read well before, in the same turn. */
-	lastNewFile: number;
 	/** The latest failed command that has not passed since. */
 	failure: Call | undefined;
 }
 
-function workIn({ calls, config, policy }: PlanInput): Work {
-	const work: Work = { lastEdit: new Map(), lastRead: new Map(), lastNewFile: -Infinity, failure: undefined };
+function workIn({ unfoldedCalls, config }: PlanInput): Work {
+	const work: Work = { lastEdit: new Map(), lastRead: new Map(), failure: undefined };
 	// A search that finds nothing also fails, but says too little to be what the model is working on.
 	const isWorthFixing = (call: Call): boolean =>
 		call.failed &&
 		!call.path &&
 		!OWN_TOOLS.includes(call.tool) &&
 		call.tokens >= config.strategies.agedOutput.minTokens;
-	for (const call of calls) {
-		for (const path of call.changes) {
-			const read = work.lastRead.get(path);
-			const isFirst = read?.turn === call.turn && read.step > (work.lastEdit.get(path) ?? 0);
-			if (isFirst && call.step - read.step > policy.editRunSteps) work.lastNewFile = call.step;
-			work.lastEdit.set(path, call.step);
-		}
+	for (const call of unfoldedCalls) {
+		for (const path of call.changes) work.lastEdit.set(path, call.step);
 		if (!call.failed) for (const path of call.shows) work.lastRead.set(path, call);
 		if (isWorthFixing(call)) work.failure = call;
 		else if (call.signature === work.failure?.signature) work.failure = undefined;
@@ -36,21 +29,19 @@ function workIn({ calls, config, policy }: PlanInput): Work {
 
 /** For each call, the step until which the work in hand may still need it. */
 export function workingSet(input: PlanInput): (call: Call) => number {
-	const { policy, profile, conversation, protection, branch } = input;
-	const { lastEdit, lastRead, lastNewFile, failure } = workIn(input);
-	const longer = policy.likelyNeeded * protection.patience;
-	const size = input.size();
-	const compactsSoon = profile.compaction.enabled && size > profile.compaction.above / 2 && size < profile.window;
+	const { tuning, conversation, protection, branch } = input;
+	const { lastEdit, lastRead, failure } = workIn(input);
+	const longer = tuning.likelyNeeded * protection.patience;
 	const turnEnd = ({ turn }: Call): number => conversation.turnStarts[turn + 1] ?? Infinity;
 
 	const forFile = (call: Call, path: string): number => {
 		const newest = lastRead.get(path) ?? call;
 		if (newest !== call && shareHeld(newest, call) > 0.5) return 0;
-		if (call.tokens < Math.max(policy.keptFileTokens, compactsSoon ? policy.smallFileTokens : 0)) return Infinity;
+		if (call.tokens < tuning.keptFileTokens) return Infinity;
 		const edited = lastEdit.get(path) ?? -Infinity;
-		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + policy.editRunSteps;
+		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + tuning.editRunSteps;
 		// A file that was read, and not just glanced at in a shell, is likely still to be edited.
-		return call.path ? Math.min(Math.max(call.step + longer, lastNewFile + policy.editPhaseSteps), turnEnd(call)) : 0;
+		return call.path ? Math.min(call.step + longer, turnEnd(call)) : 0;
 	};
 	return (call) => {
 		if (protection.backOff.keptForGood.has(call.id)) return Infinity;

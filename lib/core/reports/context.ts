@@ -1,13 +1,12 @@
 // What `/dcp context` shows, as plain data.
 
-import { stringsIn, sumOf, toolCallsOf } from "../base/messages.ts";
+import { sumOf, toolCallsOf } from "../base/messages.ts";
 import { short } from "../base/text.ts";
 import { messageTokens, partTokens } from "../base/tokens.ts";
 import type { Limits } from "../config/limits.ts";
 import type { Point } from "../cost/savings.ts";
 import { type ByCause, noneByCause } from "../cost/token-counter.ts";
-import type { Cause } from "../edits/decision.ts";
-import { causeOf, render } from "../edits/render.ts";
+import { causeOf, isFolded, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import { type Pending, pendingIn } from "../pruning/pending.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
@@ -46,10 +45,10 @@ export interface ContextReport {
 function categoriesOf(input: PlanInput): Record<Category, number> {
 	const { branch, ledger, transcript } = input;
 	const sums = { system: 0, user: 0, assistant: 0, toolInputs: 0, toolOutput: 0, summaries: 0, stubs: 0 };
-	render(branch, transcript).forEach((message, index) => {
+	render(branch, transcript).forEach((rendered, index) => {
+		const { message, edit } = rendered;
 		if (!message) return;
 		let tokens = messageTokens(message);
-		const isDigest = message.role !== transcript.messages[index]?.role;
 		const call = transcript.stored[index]?.call;
 		if (message.role === "assistant") {
 			for (const part of toolCallsOf(message)) {
@@ -57,8 +56,8 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 				tokens -= partTokens(part);
 			}
 			sums.assistant += tokens;
-		} else if (call) sums[ledger.isActive && ledger.stubOf(call.id) ? "stubs" : "toolOutput"] += tokens;
-		else sums[isDigest || message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
+		} else if (call) sums[edit?.part === "output" ? "stubs" : "toolOutput"] += tokens;
+		else sums[isFolded(rendered) || message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
 	});
 	// The system prompt is measured once, on the first request, and the rest shares what remains.
 	const size = input.size();
@@ -77,7 +76,7 @@ function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"]
 }
 
 function whyNothing(input: PlanInput, { proposals }: Pending): string {
-	const { calls } = input.transcript;
+	const calls = input.transcript.liveCalls;
 	const { protection } = input;
 	if (calls.length === 0) return "there is no tool output yet";
 	if (!input.strategiesRun()) return "manual mode is on and manualMode.automaticStrategies is false";
@@ -91,22 +90,20 @@ function whyNothing(input: PlanInput, { proposals }: Pending): string {
 export function contextReport(input: PlanInput): ContextReport {
 	const { branch, conversation, ledger, profile } = input;
 	const { savings } = branch;
-	const off = input.whyOff();
+	const power = input.power();
+	const off = power.state === "on" ? undefined : power.why;
 	const pending = pendingIn(input);
 	const pruned = noneByCause();
-	for (const call of ledger.isActive ? input.transcript.calls : []) {
-		const stub = ledger.stubOf(call.id);
-		if (causeOf(branch, call) === "fold") pruned.fold++;
-		if (stub) pruned[stub.cause as Cause]++;
-		if (ledger.editOn(call.id, "input")) pruned.failed++;
+	for (const call of ledger.isActive ? input.transcript.liveCalls : []) {
+		const cause = causeOf(branch, call);
+		if (cause) pruned[cause]++;
 	}
 	const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
 	const { keptForGood, lately, debt } = input.protection.backOff;
-	const pruningLess = debt > 0 || lately >= input.policy.tooManyRefetches;
+	const pruningLess = debt > 0 || lately >= input.tuning.tooManyRefetches;
 	const fetched = [...branch.refetches.byId.values()];
 	const recalls = conversation.calls.filter(({ tool }) => tool === "recall").length;
 	const rereads = fetched.filter(({ call }) => call.tool !== "recall").length;
-	const nudges = [...ledger.edits.values()].flat().filter(({ cause }) => cause === "nudge");
 	return {
 		off: off ?? null,
 		manual: input.isManual(),
@@ -120,7 +117,7 @@ export function contextReport(input: PlanInput): ContextReport {
 		saved: savedIn(input),
 		refetches: { rereads, recalls, keptForGood: keptForGood.size, pruningLess },
 		compactions: { avoided: savings.alone.compactions, instead: savings.compactions },
-		nudges: { sent: nudges.length, last: stringsIn(nudges.at(-1)?.replacement)[0] ?? null },
+		nudges: { sent: ledger.nudges.length, last: ledger.nudges.at(-1)?.text ?? null },
 		cacheHitRate: finite(savings.cached / savings.with.tokens),
 		reasoningDropped: savings.reasoningDropped,
 		pruned,

@@ -49,7 +49,7 @@ export function rowsOf(input: PlanInput, filter = ""): Row[] {
 		for (const call of calls) pending.set(call, prune?.by ?? "fold");
 	const whyKept = reasonsToKeep(input);
 	const words = filter.toLowerCase().split(/\s+/);
-	const rows = transcript.calls.flatMap((call): Row | [] => {
+	const rows = transcript.liveCalls.flatMap((call): Row | [] => {
 		const pruned = causeOf(branch, call);
 		const cause = pruned ?? pending.get(call);
 		const state = pruned ? "pruned" : ledger.pinned.has(call.id) ? "pinned" : cause ? "pending" : "kept";

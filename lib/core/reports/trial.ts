@@ -5,7 +5,7 @@ import { type Message, stringsIn, sumOf, toolCallsOf } from "../base/messages.ts
 import { usageOf } from "../base/tokens.ts";
 import { type Call, signatureOf, subjectOf } from "../conversation/call.ts";
 import { filesOf, quotedBy } from "../conversation/files.ts";
-import type { Place } from "../conversation/paths.ts";
+import type { Folders } from "../conversation/paths.ts";
 
 /** One recorded step, as it is put to the model. */
 export interface TrialStep {
@@ -13,7 +13,7 @@ export interface TrialStep {
 	readonly pruned: readonly Message[];
 	/** The calls whose output the pruned request does not show. */
 	readonly hidden: readonly Call[];
-	readonly place: Place;
+	readonly folders: Folders;
 	/** The provider's tokens for each estimated one, as the recording had it. */
 	readonly scale: number;
 }
@@ -59,17 +59,17 @@ function verdictOn({ low, high }: Rate): "differs" | "no difference seen" | "too
 }
 
 /** The tools that a reply calls and their targets. An answer in words has none. */
-function deedOf(reply: AssistantMessage, { place }: TrialStep): string {
+function deedOf(reply: AssistantMessage, { folders }: TrialStep): string {
 	const targetOf = ({ name, arguments: args }: ToolCall): string => {
-		const { shows, changes } = filesOf(name, args, false, place);
+		const { shows, changes } = filesOf(name, args, false, folders);
 		return [...shows, ...changes].join() || subjectOf({ args }, 1000);
 	};
 	return [...new Set(toolCallsOf(reply).map((part) => `${part.name} ${targetOf(part)}`))].sort().join("\n");
 }
 
-function fetchesBack(reply: AssistantMessage, { hidden, place }: TrialStep): boolean {
+function fetchesBack(reply: AssistantMessage, { hidden, folders }: TrialStep): boolean {
 	return toolCallsOf(reply).some(({ name, arguments: args }) => {
-		const { shows } = filesOf(name, args, false, place);
+		const { shows } = filesOf(name, args, false, folders);
 		const isSame = (call: Call): boolean =>
 			call.signature === signatureOf(name, args) || call.shows.some((path) => shows.includes(path));
 		return name === "recall" || hidden.some(isSame);

@@ -4,9 +4,8 @@ import type { Compression } from "../edits/decision.ts";
 import { editsOf } from "../edits/edit.ts";
 import { tokensSavedBy } from "../edits/render.ts";
 import { compressionMarker, extentOf, inMarker, labelFor, shortTitleOf, wayBack, whyNotOne } from "../edits/stubs.ts";
-import { refusals } from "../pruning/nudge.ts";
+import { bestSpan, MOST_LABELS, refusals } from "../pruning/nudge.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
-import { bestSpan } from "../pruning/span.ts";
 
 export interface CompressArgs {
 	readonly startToolCallId?: string;
@@ -73,7 +72,7 @@ function select(input: PlanInput, args: CompressArgs): Call[] | Refusal {
 	const { calls } = input.conversation;
 	const ends = named.map((call) => calls.indexOf(call));
 	const chosen = new Set(isRange ? calls.slice(Math.min(...ends), Math.max(...ends) + 1) : named);
-	return input.calls.filter((call) => chosen.has(call));
+	return input.unfoldedCalls.filter((call) => chosen.has(call));
 }
 
 function compressionOf(input: PlanInput, calls: readonly Call[], words: Words): Compressed {
@@ -98,10 +97,6 @@ function isTooRecent({ conversation, protection }: PlanInput, call: Call): boole
 	return conversation.invited ? !protection.seen(call) : protection.inWindow(call);
 }
 
-function refusedThisTurn(input: PlanInput): Call[] {
-	return refusals(input).filter(({ turn }) => turn === input.conversation.turn);
-}
-
 /** Judges a `compress` call. A compression that it returns always makes the view smaller. */
 export function compress(input: PlanInput, args: CompressArgs): Compressed | Refusal {
 	const { conversation, ledger, protection } = input;
@@ -111,7 +106,7 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 	const named = select(input, args);
 	if ("reason" in named) return named;
 	// A call of compress stays in the request, so a second try need not repeat the summary of a refused one.
-	const refused = refusedThisTurn(input);
+	const refused = refusals(input);
 	const earlier = args.summary.trim() ? undefined : refused.findLast((call) => String(call.args.summary ?? "").trim());
 	const summary = String(earlier?.args.summary ?? args.summary).trim();
 	if (!summary) return refuse("empty_summary", "The summary is blank. Write what the results showed.");
@@ -128,17 +123,19 @@ export function compress(input: PlanInput, args: CompressArgs): Compressed | Ref
 }
 
 function advice(input: PlanInput, { reason }: Refusal): string {
-	const { ledger, protection, config, policy } = input;
-	const inARow = refusedThisTurn(input).length + 1;
-	if (inARow >= policy.mostRefusals) return "Do not call compress again in this turn. Go on with the task.";
+	const { ledger, protection, config, tuning } = input;
+	const inARow = refusals(input).length + 1;
+	if (inARow >= tuning.mostRefusals) return "Do not call compress again in this turn. Go on with the task.";
 	if (FORBIDDEN.some((one) => one === reason)) return "Go on with the task without it.";
 	const isOpen = (call: Call): boolean =>
 		!isTooRecent(input, call) && !protection.keeps(call) && !ledger.stubOf(call.id) && !ledger.wasCompressed(call.id);
-	const largest = input.calls.filter((call) => labelFor(call) && isOpen(call)).sort((a, b) => b.tokens - a.tokens);
+	const largest = input.unfoldedCalls
+		.filter((call) => labelFor(call) && isOpen(call))
+		.sort((a, b) => b.tokens - a.tokens);
 	const labels = (bestSpan(input)?.calls ?? largest.slice(0, 1)).map(({ label }) => label);
 	if (labels.length === 0) return "Nothing is old and large enough to compress yet. Go on with the task.";
 	const range = { startToolCallId: labels[0], endToolCallId: labels.at(-1) };
-	const ids = config.compress.mode === "range" ? range : { toolCallIds: labels.slice(0, 40) };
+	const ids = config.compress.mode === "range" ? range : { toolCallIds: labels.slice(0, MOST_LABELS) };
 	const isKept = reason !== "empty_summary" && reason !== "no_savings";
 	const reuse = isKept ? "Do not write the summary again: an empty one stands for the one that you gave. " : "";
 	return `${reuse}This would work: ${JSON.stringify({ ...ids, topic: "…", summary: isKept ? "" : "…" })}`;
@@ -152,7 +149,7 @@ export function refusalText(input: PlanInput, refusal: Refusal): string {
 export function sweep(input: PlanInput, count: number | undefined): Compressed | undefined {
 	const { seen, keeps } = input.protection;
 	const words = { topic: "manual sweep", summary: "" };
-	const open = input.calls.filter((call) => seen(call) && !keeps(call) && !isCompressed(input, call));
+	const open = input.unfoldedCalls.filter((call) => seen(call) && !keeps(call) && !isCompressed(input, call));
 	const named = count === undefined ? open.filter(({ turn }) => turn === input.conversation.turn) : open.slice(-count);
 	const calls = named.filter((call) => compressionOf(input, [call], words).saving > 0);
 	return calls.length > 0 ? compressionOf(input, calls, words) : undefined;

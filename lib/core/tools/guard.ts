@@ -2,7 +2,7 @@
 import { type Args, stringsIn, textOf } from "../base/messages.ts";
 import type { Call } from "../conversation/call.ts";
 import { commandIn, filesOf, patchedBy } from "../conversation/files.ts";
-import type { Source } from "../edits/render.ts";
+import type { RenderInput } from "../edits/render.ts";
 import { labelFor, markersIn, titleOf } from "../edits/stubs.ts";
 
 const MOST_CHOICES = 20;
@@ -24,7 +24,7 @@ function textsOf(tool: string, args: Args): { added: string[]; quoted: string[] 
 }
 
 /** Only the exact markers of this session count, so text that merely talks about markers, such as our own, passes. */
-function sourcesOfMarkers({ ledger, conversation }: Source, added: string[], quoted: string[]): Call[] {
+function sourcesOfMarkers({ ledger, conversation }: RenderInput, added: string[], quoted: string[]): Call[] {
 	const pasted = new Set(added.flatMap(markersIn)).difference(new Set(quoted.flatMap(markersIn)));
 	if (pasted.size === 0) return [];
 	const sources = conversation.calls.filter(({ id, replyId = "" }) =>
@@ -39,7 +39,7 @@ function sourcesOfMarkers({ ledger, conversation }: Source, added: string[], quo
 }
 
 /** A label was copied if it follows the last line of its result, or ends the new text of the file that it showed. */
-function sourcesOfLabels({ conversation }: Source, added: string[], changes: readonly string[]): Call[] {
+function sourcesOfLabels({ conversation }: RenderInput, added: string[], changes: readonly string[]): Call[] {
 	return added.flatMap((text) =>
 		[...text.matchAll(/^\[r(\d+)\]\r?$/gm)].flatMap(({ 0: label, 1: number, index }) => {
 			const call = conversation.calls[Number(number) - 1];
@@ -53,8 +53,8 @@ function sourcesOfLabels({ conversation }: Source, added: string[], changes: rea
 	);
 }
 
-export function whyBlocked(source: Source, tool: string, args: Args): string | undefined {
-	const { isEdit, changes } = filesOf(tool, args, false, source.conversation.place);
+export function whyBlocked(source: RenderInput, tool: string, args: Args): string | undefined {
+	const { isEdit, changes } = filesOf(tool, args, false, source.conversation.folders);
 	if (!isEdit && commandIn(args) === undefined) return undefined;
 	const { added, quoted } = textsOf(tool, args);
 	const sources = new Set([...sourcesOfMarkers(source, added, quoted), ...sourcesOfLabels(source, added, changes)]);

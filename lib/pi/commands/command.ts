@@ -6,9 +6,9 @@ import type { Decision } from "../../core/edits/decision.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { type Page, plainText } from "../../ui/page.ts";
 import { panel, type Screen } from "../../ui/panel.ts";
+import { syncTools } from "../hooks.ts";
 import { say } from "../notify.ts";
 import type { Session } from "../session.ts";
-import { syncTools } from "../tools.ts";
 
 export interface Choice {
 	readonly value: string;
@@ -51,7 +51,8 @@ export function overlay(ctx: ExtensionContext, create: (screen: Screen) => Compo
 }
 
 export function requireOn(input: PlanInput): void {
-	if (input.whyOff()) throw new Error(`pi-dcp is off, because ${input.whyOff()}.`);
+	const power = input.power();
+	if (power.state !== "on") throw new Error(`pi-dcp is off, because ${power.why}.`);
 }
 
 /**
@@ -72,7 +73,7 @@ export function change(session: Session, apply: Change): string {
 	};
 	if (session.ctx.isIdle()) return run();
 	// As a promise, an error takes as long as an answer, so they are shown in the order given.
-	session.waiting.push(() => answer(session, async () => run()));
+	session.later(() => answer(session, async () => run()));
 	return "This takes effect before the next request.";
 }
 

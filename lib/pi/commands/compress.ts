@@ -1,5 +1,5 @@
 import { INVITATION } from "../../core/conversation/conversation.ts";
-import { syncTools } from "../tools.ts";
+import { syncTools } from "../hooks.ts";
 import { type Command, requireOn } from "./command.ts";
 
 export const compressCommand: Command = {

@@ -3,5 +3,5 @@ import type { Command } from "./command.ts";
 
 export const configCommand: Command = {
 	summary: "Each setting, its source, and any problems",
-	run: (session) => configPage(session.home.settingsFor(session.input().profile.model), session.home.paths),
+	run: (session) => configPage(session.settings, session.home.paths),
 };

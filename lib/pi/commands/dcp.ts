@@ -1,6 +1,7 @@
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
+import type { Power } from "../../core/pruning/power.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
 import { compressCommand } from "./compress.ts";
@@ -41,10 +42,11 @@ const COMMANDS = new Map<string, Command>([
 
 const usage = (name: string, { takes = "" }: Command): string => `/dcp ${name} ${takes}`.trim();
 
-function help(off: string | undefined): string {
+function help(power: Power): string {
 	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
 	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
-	const state = off ? `pi-dcp is off, because ${off}.` : "pi-dcp prunes what is sent, never what is stored.";
+	const state =
+		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is off, because ${power.why}.`;
 	return [state, ...lines].join("\n");
 }
 
@@ -53,7 +55,7 @@ export function runDcp(session: Session, line: string, ctx: ExtensionCommandCont
 	const name = word.toLowerCase();
 	const command = COMMANDS.get(name);
 	return answer(session, () => {
-		if (["", "help", "--help"].includes(name)) return help(session.input().whyOff());
+		if (["", "help", "--help"].includes(name)) return help(session.input().power());
 		if (!command)
 			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp ${[...COMMANDS.keys()].join("|")}`);
 		if (!(command.accepts ?? /^$/).test(argument)) throw new Error(`Usage: ${usage(name, command)}`);

@@ -1,7 +1,6 @@
 import { sumOf } from "../../core/base/messages.ts";
 import { oneLine, short } from "../../core/base/text.ts";
 import type { Call } from "../../core/conversation/call.ts";
-import type { Decision } from "../../core/edits/decision.ts";
 import type { Ledger } from "../../core/edits/ledger.ts";
 import { causeOf } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
@@ -19,13 +18,6 @@ function requireRoom({ counter, profile, size }: PlanInput, pruned: readonly Cal
 	throw new Error(`That would make the request ${excess}. Name fewer results.`);
 }
 
-/** A single call goes in the form that older releases can read. */
-function pinning(kind: "pin" | "unpin", calls: readonly Call[]): Decision | undefined {
-	return calls.length > 1
-		? { kind: `${kind}-all`, ids: calls.map(({ id }) => id) }
-		: calls[0] && { kind, id: calls[0].id };
-}
-
 function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): string {
 	const { branch, ledger } = input;
 	const { calls: chosen, path } = select(input, word, verb);
@@ -40,15 +32,17 @@ function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): s
 	const globs = path && verb !== "restore" && ledger.pinnedPaths.has(path) === isUnpin ? [path] : [];
 	if (word === "all" && isUnpin) globs.push(...ledger.pinnedPaths);
 	if (calls.length + globs.length === 0) {
+		if (word === "all") return isUnpin ? "Nothing is pinned." : "Nothing is pruned.";
 		const state = { restore: "not pruned", pin: "already pinned", unpin: "not pinned" }[verb];
-		return word === "all" ? `Nothing is ${state.slice(4)}.` : `${path ? oneLine(path) : named(all)} is ${state}.`;
+		return `${path ? oneLine(path) : named(all)} is ${state}.`;
 	}
 
 	const pruned = isUnpin ? [] : calls.filter((call) => causeOf(branch, call));
 	requireRoom(input, pruned);
-	const kind = isUnpin ? "unpin" : "pin";
-	for (const glob of globs) record({ kind: `${kind}-all`, ids: [], path: glob });
-	const cost = recordPriced(input, record, pinning(kind, calls));
+	const kind = isUnpin ? "unpin-all" : "pin-all";
+	for (const glob of globs) record({ kind, ids: [], path: glob });
+	const ids = calls.map(({ id }) => id);
+	const cost = recordPriced(input, record, ids.length > 0 ? { kind, ids } : undefined);
 	const done = isUnpin ? "Unpinned" : pruned.length > 0 ? "Restored and pinned" : "Pinned";
 	return `${done} ${named(calls)}${globs.length > 0 ? `, and later reads of ${oneLine(globs.join(", "))}` : ""}. ${cost}`;
 }

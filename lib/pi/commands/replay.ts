@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { resolveConfig } from "../../core/config/resolve.ts";
-import { resolvePath } from "../../core/conversation/paths.ts";
+import { readingsOf, resolvePath } from "../../core/conversation/paths.ts";
 import type { ModelFacts } from "../../core/model/profile.ts";
 import type { Catalog } from "../../core/model/profiles.ts";
 import type { ReplayReport } from "../../core/reports/comparison.ts";
@@ -40,11 +40,13 @@ function configToTry(path: string): SettingsFor {
 
 /** With `model`, the recordings are played as if that had answered. */
 export function replayOptions(host: ReplayHost, settingsFor: SettingsFor, model?: ModelFacts): Options {
-	const compress = settingsFor().config.compress.permission === "deny" ? [] : [compressDefinition(settingsFor())];
 	return {
 		settingsFor,
 		home: homedir(),
-		toolDefinitions: [RECALL_DEFINITION, ...compress].map(asSent).join(""),
+		toolDefinitionsFor(settings) {
+			const compress = settings.config.compress.permission === "deny" ? [] : [compressDefinition(settings)];
+			return [RECALL_DEFINITION, ...compress].map(asSent).join("");
+		},
 		find: (provider, id) => model ?? host.find(provider, id),
 		routeOf: (one) => routeOf(one, host.compaction),
 	};
@@ -52,7 +54,10 @@ export function replayOptions(host: ReplayHost, settingsFor: SettingsFor, model?
 
 export function pathsToPlay(given: readonly string[], { cwd, sessionDir }: ReplayHost): string[] {
 	if (given.length === 0) return [sessionDir].filter(existsSync);
-	return given.map((path) => resolvePath(path, { cwd, home: homedir() }));
+	return given.map((path) => {
+		const readings = readingsOf(path).map((one) => resolvePath(one, { cwd, home: homedir() }));
+		return readings.find(existsSync) ?? resolvePath(path, { cwd, home: homedir() });
+	});
 }
 
 /** Throws an error for the user when the options cannot be used. */
@@ -74,13 +79,13 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	return { report, json };
 }
 
-export function replayHostIn({ home, models, ctx }: Session): ReplayHost {
+export function replayHostIn({ home, pi, ctx }: Session): ReplayHost {
 	return {
 		cwd: ctx.cwd,
 		sessionDir: ctx.sessionManager.getSessionDir(),
-		settingsFor: home.settingsFor,
+		settingsFor: (model) => home.settingsFor(model),
 		find: (provider, id) => ctx.modelRegistry.find(provider, id),
-		compaction: models.compaction(),
+		compaction: pi.getSettings().compaction,
 		progress: (bar) => (ctx.hasUI ? ctx.ui.setStatus("dcp-replay", bar || undefined) : showProgress(bar)),
 	};
 }

@@ -18,13 +18,10 @@ export function select(
 	word: string,
 	verb: string,
 ): { calls: Call[]; path?: string } {
-	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: transcript.calls };
+	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: transcript.liveCalls };
 	if (labelNumber(word) === undefined && conversation.find(word).length === 0) {
-		const path = word.replace(/^@/, "");
-		return {
-			path,
-			calls: transcript.calls.filter(({ isEdit }) => !isEdit).filter(showsAny(conversation.place, [path])),
-		};
+		const isNamed = showsAny(conversation.folders, [word]);
+		return { path: word, calls: transcript.liveCalls.filter((call) => !call.isEdit && isNamed(call)) };
 	}
 	const call = callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|path>`);
 	if (conversation.live.has(call.id)) return { calls: [call] };

@@ -1,7 +1,7 @@
 import { keysOf, nodeAt } from "../../core/config/schema.ts";
 import { pathOfKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
-import { syncTools } from "../tools.ts";
+import { syncTools } from "../hooks.ts";
 import type { Choice, Command } from "./command.ts";
 
 function choicesFor(input: PlanInput, [key]: string[]): Choice[] {
@@ -26,7 +26,7 @@ export const setCommand: Command = {
 		const { value } = session.home.rewriteConfig((file) => setInFile(file, key, typed));
 		if (ctx.isIdle()) syncTools(session);
 		session.showStatus();
-		const now = session.home.settingsFor(session.input().profile.model).settings.find((one) => one.key === key);
+		const now = session.settings.settings.find((one) => one.key === key);
 		const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
 		const overruled = written === inForce ? "" : ` Here it stays ${inForce}, because of ${now?.source}.`;
 		return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`;

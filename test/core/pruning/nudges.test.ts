@@ -2,13 +2,90 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { plan } from "../../../lib/core/pruning/plan.ts";
 import { ROOT } from "../../../scripts/stage/scratch.ts";
+import { scripted, table } from "../../support/core.ts";
 import { start } from "../../support/pi.ts";
-import { bash, bulk, cats, compress, FILES, idle } from "../../support/steps.ts";
+import { bash, cats, compress, FILES, idle } from "../../support/steps.ts";
 
 const prompt = (name) => readFileSync(join(ROOT, `prompts/${name}-nudge.md`), "utf8").trim();
 /** With old output left alone, there is something to compress. */
 const config = (compress = {}, more = {}) => ({ strategies: { agedOutput: { enabled: false } }, compress, ...more });
+const nudging = (...settings) => scripted({ config: config(...settings) });
+const level = (session) => plan(session.input())?.level;
+/** The steps, of a hundred, at which a model that never compresses is nudged. */
+function ignoring(session, between = () => session.idle(1)) {
+	const steps = [];
+	for (let step = 0; step < 100; step++, between(session)) {
+		const note = plan(session.input());
+		if (note) session.decide(note);
+		if (note) steps.push(step);
+	}
+	return steps;
+}
+function refused(times) {
+	const session = nudging().run(80_000);
+	for (let done = 0; done < times; done++) session.step("compress", {}, 1);
+	return session.idle(20);
+}
+const OVER = { minContextLimit: 0, maxContextLimit: 100 };
+const nextTurn = (session) => session.idle(1).user();
+const compressed = (session) => session.decide({ kind: "compression", number: 1, topic: "t", summary: "", stubs: [] });
+
+table("nudges", [
+	["below the floor, only a long run draws one", () => level(nudging().run(29_000).idle(10)), "iteration"],
+	["not with a threshold of 0", () => level(nudging({ iterationNudgeThreshold: 0 }).run(29_000).idle(10)), undefined],
+	["above the floor, the strong one", () => level(nudging().run(30_000).idle(10)), "strong"],
+	["or the soft one", () => level(nudging({ nudgeForce: "soft" }).run(30_000).idle(10)), "soft"],
+	["below the ceiling still", () => level(nudging().run(69_000).idle(10)), "strong"],
+	["above it, the hard one", () => level(nudging().run(70_000).idle(10)), "hard"],
+	["a span of 1,999 tokens is not worth one", () => level(nudging(OVER).run(1999).idle(10)), undefined],
+	["one of 2,000 is", () => level(nudging(OVER).run(2000).idle(10)), "hard"],
+	[
+		"the span must be two fifths of the request",
+		() => [20_000, 21_000].map((tokens) => level(nudging(OVER).idle(1, 30_000).run(tokens).idle(10))),
+		[undefined, "hard"],
+	],
+	["hard ones come at nudgeFrequency, four in a turn", () => ignoring(nudging().run(80_000).idle(10)), [0, 3, 6, 9]],
+	["iteration ones come at their threshold", () => ignoring(nudging().run(20_000).idle(10)), [0, 8, 16, 24]],
+	["strong ones wait for turns", () => ignoring(nudging().run(40_000).idle(10), nextTurn).slice(0, 3), [0, 5, 10]],
+	[
+		"and for requests",
+		() => ignoring(nudging({ nudgeEveryTurns: 1, nudgeFrequency: 8 }).run(40_000).idle(10), nextTurn).slice(0, 3),
+		[0, 8, 16],
+	],
+	[
+		"a compression forgives those that were ignored",
+		() => {
+			const session = nudging().run(80_000).idle(10);
+			return [ignoring(session).length, ignoring(compressed(session))];
+		},
+		[4, [3, 6, 9, 12]],
+	],
+	["two refusals leave them", () => level(refused(2)), "hard"],
+	["three end them", () => level(refused(3)), undefined],
+	[
+		"manual mode has none",
+		() =>
+			level(
+				nudging({}, { manualMode: { enabled: true } })
+					.run(80_000)
+					.idle(10),
+			),
+		undefined,
+	],
+	[
+		"protected output draws none",
+		() =>
+			level(
+				nudging({ protectedTools: ["bash"] })
+					.run(80_000)
+					.idle(10),
+			),
+		undefined,
+	],
+]);
+
 const nudgedAt = ({ requests }) =>
 	requests.flatMap((request, at) =>
 		at > 0 && request.count("[pi-dcp] ") > requests[at - 1].count("[pi-dcp] ") ? [at] : [],
@@ -19,81 +96,33 @@ test("on the default config a nudge comes mid-run, names a span that works, and 
 	const sent = await pi.turn(cats(8), idle(6));
 	const [first] = nudgedAt(pi);
 	const carrier = pi.requests[first].result(-1);
+	assert.ok(carrier.includes(`[pi-dcp] ${prompt("hard")}`));
 	assert.equal(sent.result(first), carrier);
-	assert.equal(pi.requests.length, 15);
+	assert.deepEqual([pi.requests.length, pi.rewrites], [15, 0]);
 	assert.deepEqual(sent.of("system"), pi.requests[0].of("system"));
+	assert.match(await pi.dcp("context"), /Nudges +1 sent, the last: \[pi-dcp\] The context is over/);
 	const [, from, to] = /Worth compressing: (r\d+) to (r\d+)/.exec(carrier);
 	assert.match((await pi.turn(compress(from, to))).result(-1), /^Compression #1/);
 });
 
-for (const [level, settings, work] of [
-	["strong", {}, cats(3)],
-	["soft", { nudgeForce: "soft" }, cats(3)],
-	["hard", { maxContextLimit: 32_000 }, cats(3)],
-	["iteration", {}, cats(1)],
+for (const [when, options, expected] of [
+	["with the tool", { config: config() }, [11]],
+	["when compress is denied", { config: config({ permission: "deny" }) }, []],
+	["when --tools removes compress", { config: config(), tools: ["read", "bash"] }, []],
 ]) {
-	test(`the ${level} nudge`, async (t) => {
-		const pi = await start(t, { config: config(settings) });
-		const sent = await pi.turn(work, idle(11));
-		assert.ok(sent.text.includes(`[pi-dcp] ${prompt(level)}`));
-		assert.equal(pi.rewrites, 0);
-	});
-}
-
-for (const [when, options, work = cats(8)] of [
-	["in manual mode", { config: config({}, { manualMode: { enabled: true } }) }],
-	["when compress is denied", { config: config({ permission: "deny" }) }],
-	["when --tools removes compress", { config: config(), tools: ["read", "bash"] }],
-	["when all is protected", { config: config({ protectedTools: ["bash"] }) }],
-	["when the iteration threshold is 0", { config: config({ iterationNudgeThreshold: 0 }) }, cats(1)],
-	[
-		"when obeying would not repay its rewrite",
-		{ config: config({ protectedTools: ["read"] }) },
-		[bash("cat a.ts b.ts"), ...bulk(4)],
-	],
-]) {
-	test(`there is no nudge ${when}`, async (t) => {
+	test(`the nudges of a long run ${when}`, async (t) => {
 		const pi = await start(t, options);
-		await pi.turn(work, idle(15));
-		assert.deepEqual(nudgedAt(pi), []);
+		await pi.turn(cats(1), idle(11));
+		assert.deepEqual(nudgedAt(pi), expected);
+		assert.equal(pi.last.count(prompt("iteration")), expected.length);
 	});
 }
-
-test("each ignored nudge doubles the wait, and a turn holds at most four", async (t) => {
-	const pi = await start(t, { config: config() });
-	await pi.turn(cats(8), idle(70));
-	assert.deepEqual(nudgedAt(pi), [11, 14, 20, 32]);
-});
-
-test("soft and strong nudges wait for both turns and requests", async (t) => {
-	const gap = async (settings) => {
-		const pi = await start(t, { config: config(settings) });
-		await pi.turn(cats(3), idle(10));
-		for (let turn = 0; turn < 9; turn++) await pi.turn();
-		const [first, second] = nudgedAt(pi);
-		return second - first;
-	};
-	const quiet = { iterationNudgeThreshold: 0 };
-	assert.ok((await gap({ ...quiet, nudgeEveryTurns: 5 })) >= 5);
-	assert.equal(await gap({ ...quiet, nudgeEveryTurns: 1, nudgeFrequency: 8 }), 8);
-});
-
-test("three refusals end the nudges of a turn", async (t) => {
-	const pi = await start(t, { config: config() });
-	const wrong = compress("r98", "r99");
-	await pi.turn(cats(8), idle(3), wrong, wrong, wrong, idle(40));
-	assert.deepEqual(nudgedAt(pi), [11]);
-});
 
 test("with summaryBuffer, summaries do not count toward the ceiling", async (t) => {
 	const isHard = async (summaryBuffer) => {
-		const pi = await start(t, { config: config({ summaryBuffer, minContextLimit: 15_000, maxContextLimit: 20_000 }) });
-		await pi.turn(
-			cats(2),
-			bash("cat a.ts b.ts c.ts"),
-			idle(),
-			compress("r1", "r2", { summary: FILES["big9.ts"] + FILES["d.ts"] }),
-		);
+		const pi = await start(t, { config: config({ summaryBuffer, minContextLimit: 15_000, maxContextLimit: 22_000 }) });
+		const summary = FILES["big9.ts"].slice(0, 36_000);
+		await pi.turn(cats(2), bash("cat a.ts b.ts c.ts d.ts e.ts f.ts"), idle(), compress("r1", "r2", { summary }));
 		const before = pi.last.count(prompt("hard"));
 		return (await pi.turn(idle(5))).count(prompt("hard")) > before;
 	};
@@ -106,34 +135,11 @@ test("overrides replace the prompts only with customPrompts", async (t) => {
 		"prompts/overrides/compress-range.md": "Squeeze.",
 	};
 	for (const customPrompts of [true, false]) {
-		const pi = await start(t, { home, config: config({}, { experimental: { customPrompts } }) });
-		const { text } = await pi.turn(cats(3), idle(11));
+		const pi = await start(t, { home, config: config({ minContextLimit: 5000 }, { experimental: { customPrompts } }) });
+		const { text } = await pi.turn(cats(1), idle(11));
 		assert.deepEqual(
-			[text.includes("[pi-dcp] Tidy up.\nWorth"), text.includes('"Squeeze."')],
-			[customPrompts, customPrompts],
+			[text.includes("[pi-dcp] Tidy up.\nWorth"), text.includes('"Squeeze."'), text.includes(prompt("strong"))],
+			[customPrompts, customPrompts, !customPrompts],
 		);
 	}
-});
-
-test("above the ceiling, a small span gets a nudge only if no strategy is about to prune it", async (t) => {
-	const nudges = async (options) => {
-		const pi = await start(t, options);
-		await pi.turn(cats(8), idle(4));
-		return nudgedAt(pi);
-	};
-	assert.deepEqual(await nudges({}), []);
-	assert.deepEqual(await nudges({ config: { strategies: { agedOutput: { protectedTools: ["bash"] } } } }), [11]);
-	assert.deepEqual(await nudges({ config: { strategies: { agedOutput: { steps: 100 } } } }), [11]);
-});
-
-test("a compression forgives the nudges that were ignored before it", async (t) => {
-	const pi = await start(t, { config: config({ maxContextLimit: 40_000 }) });
-	await pi.turn(cats(8), idle(14), compress("r1", "r1"), idle(4));
-	assert.deepEqual(nudgedAt(pi), [11, 14, 20, 26]);
-});
-
-test("/dcp context shows the nudges that were sent", async (t) => {
-	const pi = await start(t, { config: config() });
-	await pi.turn(cats(3), idle(11));
-	assert.match(await pi.dcp("context"), /Nudges +1 sent, the last: \[pi-dcp\] The context is large/);
 });

@@ -1,19 +1,11 @@
-// Each threshold of the policy, from both sides. A number is the first step at which something happens.
-import assert from "node:assert/strict";
-import { test } from "node:test";
-import { batchInsteadOfCompaction, isBelowLine } from "../../../lib/core/compaction/plan.ts";
+import { planCompaction } from "../../../lib/core/compaction/plan.ts";
 import { limitsFor } from "../../../lib/core/config/limits.ts";
 import { defaultConfig } from "../../../lib/core/config/schema.ts";
-import { backOffOf } from "../../../lib/core/pruning/back-off.ts";
 import { beatsCompacting, clears } from "../../../lib/core/pruning/line.ts";
-import { nudge } from "../../../lib/core/pruning/nudge.ts";
 import { batchOf, pendingIn } from "../../../lib/core/pruning/pending.ts";
 import { plan } from "../../../lib/core/pruning/plan.ts";
-import { COST, NO_FLOOR, scripted, stepsUntil } from "../../support/core.ts";
+import { COST, NO_FLOOR, scripted, stepsUntil, table } from "../../support/core.ts";
 
-const table = (name, rows) => {
-	for (const [what, actual, expected] of rows) test(`${name}: ${what}`, () => assert.deepEqual(actual(), expected));
-};
 const aging = (options = {}) => scripted({ ...options, config: { ...NO_FLOOR, ...options.config } });
 const untilPending = (session, label) => stepsUntil(session, () => session.pending(label));
 const inWindow = (session) => session.input().protection.inWindow(session.branch.conversation.calls[0]);
@@ -58,6 +50,7 @@ table("protection", [
 ]);
 
 const NO_WINDOW = { config: { turnProtection: { enabled: false } } };
+const CAUTIOUS = { config: { preset: "cautious" } };
 const refetched = (times, gap = 0) => {
 	const session = repeat(times, aging(), (one, at) => one.read(`f${at}`, `text of ${at} `.repeat(40)));
 	return repeat(times, commit(session.idle(20)), (one, at) =>
@@ -75,16 +68,7 @@ table("working set", [
 	],
 	["but is held once it is", () => untilPending(aging().step("bash", { command: "cat a" }, 100).idle(12).edit("a")), 3],
 	["an edit holds the read three steps", () => untilPending(aging().read("a").idle(12).edit("a")), 3],
-	[
-		"turning to a file read four steps before holds the others five",
-		() => untilPending(aging().read("a").idle(14).read("b").idle(3).edit("b")),
-		5,
-	],
-	[
-		"one read three steps before does not",
-		() => untilPending(aging().read("a").idle(14).read("b").idle(2).edit("b")),
-		0,
-	],
+	["an edit of another file does not", () => untilPending(aging().read("a").idle(14).read("b").idle(3).edit("b")), 0],
 	[
 		"a later read of half the lines leaves the hold",
 		() => untilPending(aging().read("a", numbered(100)).read("a", numbered(50))),
@@ -93,21 +77,16 @@ table("working set", [
 	["one of more takes it over", () => untilPending(aging().read("a", numbered(100)).read("a", numbered(51))), 9],
 	["a failure stays through its turn", () => untilPending(aging().run(100, true)), Infinity],
 	["and then twice as long as other output", () => untilPending(aging().run(100, true).user()), 16],
-	[
-		"near the line a file of 499 tokens stays",
-		() => untilPending(small().read("a", 499).idle(1, 20_000).idle(10)),
-		Infinity,
-	],
-	["one of 500 does not", () => untilPending(small().read("a", 500).idle(1, 20_000).idle(10)), 5],
-	["nor does it below half the line", () => untilPending(small().read("a", 499).idle(1, 18_000).idle(10)), 5],
+	["the cautious preset keeps a file of 2,499 tokens", () => untilPending(aging(CAUTIOUS).read("a", 2499)), Infinity],
+	["and not one of 2,500", () => untilPending(aging(CAUTIOUS).read("a", 2500)), 30],
 	["two refetches change nothing", () => untilPending(refetched(2).run(100), "r25"), 10],
 	["three keep output twice as long", () => untilPending(refetched(3).run(100), "r27"), 16],
-	["five are not kept for good", () => backOffOf(refetched(5).input()).keptForGood.size, 0],
-	["six within twenty steps are", () => backOffOf(refetched(6, 2).input()).keptForGood.size, 6],
-	["six over more steps are not", () => backOffOf(refetched(6, 3).input()).keptForGood.size, 0],
+	["five are not kept for good", () => refetched(5).input().protection.backOff.keptForGood.size, 0],
+	["six within twenty steps are", () => refetched(6, 2).input().protection.backOff.keptForGood.size, 6],
+	["six over more steps are not", () => refetched(6, 3).input().protection.backOff.keptForGood.size, 0],
 	[
 		"what is fetched back twice is",
-		() => backOffOf(commit(refetched(1).idle(20)).read("f0", "text of 0 ".repeat(40)).input()).keptForGood.size,
+		() => commit(refetched(1).idle(20)).read("f0", "text of 0 ".repeat(40)).input().protection.backOff.keptForGood.size,
 		1,
 	],
 ]);
@@ -154,12 +133,13 @@ const tiered = (factor) => ({
 	model: { cost: { ...COST, tiers: [{ ...COST, input: 11 * factor, cacheRead: factor, inputTokensAbove: 55_000 }] } },
 });
 const atLine = (pending) =>
-	batchInsteadOfCompaction(
+	planCompaction(
 		small()
 			.run(pending)
 			.idle(10, (41_000 - pending) / 10)
 			.input(),
-	)?.why;
+		"pi's line",
+	).batch?.why;
 const beatsAt = (price) => {
 	const input = small().idle(20, 1900).input();
 	return beatsCompacting(input, input.profile.base, 25_000, price);
@@ -224,12 +204,12 @@ table("timing", [
 	],
 	[
 		"a line is near within a tenth",
-		() => [90, 91].map((size) => clears(aging().input().policy, 100, size, 20)),
+		() => [90, 91].map((size) => clears(aging().input().tuning, 100, size, 20)),
 		[false, true],
 	],
 	[
 		"and a batch must win a tenth",
-		() => [10, 11].map((saving) => clears(aging().input().policy, 100, 100, saving)),
+		() => [10, 11].map((saving) => clears(aging().input().tuning, 100, 100, saving)),
 		[false, true],
 	],
 	["a much dearer tier is avoided", () => whyDue(waiting(41_000, tiered(10))), "dearer price tier"],
@@ -238,62 +218,16 @@ table("timing", [
 	["a small one does not", () => atLine(32_000), undefined],
 	[
 		"with no usage, the line is taken to come sooner",
-		() => [31_000, 33_000].map((tokens) => isBelowLine(small().step("todo", {}, tokens, false, { input: 0 }).input())),
-		[true, false],
+		() =>
+			[31_000, 33_000].map(
+				(tokens) =>
+					planCompaction(
+						commit(small().run(9000, false, { input: 0 }).idle(10, 1, { input: 0 }))
+							.idle(1, tokens, { input: 0 })
+							.input(),
+						"pi's line",
+					).do,
+			),
+		["nothing", "digest"],
 	],
-]);
-
-const NO_AGING = { strategies: { agedOutput: { enabled: false } } };
-const nudging = (compress = {}, model = {}) => scripted({ config: { ...NO_AGING, compress }, model });
-const level = (session) => plan(session.input())?.level;
-const ignoring = (session) => {
-	const steps = [];
-	for (let step = 0; step < 100; step++, session.idle(1)) {
-		const note = plan(session.input());
-		if (note) session.decide(note);
-		if (note) steps.push(step);
-	}
-	return steps;
-};
-const refused = (times) => repeat(times, nudging().run(80_000), (one) => one.step("compress", {}, 1)).idle(20);
-const OVER = { minContextLimit: 0, maxContextLimit: 100 };
-/** Output that is about to be pruned anyway, after 30,000 tokens that stay. */
-const doomed = (tokens) => {
-	const input = scripted({ config: { compress: OVER } })
-		.idle(1, 30_000)
-		.run(tokens)
-		.idle(10)
-		.input();
-	return nudge(input)?.level;
-};
-table("nudges", [
-	["below the floor, only a long run draws one", () => level(nudging().run(29_000).idle(10)), "iteration"],
-	["above it, the strong one", () => level(nudging().run(30_000).idle(10)), "strong"],
-	["below the ceiling still", () => level(nudging().run(69_000).idle(10)), "strong"],
-	["above it, the hard one", () => level(nudging().run(70_000).idle(10)), "hard"],
-	[
-		"below a tenth of the window, no context is large",
-		() => level(nudging({ minContextLimit: 1000 }).run(19_000).idle(10)),
-		"soft",
-	],
-	["above it, it is", () => level(nudging({ minContextLimit: 1000 }).run(20_000).idle(10)), "strong"],
-	["a span of 1,999 tokens is not worth one", () => level(nudging(OVER).run(1999).idle(10)), undefined],
-	["one of 2,000 is", () => level(nudging(OVER).run(2000).idle(10)), "hard"],
-	[
-		"obeying must repay within twenty requests",
-		() => [18_000, 20_000].map((tokens) => level(nudging().run(tokens).idle(1, 25_000).idle(9))),
-		[undefined, "strong"],
-	],
-	[
-		"output that will go anyway must be two fifths of the request",
-		() => [20_000, 21_000].map(doomed),
-		[undefined, "hard"],
-	],
-	[
-		"each that is ignored doubles the wait, and a turn holds four",
-		() => ignoring(nudging().run(80_000).idle(10)),
-		[0, 3, 9, 21],
-	],
-	["two refusals leave them", () => level(refused(2)), "hard"],
-	["three end them", () => level(refused(3)), undefined],
 ]);

@@ -5,7 +5,7 @@ import { proposeStub, type Strategy } from "./strategy.ts";
 export const agedOutput: Strategy = (input, open) => {
 	if (!input.isAboveFloor()) return [];
 	const neededUntil = workingSet(input);
-	return input.calls.flatMap((call) => {
+	return input.unfoldedCalls.flatMap((call) => {
 		if (call.tokens < input.config.strategies.agedOutput.minTokens || !open(call)) return [];
 		const since = Math.max(call.step + input.protection.patience, neededUntil(call));
 		return since > input.conversation.step ? [] : proposeStub(input, call, "aged", since);

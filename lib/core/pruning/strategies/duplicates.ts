@@ -5,11 +5,11 @@ import { proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
 /** Of calls with the same tool, arguments and output, the newest stays. A failure never replaces a success. */
 export const duplicates: Strategy = (input, open) => {
-	const alike = Map.groupBy(input.calls, ({ signature }) => signature);
+	const alike = Map.groupBy(input.unfoldedCalls, ({ signature }) => signature);
 	const canGo = (call: Call): boolean => call.tokens > STUB_TOKENS && open(call);
 	for (const [signature, calls] of alike) if (calls.length < 2 || !calls.some(canGo)) alike.delete(signature);
 	const next = new Map<string, Call>();
-	return input.calls.toReversed().flatMap((call) => {
+	return input.unfoldedCalls.toReversed().flatMap((call) => {
 		if (!alike.has(call.signature)) return [];
 		const key = `${call.failed} ${fingerprintOf(call)}`;
 		const newer = next.get(key);

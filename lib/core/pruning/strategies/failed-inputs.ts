@@ -7,8 +7,8 @@ import { propose, type Strategy } from "./strategy.ts";
 
 /** Keys and types stay, since some adapters refuse to send a call whose arguments have changed shape. */
 function cut(input: PlanInput, call: Call, value: unknown): unknown {
-	if (typeof value === "string" && value.length > input.policy.longChars) {
-		const kept = head(value, input.policy.keptChars);
+	if (typeof value === "string" && value.length > input.tuning.longChars) {
+		const kept = head(value, input.tuning.keptChars);
 		return kept + cutMark(value.length - kept.length, call, input.tools.recall);
 	}
 	if (Array.isArray(value)) return value.map((item) => cut(input, call, item));
@@ -19,11 +19,11 @@ function cut(input: PlanInput, call: Call, value: unknown): unknown {
 /** Some turns after a call failed, its long arguments are cut. The error text stays. */
 export const failedInputs: Strategy = (input, open) => {
 	const { strategies, turnProtection } = input.config;
-	return input.calls.flatMap((call) => {
+	return input.unfoldedCalls.flatMap((call) => {
 		if (!call.failed || !call.replyId || !open(call)) return [];
 		const since = input.conversation.stepAfterTurns(call, strategies.purgeErrors.turns, turnProtection.maxSteps);
 		const { args } = input.transcript.asReceived(call);
-		if (since === Infinity || !stringsIn(args).some((text) => text.length > input.policy.longChars)) return [];
+		if (since === Infinity || !stringsIn(args).some((text) => text.length > input.tuning.longChars)) return [];
 		return propose(input, call, since, { by: "failed", id: call.id, args: cut(input, call, args) as Args });
 	});
 };

@@ -14,7 +14,7 @@ import { type Proposal, savingOf } from "./strategy.ts";
 export function thinkingLostBy({ branch, conversation, counter, transcript }: PlanInput, { steps }: Fold): string[] {
 	const isAtRisk = (id: string): boolean => {
 		const reply = counter.sizes.get(id)?.thinks && conversation.live.get(id)?.message;
-		return Boolean(reply && reply.role === "assistant" && branch.sources.profiles.profileFor(reply).gapless);
+		return Boolean(reply && reply.role === "assistant" && branch.host.profiles.profileFor(reply).gapless);
 	};
 	const last = transcript.indexOf.get(steps.findLast(({ id }) => isAtRisk(id))?.id ?? "") ?? -1;
 	return transcript.stored.slice(0, last + 1).flatMap((one) => (one && isAtRisk(one.id) ? one.id : []));
@@ -39,10 +39,10 @@ function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[]
 		input.canQuote(reply);
 
 	const runs: Item[][] = [];
-	for (const { step: number, replyId, position } of input.calls) {
+	for (const { step: number, replyId, position } of input.unfoldedCalls) {
 		const step = replyId && position === 0 && transcript.indexOf.has(replyId) && conversation.steps[number - 1];
 		if (!step || !canFold(step)) continue;
-		if (runs.at(-1)?.at(-1)?.first.place === step.first.place - 1) runs.at(-1)?.push(step);
+		if (runs.at(-1)?.at(-1)?.first.itemIndex === step.first.itemIndex - 1) runs.at(-1)?.push(step);
 		else runs.push([step]);
 	}
 	return runs;
@@ -50,7 +50,7 @@ function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[]
 
 /** Old steps go whole, and a digest stands for them. `prunes` go in the same batch. */
 export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Proposal[] {
-	const { branch, conversation, ledger, counter, transcript, config, policy, protection } = input;
+	const { branch, conversation, ledger, counter, transcript, config, tuning, protection } = input;
 	if (!config.strategies.foldSteps.enabled || !config.strategies.agedOutput.enabled || !input.isAboveFloor()) return [];
 	const pending = Map.groupBy(prunes, ({ calls }) => calls[0]);
 	const isGone = (call: Call): boolean =>
@@ -58,7 +58,7 @@ export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Propos
 	const lineFor = (call: Call): string => {
 		const received = transcript.asReceived(call);
 		const output = isGone(call) ? "" : textOf(received.output).trim();
-		return callLine(received, conversation.place, policy.targetChars) + (output && `\n${asData(output)}`);
+		return callLine(received, conversation.folders, tuning.targetChars) + (output && `\n${asData(output)}`);
 	};
 	const textFor = (step: Item): Fold["steps"][number] => {
 		const { id, message } = step.first;
@@ -74,7 +74,7 @@ export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Propos
 		const saving = tokensSavedBy(branch, transcript, [editOfFold(fold)]) - within;
 		const losesThinking = input.profile.gapless && run.some(({ first }) => counter.sizes.get(first.id)?.thinks);
 		const start = transcript.indexOf.get(run[0]?.first.id ?? "") ?? 0;
-		const place = Math.min(start, losesThinking ? firstThinking(input) : Infinity);
-		return saving > 0 ? { calls, fold, place, saving, since: sumOf(calls, dueAt) / calls.length } : [];
+		const index = Math.min(start, losesThinking ? firstThinking(input) : Infinity);
+		return saving > 0 ? { calls, fold, index, saving, since: sumOf(calls, dueAt) / calls.length } : [];
 	});
 }

@@ -14,9 +14,9 @@ export const staleReads: Strategy = (input, open) => {
 	const proposals: Proposal[] = [];
 	const repeats = (read: Call, call: Call, path: string): boolean => {
 		const isEdited = read.step > (nextChange.get(path)?.step ?? Infinity) && asksForAllOf(read, call);
-		return shareHeld(read, call) >= (isEdited ? input.policy.sameLines : 1);
+		return shareHeld(read, call) >= (isEdited ? input.tuning.sameLines : 1);
 	};
-	for (const call of input.calls.toReversed()) {
+	for (const call of input.unfoldedCalls.toReversed()) {
 		for (const path of call.changes) nextChange.set(path, call);
 		const isWrite = call.changes.length > 0 && /write|create/i.test(call.tool) && typeof call.args.content === "string";
 		if (call.path && isWrite) nextWrite.set(call.path, call);

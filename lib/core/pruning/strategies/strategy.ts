@@ -12,7 +12,7 @@ export interface Proposal {
 	readonly prune?: Prune;
 	readonly fold?: Fold;
 	/** The index of the first message that it changes. */
-	readonly place: number;
+	readonly index: number;
 	/** Estimated tokens that it takes out of every later request. */
 	readonly saving: number;
 	/** The step from which it could have been made. */
@@ -28,9 +28,9 @@ type Stubbing = Exclude<Prune["by"], "failed">;
 export const STUB_TOKENS = 20;
 
 export function propose(input: PlanInput, call: Call, due: number, prune: Prune): Proposal {
-	const place = input.transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
+	const index = input.transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
 	const saving = tokensSavedBy(input.branch, input.transcript, [editOfPrune(prune)]);
-	return { calls: [call], prune, place, saving, since: Math.max(due, input.protection.releasedAt(call)) };
+	return { calls: [call], prune, index, saving, since: Math.max(due, input.protection.releasedAt(call)) };
 }
 
 /** `name` gives the words by which the stub tells what it replaces. */

@@ -1,13 +1,14 @@
 import { identityOf, type Message, wordsIn } from "../core/base/messages.ts";
 import type { Conversation } from "../core/conversation/conversation.ts";
 import type { StoredMessage } from "../core/conversation/item.ts";
+import type { Rendered } from "../core/edits/render.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
 
 /**
  * What other extensions do to the stored messages on their way out. A digest is sent in another role than what it
  * quotes, so their redactions would miss it: it may quote only what they are known to let through.
  */
-export class Received {
+export class SentMessages {
 	/** By the stored message, so that one which is replaced for good is not known any more. Null for one that was dropped. */
 	#arrived = new Map<Message, Message | null>();
 	#watched = new Map<string, StoredMessage>();
@@ -24,8 +25,8 @@ export class Received {
 	}
 
 	/** Call it before the transcript's messages are changed. */
-	noteArrival(input: PlanInput, request: readonly (Message | undefined)[]): void {
-		const { ledger, transcript } = input;
+	noteArrival(input: PlanInput, request: readonly Rendered[]): void {
+		const { transcript } = input;
 		const { live } = input.conversation;
 		const { minTokens } = input.config.strategies.agedOutput;
 		this.#arrived = new Map();
@@ -34,7 +35,8 @@ export class Received {
 			for (const { id, message } of live.values()) if (!transcript.indexOf.has(id)) this.#arrived.set(message, null);
 		transcript.messages.forEach((message, index) => {
 			const stored = transcript.stored[index];
-			if (request[index]?.role !== message.role || !stored || ledger.stubOf(stored.id)) return;
+			const part = request[index]?.edit?.part;
+			if (!stored || part === "steps" || part === "output") return;
 			this.#arrived.set(stored.message, { ...message });
 			if (stored.call && stored.call.tokens < minTokens) this.#watched.set(identityOf(message), stored);
 		});

@@ -1,0 +1,23 @@
+import type { Config, Prompts } from "../config/schema.ts";
+import type { Tuning } from "../config/tuning.ts";
+import type { StoredMessage } from "../conversation/item.ts";
+import type { ModelProfile } from "../model/profile.ts";
+
+/** What Pi and the user's files say at the moment of a request. */
+export interface Host {
+	readonly config: Config;
+	readonly tuning: Tuning;
+	readonly prompts: Prompts;
+	readonly profile: ModelProfile;
+	readonly now: number;
+	readonly systemTokens: number;
+	/** Which of our tools the model can call. */
+	readonly tools: { compress: boolean; recall: boolean };
+	/** The previous request carried our cache breakpoint. */
+	readonly breakpointHeld: boolean;
+	/** Whether a digest may quote a message. Another extension may be redacting it. */
+	readonly canQuote: (stored: StoredMessage) => boolean;
+	readonly skillFiles: readonly string[];
+	/** Why we are off whatever the config and the session say, if we are. */
+	readonly unavailable?: string;
+}

@@ -1,0 +1,43 @@
+import { imagesIn, sumOf } from "../base/messages.ts";
+import { nameMatcher } from "../base/patterns.ts";
+import { short } from "../base/text.ts";
+import type { Branch } from "../branch.ts";
+import { passesLimits } from "../model/profile.ts";
+import type { Host } from "./host.ts";
+
+/** Whether pi-dcp acts on a session. `why` completes the sentence "pi-dcp is off, because". */
+export type Power =
+	| { readonly state: "on" }
+	| { readonly state: "off"; readonly why: string }
+	/** Off, but earlier decisions stay in force, since no request may pass the window. `notice` tells the user so. */
+	| { readonly state: "still pruned"; readonly why: string; readonly notice: string };
+
+function whyOff({ ledger }: Branch, { config, profile, unavailable }: Host): string | undefined {
+	if (unavailable) return unavailable;
+	if (!config.enabled) return '"enabled" is false in the config';
+	if (ledger.switchedOn !== undefined) return ledger.switchedOn ? undefined : "of /dcp off";
+	// An id with no provider stands for that model on any.
+	const patterns = config.disabledModels.flatMap((name) => (name.includes("/") ? name : [name, `*/${name}`]));
+	return nameMatcher(patterns)(profile.model) ? `${profile.model} is in disabledModels` : undefined;
+}
+
+/** What keeps the session from being sent with no decision applied, if anything does. */
+function excessOf({ conversation, counter }: Branch, { profile }: Host, unpruned: number): string | undefined {
+	if (counter.atMost(unpruned) > profile.compaction.above) {
+		return `is ${short(unpruned)} tokens, too much for a window of ${short(profile.window)}`;
+	}
+	const images = conversation.liveMessages().flatMap(({ message }) => imagesIn(message));
+	const held = { images: images.length, imageBytes: sumOf(images, ({ data }) => data.length) };
+	return passesLimits(profile, unpruned, held) ? "has more images than the provider takes in one request" : undefined;
+}
+
+/** `unpruned` is the size of the next request with no decision applied. */
+export function powerOf(branch: Branch, host: Host, unpruned: number): Power {
+	const why = whyOff(branch, host);
+	if (!why) return { state: "on" };
+	const { isActive, hasPruned } = branch.ledger;
+	const excess = isActive && hasPruned ? excessOf(branch, host, unpruned) : undefined;
+	if (!excess) return { state: "off", why };
+	const notice = `Unpruned, this session ${excess}. What is pruned stays so until the next compaction, and nothing more is pruned. /compact ends that now.`;
+	return { state: "still pruned", why, notice };
+}
