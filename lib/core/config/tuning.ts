@@ -6,8 +6,6 @@ export type Tuning = typeof BALANCED;
 const BALANCED = {
 	/** A line is near within this share of it. A batch must win that much room, or another would be due at once. */
 	lineMargin: 0.1,
-	/** A rewrite also costs time, and on some models reasoning. It is never priced below this many reads of the context. */
-	leastPriceInReads: 0.5,
 	/** In the middle of a turn, the reasoning that a rewrite loses is still in use. */
 	midTurnReasoning: 2,
 	/** Smaller output can wait for the next full rewrite, so it does not hold our cache breakpoint back. */
@@ -15,8 +13,6 @@ const BALANCED = {
 
 	/** What a compaction drops is priced as if this share of it had to be fetched again. */
 	contextLoss: 0.4,
-	/** The growth of the context is judged by this many of the last steps. */
-	growthSteps: 20,
 
 	/** The protected window gives way where it would fill more than this share of the room below Pi's line. */
 	protectedShare: 0.5,

@@ -7,10 +7,9 @@ import { summaryOfTokens } from "../cost/pi-summary.ts";
 import { type Rates, ratesAt } from "../model/profile.ts";
 import type { PlanInput } from "./plan-input.ts";
 
-/** The provider's tokens that a step has lately added. */
-function growthOf({ conversation, counter, tuning }: PlanInput): number {
-	const recent = conversation.steps.slice(-tuning.growthSteps);
-	return (counter.scale * sumOf(recent, tokensIn)) / (recent.length || 1) || 1;
+/** The provider's tokens that a step adds on average. Never 0. */
+function growthOf({ conversation: { steps }, counter }: PlanInput): number {
+	return Math.max(1, (counter.scale * sumOf(steps, tokensIn)) / Math.max(1, steps.length));
 }
 
 /** What a compaction keeps of the recent messages. In a small window Pi's setting would leave no room to work in. */

@@ -44,19 +44,17 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	const { prices } = pending;
 	const midTurn = conversation.turnStarts.at(-1) !== conversation.step && profile.reasoning !== "free";
 	const reluctance = midTurn ? tuning.midTurnReasoning : 1;
-	const least = cache.isRewritten ? 0 : tuning.leastPriceInReads * input.size() * prices.rates.hit;
 	// The sort is stable, so a fold comes after the prunes within it, and is never committed without them.
 	const newestFirst = pending.proposals.toSorted((a, b) => b.index - a.index);
-	let best = { count: 0, saving: 0, waste: 0, price: Infinity, value: -Infinity };
+	let best = { count: 0, saving: 0, waste: 0, price: Infinity };
 	let saving = 0;
 	let waste = 0;
 	const perToken = counter.scale * prices.rates.hit;
 	for (const [nth, proposal] of newestFirst.entries()) {
 		saving += proposal.saving;
 		waste += proposal.saving * (conversation.step - proposal.since + 1) * perToken;
-		const price = Math.max(least, prices.of(proposal.index, saving)) * reluctance + protection.backOff.debt;
-		const value = waste + tuning.requestsAhead * saving * perToken - price;
-		if (value >= best.value) best = { count: nth + 1, saving, waste, price, value };
+		const price = prices.of(proposal.index, saving) * reluctance + protection.backOff.debt;
+		if (waste - price >= best.waste - best.price) best = { count: nth + 1, saving, waste, price };
 	}
 	if (best.waste < best.price) {
 		const progress = best.waste / best.price;

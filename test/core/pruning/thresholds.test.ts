@@ -177,7 +177,7 @@ table("timing", [
 		true,
 	],
 	[
-		"a free rewrite is priced at half a read of the context",
+		"where a miss costs no more than a hit, nothing waits",
 		() =>
 			stepsUntil(
 				aging({ model: { cost: { ...COST, input: 1 } } })
@@ -186,7 +186,7 @@ table("timing", [
 					.idle(9),
 				isDue,
 			),
-		4,
+		0,
 	],
 	["a declared lifetime holds to its end", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5)), undefined],
 	["and no longer", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5.1)), "cache expired"],
