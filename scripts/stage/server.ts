@@ -1,9 +1,9 @@
 // A scripted model on a loopback port. It bills each request through a simulated prompt cache.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import type { Block, Part, Usage, Wire } from "./wire.ts";
 
 /** Dollars for a million tokens, as Claude Sonnet 4.6 is priced. */
@@ -17,7 +17,10 @@ export interface Request {
 	readonly blocks: Block[];
 	/** A hash of everything up to and including each block. */
 	readonly prefixes: string[];
-	readonly payload: unknown;
+	/** The size of each block. */
+	readonly tokens: number[];
+	/** The JSON as it came. Keeping it parsed would leave the garbage collector every history that was ever sent. */
+	readonly body: Buffer;
 }
 
 export interface Answered extends Request {
@@ -55,21 +58,28 @@ export function dollarsOf(requests: readonly Answered[], prices = PRICES): numbe
 /** A request with none asks for a summary. */
 export const hasTools = ({ blocks }: Request): boolean => blocks.some(({ kind }) => kind === "tool");
 
-function prefixesOf(blocks: readonly Block[]): string[] {
-	const hash = createHash("sha256");
-	return blocks.map(({ kind, id, text }) =>
-		hash
-			.update(JSON.stringify([kind, id, text]))
-			.copy()
-			.digest("base64"),
-	);
+/** Most of a request repeats the one before, and that part is not hashed or counted again. */
+function requestOf(body: Buffer, sent: readonly Block[], before?: Request): Request {
+	const differs = sent.findIndex(({ kind, id, text }, at) => {
+		const old = before?.blocks[at];
+		return old?.kind !== kind || old.id !== id || old.text !== text;
+	});
+	const same = differs < 0 ? sent.length : differs;
+	const prefixes = before?.prefixes.slice(0, same) ?? [];
+	const tokens = before?.tokens.slice(0, same) ?? [];
+	for (const { kind, id, text } of sent.slice(same)) {
+		prefixes.push(hash("sha256", JSON.stringify([prefixes.at(-1), kind, id, text]), "base64"));
+		tokens.push(tokensOf(text));
+	}
+	const blocks = sent.map((block, at) => ({ ...block, text: (at < same && before?.blocks[at]?.text) || block.text }));
+	return { blocks, prefixes, tokens, body };
 }
 
 /** `written` holds the time at which each cached prefix was last used. */
 function bill(
 	written: Map<string, number>,
 	cache: Wire["cache"],
-	{ blocks, prefixes }: Request,
+	{ blocks, prefixes, tokens }: Request,
 ): Omit<Usage, "output"> {
 	const usage = { input: 0, cacheRead: 0, cacheWrite: 0 };
 	const ends = [...blocks.keys()].filter((at) => cache === "prefix" || blocks[at]?.marked);
@@ -79,8 +89,8 @@ function bill(
 			ends.some((end) => end >= at && end <= at + LOOKBACK_BLOCKS),
 	);
 	const lastWritten = cache === "marked" ? (ends.at(-1) ?? -1) : -1;
-	for (const [at, { text }] of blocks.entries()) {
-		usage[at <= hit ? "cacheRead" : at <= lastWritten ? "cacheWrite" : "input"] += tokensOf(text);
+	for (const [at, size] of tokens.entries()) {
+		usage[at <= hit ? "cacheRead" : at <= lastWritten ? "cacheWrite" : "input"] += size;
 	}
 	// What lies before the hit is not processed, so a mark there can refresh an entry but not make one.
 	for (const end of [hit, ...ends])
@@ -89,18 +99,22 @@ function bill(
 }
 
 /** Calls get an id where the script gave none, and thinking is signed with the hash of the request. */
-export async function startServer(wire: Wire, answer: (request: Request) => Answer | Promise<Answer>): Promise<Server> {
+export async function startServer(
+	wire: Wire,
+	answer: (request: Request, payload: unknown) => Answer | Promise<Answer>,
+): Promise<Server> {
 	const requests: Answered[] = [];
 	const written = new Map<string, number>();
 	let calls = 0;
 	// With Anthropic's message threads, a request that continues the last one holds only what is new.
 	let thread: Block[] = [];
 	const server = createServer(async (incoming, response) => {
-		const payload = await json(incoming);
+		const body = await buffer(incoming);
+		const payload: unknown = JSON.parse(body.toString());
 		const continues = (payload as { thread?: { type: string } }).thread?.type === "continue";
 		const blocks = [...(continues ? thread : []), ...wire.read(payload as never)];
-		const request = { blocks, prefixes: prefixesOf(blocks), payload };
-		const reply = await answer(request);
+		const request = requestOf(body, blocks, requests.at(-1));
+		const reply = await answer(request, payload);
 		if ("status" in reply) {
 			response.writeHead(reply.status, { "content-type": "application/json" });
 			return response.end(JSON.stringify({ error: { message: reply.message } }));
@@ -119,10 +133,10 @@ export async function startServer(wire: Wire, answer: (request: Request) => Answ
 		const previous = requests.findLast((one) => hasTools(one) === hasTools(request))?.prefixes.at(-1);
 		requests.push({ ...request, usage, rewrite: previous !== undefined && !request.prefixes.includes(previous) });
 		response.writeHead(200, { "content-type": "text/event-stream" });
-		for (const event of wire.write(parts, usage)) {
-			response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
-		}
-		response.end();
+		const events = wire
+			.write(parts, usage)
+			.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+		response.end(events.join(""));
 	});
 	await once(server.listen(0, "127.0.0.1").unref(), "listening");
 	const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

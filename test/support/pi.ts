@@ -1,15 +1,21 @@
 // Real Pi with pi-dcp and a scripted model on loopback. Tests look at what the provider and the user receive.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { embedPi } from "../../scripts/stage/embedded.ts";
 import { createScratch, EXTENSION, ROOT, runPi, useServer, writeFiles } from "../../scripts/stage/scratch.ts";
-import { dollarsOf, hasTools, startServer, tokensOf } from "../../scripts/stage/server.ts";
+import { dollarsOf, hasTools, startServer } from "../../scripts/stage/server.ts";
 import { brokenRule, gapIn } from "./provider-rules.ts";
 import { FILES, say } from "./steps.ts";
 import { WIRES } from "./wires.ts";
 
 const asJson = (value) => (typeof value === "string" || value instanceof Uint8Array ? value : JSON.stringify(value));
+
+function once(make) {
+	let made = null;
+	return () => (made ??= make());
+}
 
 /** What stands for each call, in order: its result, or its line in a digest. */
 function shownFor({ kind, text }) {
@@ -23,21 +29,33 @@ export const GONE = /^(?:\[pruned by pi-dcp: |\(folded\) )/;
 /** The config for a test of stubs, which a fold would take out of sight. */
 export const NO_FOLDS = { strategies: { foldSteps: { enabled: false } } };
 
+/** What takes time is worked out when it is asked for, since most requests are never looked at. */
 function inspect(request) {
-	const results = request.blocks.flatMap(shownFor);
 	const of = (kind) => request.blocks.filter((block) => block.kind === kind);
-	const text = request.blocks.map((block) => block.text).join("\n");
+	const text = once(() => request.blocks.map((block) => block.text).join("\n"));
+	const results = once(() => request.blocks.flatMap(shownFor));
 	return {
 		...request,
 		of,
-		text,
-		tools: of("tool").map(({ name }) => name),
-		results,
-		digests: of("user").flatMap(({ text }) => (text.startsWith("[pi-dcp digest") ? text : [])),
+		get payload() {
+			return JSON.parse(request.body);
+		},
+		get text() {
+			return text();
+		},
+		get tools() {
+			return of("tool").map(({ name }) => name);
+		},
+		get results() {
+			return results();
+		},
+		get digests() {
+			return of("user").flatMap(({ text }) => (text.startsWith("[pi-dcp digest") ? text : []));
+		},
 		/** The text of the nth result, counted from 1 as labels are. */
-		result: (nth) => results.at(nth > 0 ? nth - 1 : nth),
+		result: (nth) => results().at(nth > 0 ? nth - 1 : nth),
 		args: (nth) => JSON.parse(of("call")[nth - 1].text),
-		count: (needle) => text.split(needle).length - 1,
+		count: (needle) => text().split(needle).length - 1,
 	};
 }
 
@@ -64,10 +82,11 @@ export async function stage(
 	const faults = [];
 	const overflows = [];
 	const thoughts = new Map();
-	const server = await startServer(WIRES[wire], async (request) => {
-		const { contextWindow = 200_000 } = models.find(({ id = "scripted" }) => id === request.payload.model) ?? models[0];
-		const size = request.blocks.reduce((sum, { text }) => sum + tokensOf(text), 0);
-		const fault = brokenRule(request, binds?.(request)) ?? (wire === "anthropic" && gapIn(request, thoughts));
+	const server = await startServer(WIRES[wire], async (request, payload) => {
+		const { contextWindow = 200_000 } = models.find(({ id = "scripted" }) => id === payload.model) ?? models[0];
+		const size = request.tokens.reduce((sum, one) => sum + one, 0);
+		const fault =
+			brokenRule(request, payload, binds?.(inspect(request))) ?? (wire === "anthropic" && gapIn(request, thoughts));
 		if (fault) faults.push(fault);
 		if (fault) return { status: 400, message: fault };
 		if (size > contextWindow) overflows.push(size);
@@ -79,6 +98,8 @@ export async function stage(
 	});
 	t.after(() => {
 		server.close();
+		// The test runner keeps this function, and with it the server, until the process ends.
+		server.requests.length = 0;
 		assert.deepEqual(faults, []);
 	});
 	useServer(scratch, server, models, settings);
@@ -110,7 +131,21 @@ export async function stage(
 	};
 }
 
-/** `extensions` run after pi-dcp. `load` gives the whole list instead. */
+/** The entry points of pi-dcp and of its copies. */
+const ourPaths = new Set([EXTENSION]);
+
+/**
+ * Pi's loader evaluates every module anew at each start, which costs more than most tests do. So pi-dcp is handed over
+ * as a function, unless it has to run before a neighbour's path: Pi puts all paths before all functions.
+ */
+async function preloaded(load) {
+	const paths = load.filter((extension) => typeof extension === "string");
+	const ours = paths.splice(paths.findLastIndex((path) => !ourPaths.has(path)) + 1);
+	const factories = await Promise.all(ours.map(async (path) => (await import(pathToFileURL(path).href)).default));
+	return [...paths, ...factories, ...load.filter((extension) => typeof extension !== "string")];
+}
+
+/** `extensions` run after pi-dcp. `load` gives the whole list instead. `byPath` insists on Pi's own loader. */
 export async function start(t, options = {}) {
 	const pi = await stage(t, options);
 	const errors = [];
@@ -122,8 +157,9 @@ export async function start(t, options = {}) {
 		...options.ui,
 	};
 	const open = async (more) => {
-		const { extensions = [], load = [EXTENSION, ...extensions], ...rest } = { ...options, ...more };
-		pi.runtime = await embedPi(pi, { ...rest, extensions: load, ui, onError: (error) => errors.push(error) });
+		const { extensions = [], load = [EXTENSION, ...extensions], byPath, ...rest } = { ...options, ...more };
+		const onError = (error) => errors.push(error);
+		pi.runtime = await embedPi(pi, { ...rest, extensions: byPath ? load : await preloaded(load), ui, onError });
 	};
 	await open();
 	Object.defineProperty(pi, "session", { get: () => pi.runtime.session });
@@ -183,6 +219,8 @@ export function assertWhole(text, file) {
 export function copyOfExtension(files = {}) {
 	const { cwd } = createScratch();
 	for (const name of ["index.ts", "lib", "prompts"]) cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
-	writeFiles(cwd, files);
+	symlinkSync(join(ROOT, "node_modules"), join(cwd, "node_modules"));
+	writeFiles(cwd, { "package.json": '{"type": "module"}', ...files });
+	ourPaths.add(join(cwd, "index.ts"));
 	return join(cwd, "index.ts");
 }

@@ -1,11 +1,11 @@
 /** Why a real provider would answer 400, if it would. Every request of every test is held to this. */
-export function brokenRule({ blocks, prefixes, payload }, bindsReasoning) {
+export function brokenRule({ blocks, prefixes, body }, payload, bindsReasoning) {
 	if (blocks.filter(({ marked }) => marked).length > 4) return "more than four cache marks";
 	if (["assistant", "call"].includes(blocks.at(-1).kind)) return "the request ends with a reply";
 	const items = payload.input ?? [];
 	const isOrphan = ({ type }, at) => type === "reasoning" && !/^(?:message|.*_call)$/.test(items[at + 1]?.type);
 	if (items.some(isOrphan)) return "a reasoning item without the item that follows it";
-	if (JSON.stringify(payload).length > 32 * 2 ** 20) return "the request is too large";
+	if (body.length > 32 * 2 ** 20) return "the request is too large";
 	const open = [];
 	let answering = false;
 	for (const [at, { kind, id, text, signature }] of blocks.entries()) {

@@ -1,0 +1,3 @@
+import { runHalf } from "../support/half.ts";
+
+await runHalf(0);
