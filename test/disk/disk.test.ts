@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { writeFiles } from "../../scripts/stage/scratch.ts";
+import { sizedTest } from "../support/long.ts";
 import { GONE, stage, start } from "../support/pi.ts";
 import { bash, bulk, compress, FILES, idle, read, SUMMARY } from "../support/steps.ts";
 
@@ -84,39 +85,54 @@ test("the log is written only with debug, holds no message content, and is cappe
 		assert.ok(!log.includes(content), content);
 });
 
-test("eight processes in lockstep lose no count, and one that is killed resumes with its decisions", async (t) => {
-	const ROUNDS = 6;
-	const config = { timing: { mode: "immediate" }, turnProtection: { enabled: false } };
-	const all = await Promise.all(Array.from({ length: 8 }, () => stage(t, { config })));
-	const [victim] = all;
-	const gates = Array.from({ length: ROUNDS }, () => ({ waiting: 0, ...Promise.withResolvers() }));
-	const runs = all.map((pi) => {
-		pi.env.HOME = victim.home;
-		const step = (gate, round) => async () => {
-			if (++gate.waiting === (round <= 3 ? 8 : 7)) gate.resolve();
-			await gate.promise;
-			if (pi === victim && round === 3) runs[0].child.kill("SIGKILL");
-			return read("a.ts");
-		};
-		pi.steps.push(...gates.slice(0, pi === victim ? 4 : ROUNDS).map(step));
-		return pi.print("Go on.");
-	});
-	const finished = await Promise.all(runs);
-	assert.deepEqual(
-		finished.map(({ failed }) => failed),
-		[true, ...Array(7).fill(false)],
-	);
-	const ofVictim = statsOf(victim).dedupPruned - 7 * (ROUNDS - 1);
-	assert.ok(ofVictim >= 0 && ofVictim <= 2, `${ofVictim} counts beyond the survivors'`);
-	const stubs = victim.last.results.slice(0, 2);
-	writeFiles(victim.home, { ".pi-dcp/config.json": '{"strategies":{"deduplication":{"enabled":false}}}' });
-	await victim.print("Go on.", "--continue");
-	assert.match(stubs[1], /duplicate/);
-	assert.deepEqual(victim.last.results.slice(0, 2), stubs);
-});
+sizedTest(
+	"processes in lockstep lose no count, and one that is killed resumes with its decisions",
+	{ quick: 3, full: 8 },
+	async (t, processes) => {
+		const ROUNDS = 6;
+		const config = { timing: { mode: "immediate" }, turnProtection: { enabled: false } };
+		const all = await Promise.all(Array.from({ length: processes }, () => stage(t, { config })));
+		const [victim] = all;
+		const gates = Array.from({ length: ROUNDS }, () => ({ waiting: 0, ...Promise.withResolvers() }));
+		const runs = all.map((pi) => {
+			pi.env.HOME = victim.home;
+			const step = (gate, round) => async () => {
+				if (++gate.waiting === (round <= 3 ? processes : processes - 1)) gate.resolve();
+				await gate.promise;
+				if (pi === victim && round === 3) runs[0].child.kill("SIGKILL");
+				return read("a.ts");
+			};
+			pi.steps.push(...gates.slice(0, pi === victim ? 4 : ROUNDS).map(step));
+			return pi.print("Go on.");
+		});
+		const finished = await Promise.all(runs);
+		assert.deepEqual(
+			finished.map(({ failed }) => failed),
+			[true, ...Array(processes - 1).fill(false)],
+		);
+		const ofVictim = statsOf(victim).dedupPruned - (processes - 1) * (ROUNDS - 1);
+		assert.ok(ofVictim >= 0 && ofVictim <= 2, `${ofVictim} counts beyond the survivors'`);
+		const stubs = victim.last.results.slice(0, 2);
+		writeFiles(victim.home, { ".pi-dcp/config.json": '{"strategies":{"deduplication":{"enabled":false}}}' });
+		await victim.print("Go on.", "--continue");
+		assert.match(stubs[1], /duplicate/);
+		assert.deepEqual(victim.last.results.slice(0, 2), stubs);
+	},
+);
 
 test("a lock left by a dead process is taken over", async (t) => {
 	const pi = await start(t, { home: { [`stats.lock/${2 ** 22 + 1}-dead`]: "" } });
 	await pi.pruned(WORK);
+	assert.equal(statsOf(pi).dedupPruned, 1);
+});
+
+test("a living process keeps its lock, until that is so old that the id must have been reused", async (t) => {
+	const holder = `stats.lock/${process.pid}-other`;
+	const pi = await start(t, { home: { [holder]: "" } });
+	await pi.pruned(WORK);
+	assert.ok(!existsSync(join(pi.home, ".pi-dcp/stats.json")));
+	const anHourAgo = new Date(Date.now() - 3_600_000);
+	utimesSync(join(pi.home, ".pi-dcp", holder), anHourAgo, anHourAgo);
+	await pi.turn(idle(1));
 	assert.equal(statsOf(pi).dedupPruned, 1);
 });

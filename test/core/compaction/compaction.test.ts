@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import piDcp from "../../../index.ts";
 import { EXTENSION } from "../../../scripts/stage/scratch.ts";
+import { sizedTest } from "../../support/long.ts";
 import { assertWhole, start } from "../../support/pi.ts";
 import {
 	bash,
@@ -21,6 +23,13 @@ import {
 
 const WINDOW = 60_000;
 const SMALL = { model: { contextWindow: WINDOW }, settings: { compaction: { keepRecentTokens: 2000 } } };
+/** Pi's line is at 14k, so thirty short steps store more than Pi alone could compact. */
+const TINY = {
+	model: { contextWindow: 20_000 },
+	settings: { compaction: { reserveTokens: 6000, keepRecentTokens: 1000 } },
+};
+/** Keeps the request far below any line. */
+const EAGER = { preset: "aggressive", timing: { mode: "immediate" }, compress: { minContextLimit: 0 } };
 const OVERLOADED = { status: 529, message: "overloaded" };
 const BY_PI = { compaction: { mode: "pi" } };
 const write = (nth) => call("write", { path: `copy${nth}.ts`, content: FILES["big1.ts"] });
@@ -29,9 +38,10 @@ const tokens = (text) => text.length / 3.5;
 
 /** Twice the window unpruned, in results so large that Pi's summariser would read little of each. */
 async function twoWindows(t, options = {}) {
-	const pi = await start(t, { ...SMALL, extensions: [runTool], ...options });
-	await pi.turn(read("a.ts"), idle(), compress("r1", "r1"));
-	for (let turn = 0; turn < 4; turn++) await pi.pruned(run(4, 550), idle());
+	const config = { turnProtection: { maxSteps: 2 }, strategies: { agedOutput: { steps: 2 } } };
+	const pi = await start(t, { ...SMALL, config, extensions: [runTool], ...options });
+	await pi.turn(read("a.ts"), idle(2), compress("r1", "r1"));
+	for (let turn = 0; turn < 4; turn++) await pi.pruned(together(...run(4, 550)), idle(2));
 	assert.ok((await pi.report()).unpruned > 2 * WINDOW);
 	assert.deepEqual(pi.compactions(), []);
 	return pi;
@@ -124,11 +134,16 @@ test("/compact stays Pi's, and its summariser gets pruned copies with our summar
 	assert.deepEqual(pi.entries().slice(0, stored.length), stored);
 });
 
-test("with Pi's compaction off there is none", async (t) => {
-	const pi = await start(t, { ...SMALL, settings: { compaction: { enabled: false } }, extensions: [runTool] });
-	await pi.turn(run(120, 45));
-	assert.deepEqual([pi.compactions(), pi.overflows], [[], []]);
-});
+sizedTest(
+	"with Pi's compaction off there is none",
+	{ quick: [TINY, 45], full: [SMALL, 120] },
+	async (t, [{ model, settings }, steps]) => {
+		const compaction = { ...settings.compaction, enabled: false };
+		const pi = await start(t, { model, settings: { compaction }, extensions: [runTool] });
+		await pi.turn(run(steps, 45));
+		assert.deepEqual([pi.compactions(), pi.overflows], [[], []]);
+	},
+);
 
 for (const [way, turnOff] of Object.entries({
 	"/dcp off": (pi) => pi.dcp("off"),
@@ -148,17 +163,22 @@ for (const [way, turnOff] of Object.entries({
 }
 
 for (const [mode, config] of Object.entries({ digest: {}, pi: BY_PI })) {
-	test(`in the mode ${mode}, Pi alone can carry on after a long run that pruning kept small`, async (t) => {
-		const pi = await start(t, { ...SMALL, config, extensions: [runTool] });
-		await pi.turn(run(170, 36));
-		assert.equal(pi.summaries.length > 0, mode === "pi");
-		assert.ok(!pi.session.extensionRunner.hasHandlers("turn_end"));
-		await pi.turn(run(12, 36));
-		await pi.restart({ load: [runTool] });
-		await pi.session.compact();
-		await pi.turn();
-		assert.deepEqual(pi.overflows, []);
-	});
+	const sizes = { quick: [{ ...TINY, config: { ...EAGER, ...config } }, 55], full: [{ ...SMALL, config }, 170] };
+	sizedTest(
+		`in the mode ${mode}, Pi alone can carry on after a long run that pruning kept small`,
+		sizes,
+		async (t, [options, steps]) => {
+			const pi = await start(t, { ...options, extensions: [runTool] });
+			await pi.turn(run(steps, 36));
+			assert.equal(pi.summaries.length > 0, mode === "pi");
+			assert.ok(!pi.session.extensionRunner.hasHandlers("turn_end"));
+			await pi.turn(run(12, 36));
+			await pi.restart({ load: [runTool] });
+			await pi.session.compact();
+			await pi.turn();
+			assert.deepEqual(pi.overflows, []);
+		},
+	);
 }
 
 test("with a provider that reports no usage, there is no compaction while the pruned request fits", async (t) => {
@@ -264,4 +284,85 @@ test("where Pi's line lies low in the window, a long prompt does not make compac
 	};
 	const [ours, alone] = [await compactions(), await compactions([runTool])];
 	assert.ok(ours <= 1.5 * alone, `${ours} against ${alone}`);
+});
+
+test("a digest keeps each of the user's messages, equal ones too", async (t) => {
+	const pi = await start(t, SMALL);
+	for (const words of ["Use tabs.", "Use spaces.", "Use tabs."]) await pi.session.prompt(words);
+	const [digest] = (await pi.turn(writes(5))).of("user");
+	assert.equal(pi.compactions().length, 1);
+	assert.deepEqual(digest.text.match(/Use (?:tabs|spaces)\./g), ["Use tabs.", "Use spaces.", "Use tabs."]);
+});
+
+test("Pi's summary lists the files that were read and changed before our digest", async (t) => {
+	const pi = await start(t, SMALL);
+	await pi.turn(read("a.ts"), writes(5));
+	await pi.turn(read("b.ts"), read("c.ts"));
+	await pi.session.compact();
+	assert.deepEqual(
+		pi.compactions().map(({ fromHook }) => fromHook),
+		[true, false],
+	);
+	const { text } = await pi.turn();
+	assert.match(text, /<modified-files>[^<]*^copy1\.ts$/m);
+	assert.match(text, /<read-files>[^<]*^a\.ts$/m);
+});
+
+/** A run that pruning keeps small, and that stores more than Pi alone could compact. `neighbour` runs before us. */
+async function outgrown(t, neighbour, config = {}) {
+	const pi = await start(t, { ...TINY, config: { ...EAGER, ...config }, load: [neighbour, piDcp, runTool] });
+	await pi.turn(run(30, 36));
+	return pi;
+}
+
+const compactsWith = (more) => (pi) =>
+	pi.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => ({
+		compaction: { summary: "Theirs.", firstKeptEntryId, tokensBefore, ...more },
+	}));
+const summariesOf = (pi) => pi.compactions().map(({ summary }) => summary);
+
+test("at the end of a step, we keep another extension's entries, and give way to its compaction", async (t) => {
+	const drafting = (draftAt) => (pi) => {
+		let step = 0;
+		pi.on("turn_end", ({ entries }, ctx) => ({ entries: [...entries, ...draftAt(step++, ctx)] }));
+	};
+	const noted = await outgrown(
+		t,
+		drafting((step) => [{ type: "custom", customType: "step", data: step }]),
+	);
+	const notesIn = (entries) => entries.flatMap(({ customType, data }) => (customType === "step" ? data : []));
+	assert.equal(noted.compactions().length, 1);
+	assert.deepEqual(notesIn(noted.entries()), [...noted.requests.keys()]);
+
+	const ourStep = notesIn(noted.entries().slice(0, noted.entries().indexOf(noted.compactions()[0]))).at(-1);
+	const theirs = ({ sessionManager }) => {
+		const { id } = sessionManager.getBranch().findLast(({ message }) => message?.role === "assistant");
+		return { type: "compaction", summary: "Theirs.", firstKeptEntryId: id };
+	};
+	const pi = await outgrown(
+		t,
+		drafting((step, ctx) => (step === ourStep ? [theirs(ctx)] : [])),
+	);
+	assert.deepEqual(summariesOf(pi), ["Theirs."]);
+	assert.equal(pi.last.count("Theirs."), 1);
+});
+
+test("once another extension has compacted, the next compaction is left to it too", async (t) => {
+	const pi = await start(t, { ...TINY, config: EAGER, extensions: [runTool, compactsWith({})] });
+	await pi.turn(run(4, 36));
+	await pi.session.compact();
+	await pi.turn(run(30, 36));
+	assert.deepEqual(summariesOf(pi), ["Theirs.", "Theirs."]);
+});
+
+test("what a compaction that we asked for has cost comes off the saving", async (t) => {
+	const saved = async (total) => {
+		const tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+		const usage = { ...tokens, totalTokens: 0, cost: { ...tokens, total } };
+		const pi = await outgrown(t, compactsWith({ usage }), BY_PI);
+		await pi.turn();
+		assert.deepEqual(summariesOf(pi), ["Theirs."]);
+		return (await pi.report()).saved.dollars;
+	};
+	assert.equal(((await saved(0)) - (await saved(5))).toFixed(1), "5.0");
 });
