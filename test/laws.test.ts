@@ -124,16 +124,24 @@ function assertSummariesOnce(pi, request) {
 }
 
 /** An extension after us, which holds each request against the size that the stored entries predict for it. */
-const sizeChecker = (memory, id) => (pi) =>
+const sizeChecker = (memory, id) => (pi) => {
+	let branch = null;
+	let taken = [];
 	pi.on("context_with_system", ({ messages }, ctx) => {
-		const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
-		const folders = { cwd: ctx.cwd, home: process.env.HOME };
-		const profiles = { profileFor: () => profile, observe: () => false };
-		const branch = new Branch({ folders, profiles, messagesOf: sessionEntryToContextMessages });
-		for (const entry of ctx.sessionManager.getBranch()) branch.applyEntry(entry);
+		const entries = ctx.sessionManager.getBranch();
+		if (!branch || taken.some((entry, at) => entry !== entries[at])) {
+			const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
+			const folders = { cwd: ctx.cwd, home: process.env.HOME };
+			const profiles = { profileFor: () => profile, observe: () => false };
+			branch = new Branch({ folders, profiles, messagesOf: sessionEntryToContextMessages });
+			taken = [];
+		}
+		for (const entry of entries.slice(taken.length)) branch.applyEntry(entry);
+		taken = entries;
 		const sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
 		if (sent !== branch.counter.shown) memory.broken ??= new Error(`${sent} sent, ${branch.counter.shown} predicted`);
 	});
+};
 
 /** Runs a turn, and checks the laws that hold for each request. */
 async function checkedTurn(pi, memory, replies) {

@@ -4,8 +4,8 @@ import { writeFiles } from "../../scripts/stage/scratch.ts";
 import { assertWhole, GONE, start } from "../support/pi.ts";
 import { compress, FILES, idle, read, recall } from "../support/steps.ts";
 
-async function worked(t) {
-	const pi = await start(t);
+async function worked(t, options) {
+	const pi = await start(t, options);
 	await pi.turn(read("a.ts"), read("a.ts"), read("b.ts"), idle());
 	const beforeDecisions = pi.entries().at(-1).id;
 	await pi.pruned(compress("r3", "r3"));
@@ -20,7 +20,8 @@ const WAYS = {
 };
 for (const [way, go] of Object.entries(WAYS)) {
 	test(`after a ${way} the request begins with the previous one, and nothing counts twice`, async (t) => {
-		const { pi } = await worked(t);
+		// Pi's loader evaluates the modules anew, so nothing can live on in them.
+		const { pi } = await worked(t, { byPath: true });
 		const figures = async () => {
 			const { lastUpdated: _, firstSeen: __, ...stats } = JSON.parse(await pi.dcp("stats --json"));
 			return [(await pi.report()).saved, stats];

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { EXTENSION, ROOT, writeFiles } from "../../scripts/stage/scratch.ts";
 import { dollarsOf } from "../../scripts/stage/server.ts";
-import { start } from "../support/pi.ts";
-import { bash, bulk, compress, idle, read, recall } from "../support/steps.ts";
+import { sizedTest } from "../support/long.ts";
+import { SMALL_WINDOW, start } from "../support/pi.ts";
+import { bigTurns, bulk, compress, idle, read, recall } from "../support/steps.ts";
 
 const piece = (at) => read(`big${(at % 9) + 1}.ts`, { offset: 100 * Math.floor(at / 9) + 1, limit: 100 });
 const WORK = Array.from({ length: 70 }, (_, at) => piece(at));
@@ -23,6 +24,17 @@ async function recorded(t, options) {
 	return Object.assign(pi, { file, lines: readFileSync(file, "utf8").trimEnd().split("\n") });
 }
 
+let original = null;
+/** The same, from a copy of one recording, for tests that do not compare with the requests that made it. */
+async function copied(t, options) {
+	original ??= await recorded(t);
+	const pi = await start(t, options);
+	const lines = original.lines.map((line) => line.replaceAll(original.cwd, pi.cwd));
+	const file = join(pi.session.sessionManager.getSessionDir(), basename(original.file));
+	writeFiles(dirname(file), { [basename(file)]: `${lines.join("\n")}\n` });
+	return Object.assign(pi, { file, lines });
+}
+
 for (const wire of ["anthropic", "completions"]) {
 	test(`replay takes this project's sessions, writes nothing, and is within 0.05 of a real run on the ${wire} wire`, async (t) => {
 		const pi = await recorded(t, { wire });
@@ -35,28 +47,28 @@ for (const wire of ["anthropic", "completions"]) {
 	});
 }
 
-test("a session made with pi-dcp is compared with what Pi alone would have done", async (t) => {
-	const turns = Array.from({ length: 12 }, (_, turn) => [
-		...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),
-		...idle(),
-	]);
-	const alone = await start(t, { load: [] });
-	for (const steps of turns) await alone.turn(steps);
-	const ours = await start(t);
-	for (const [turn, steps] of turns.entries()) {
-		await ours.turn(steps, turn === 0 ? [compress("r1", "r2"), recall({ id: "r1" })] : []);
-	}
-	const { total } = await replay(ours);
-	assert.ok(
-		Math.abs(total.without.cost / inputCost(alone.requests) - 1) < 0.1,
-		`${total.without.cost} ${inputCost(alone.requests)}`,
-	);
-	const real = inputCost(ours.requests) / inputCost(alone.requests);
-	assert.ok(Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
-});
+sizedTest(
+	"a session made with pi-dcp is compared with what Pi alone would have done",
+	{ quick: [bigTurns(6, 1, 3), SMALL_WINDOW], full: [bigTurns(12, 3, 10)] },
+	async (t, [turns, options]) => {
+		const alone = await start(t, { ...options, load: [] });
+		for (const steps of turns) await alone.turn(steps);
+		const ours = await start(t, options);
+		for (const [turn, steps] of turns.entries()) {
+			await ours.turn(steps, turn === 0 ? [compress("r1", "r2"), recall({ id: "r1" })] : []);
+		}
+		const { total } = await replay(ours);
+		assert.ok(
+			Math.abs(total.without.cost / inputCost(alone.requests) - 1) < 0.1,
+			`${total.without.cost} ${inputCost(alone.requests)}`,
+		);
+		const real = inputCost(ours.requests) / inputCost(alone.requests);
+		assert.ok(Math.abs(total.billRatio - real) < 0.05, `${total.billRatio} against ${real}`);
+	},
+);
 
 test("a damaged line in the middle costs only that line, and --svg needs its folder", async (t) => {
-	const pi = await recorded(t);
+	const pi = await copied(t);
 	writeFiles(pi.cwd, { "damaged.jsonl": pi.lines.with(-9, "{damaged").join("\n") });
 	assert.equal((await replay(pi, "damaged.jsonl")).total.steps, 70);
 	assert.match(await pi.dcp("replay --svg no/such.svg"), /There is no folder/);
@@ -65,7 +77,7 @@ test("a damaged line in the middle costs only that line, and --svg needs its fol
 test("it shows progress, a table and a chart, and takes other prices and another config", async (t) => {
 	const bars = [];
 	const models = [{}, { id: "dear", cost: { input: 30, output: 150, cacheRead: 3, cacheWrite: 37.5 } }];
-	const pi = await recorded(t, { models, ui: { setStatus: (_key, text) => bars.push(text) } });
+	const pi = await copied(t, { models, ui: { setStatus: (_key, text) => bars.push(text) } });
 	assert.match(await pi.dcp("replay"), /tokens.*\n~input cost +\$.*\nrewrites +0 +[1-9][\s\S]*█ sent/);
 	assert.ok(bars.some((bar) => /█.*100%/.test(bar)));
 	const [usual, dear] = [await replay(pi), await replay(pi, "--model stage/dear")];
@@ -77,7 +89,7 @@ test("it shows progress, a table and a chart, and takes other prices and another
 });
 
 test("old versions and torn files play, and what is no session is named and skipped", async (t) => {
-	const pi = await recorded(t);
+	const pi = await copied(t);
 	const old = pi.lines.map((line) =>
 		JSON.stringify({
 			...JSON.parse(line),
@@ -118,7 +130,7 @@ test("it follows the last branch, through a compaction", async (t) => {
 });
 
 test("--svg draws a name as text, and replaces no file but a picture", async (t) => {
-	const pi = await recorded(t);
+	const pi = await copied(t);
 	writeFiles(pi.cwd, { "<script>&.jsonl": pi.lines.join("\n") });
 	await pi.dcp("replay <script>&.jsonl --svg chart.svg");
 	const svg = readFileSync(join(pi.cwd, "chart.svg"), "utf8");
@@ -129,7 +141,7 @@ test("--svg draws a name as text, and replaces no file but a picture", async (t)
 });
 
 test("npm run replay gives the same figures as the command", async (t) => {
-	const pi = await recorded(t);
+	const pi = await copied(t);
 	const { stdout } = await promisify(execFile)("npm", ["--prefix", ROOT, "run", "--silent", "replay", "--", "--json"], {
 		cwd: pi.cwd,
 		env: { ...pi.env, npm_config_update_notifier: "false" },
@@ -142,7 +154,7 @@ test("it honours a small window and Pi's compaction settings", async (t) => {
 	const settings = {
 		compaction: { modelOverrides: { "stage/small": { reserveTokens: 20_000 } }, keepRecentTokens: 8000 },
 	};
-	const pi = await recorded(t, { models, settings });
+	const pi = await copied(t, { models, settings });
 	const { total } = await replay(pi, "--model stage/small");
 	const live = async (load) => {
 		const one = await start(t, { model: models[1], settings, load });
@@ -156,14 +168,14 @@ test("it honours a small window and Pi's compaction settings", async (t) => {
 });
 
 test("it ends on a loop of links, and names the models that have no prices", async (t) => {
-	const pi = await recorded(t);
+	const pi = await copied(t);
 	writeFiles(pi.cwd, { "logs/a.jsonl": pi.lines.join("\n").replaceAll('"scripted"', '"unheard-of"') });
 	symlinkSync(join(pi.cwd, "logs"), join(pi.cwd, "logs/loop"));
 	assert.match(await pi.dcp("replay logs"), /1 session\n[\s\S]*Pi has no prices for stage\/unheard-of/);
 });
 
 test("npm run figures prints a table for a folder", async (t) => {
-	const pi = await recorded(t);
+	const pi = await copied(t);
 	const { stdout } = await promisify(execFile)(
 		"npm",
 		["--prefix", ROOT, "run", "--silent", "figures", "--", dirname(pi.file)],

@@ -28,6 +28,16 @@ function shownFor({ kind, text }) {
 export const GONE = /^(?:\[pruned by pi-dcp: |\(folded\) )/;
 /** The config for a test of stubs, which a fold would take out of sight. */
 export const NO_FOLDS = { strategies: { foldSteps: { enabled: false } } };
+/** The options under which Pi alone soon has to compact, while we prune early enough not to. */
+export const SMALL_WINDOW = {
+	model: { contextWindow: 60_000 },
+	settings: { compaction: { keepRecentTokens: 6000 } },
+	config: {
+		compress: { minContextLimit: 9000 },
+		turnProtection: { maxSteps: 3 },
+		strategies: { agedOutput: { steps: 3 } },
+	},
+};
 
 /** What takes time is worked out when it is asked for, since most requests are never looked at. */
 function inspect(request) {
@@ -102,7 +112,8 @@ export async function stage(
 		server.requests.length = 0;
 		assert.deepEqual(faults, []);
 	});
-	useServer(scratch, server, models, settings);
+	// To resize an image, however small, Pi starts a thread and loads a library in it.
+	useServer(scratch, server, models, { images: { autoResize: false }, ...settings });
 	writeFiles(scratch.cwd, { ...FILES, ...files });
 	writeFiles(join(scratch.home, ".pi-dcp"), {
 		...(config !== undefined && { "config.json": asJson(config) }),

@@ -24,6 +24,12 @@ export const idle = (count = 10) => Array.from({ length: count }, () => read("ti
 export const bulk = (count = 3) => Array.from({ length: count }, (_, at) => read(`big${at + 1}.ts`));
 /** The big files as shell output, which the working set does not hold. */
 export const cats = (count, from = 1) => Array.from({ length: count }, (_, at) => bash(`cat big${from + at}.ts`));
+/** Turns that each show some big files anew, and then take `rest` small steps. */
+export const bigTurns = (turns, files, rest) =>
+	Array.from({ length: turns }, (_, turn) => [
+		...Array.from({ length: files }, (_, at) => bash(`cat big${at + 1}.ts; echo ${turn}`)),
+		...idle(rest),
+	]);
 export const edit = (path, line, newText = "changed") =>
 	call("edit", { path, edits: [{ oldText: `line ${line} of`, newText }] });
 export const think = (text = "Let me see.") => ({ kind: "thinking", text });

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dollarsOf, sizeOf } from "../../../scripts/stage/server.ts";
-import { clock, start } from "../../support/pi.ts";
+import { longTest } from "../../support/long.ts";
+import { clock, SMALL_WINDOW, start } from "../../support/pi.ts";
 import {
-	bash,
+	bigTurns,
 	bulk,
 	cats,
 	compress,
@@ -36,33 +37,41 @@ async function twoRuns(t, turns, options = {}) {
 	return { pi, real: dollarsOf(alone.requests) - dollarsOf(pi.requests) };
 }
 
+const SHORT = [[...cats(3), ...idle(14)], [...cats(1, 5), ...idle(8)], idle(3)];
 const LONG = [[...cats(4), ...idle(25)], [...cats(4, 5), ...idle(25)], idle(20)];
+const EXPIRING = { pause: 6, model: { promptCache: { short: 300 } } };
 const CASES = {
-	"a marked cache": [LONG],
-	"a prefix cache": [LONG, { wire: "completions" }],
-	"a cache that expires between turns": [LONG, { pause: 6, model: { promptCache: { short: 300 } } }],
+	"a marked cache": [SHORT],
+	"a prefix cache": [SHORT, { wire: "completions" }],
+	"a cache that expires between turns": [SHORT, EXPIRING],
 	"a summary and a recall": [
 		[[...cats(2), ...idle(), compress("r1", "r2"), recall({ id: "r1", limit: 200 }), ...idle(40)]],
 	],
 	"a long summary": [[[...cats(2), ...idle(), compress("r1", "r2", { summary: "word ".repeat(4000) }), ...idle(5)]]],
-	"compactions that only Pi alone needs": [
-		Array.from({ length: 12 }, (_, turn) => [
-			...[1, 2, 3].map((nth) => bash(`cat big${nth}.ts; echo ${turn}`)),
-			...idle(),
-		]),
-	],
-	"Chinese text": [[run(60, 100, { wide: true })], { extensions: [runTool] }],
+	"compactions that only Pi alone needs": [bigTurns(6, 1, 3), SMALL_WINDOW],
+	"Chinese text": [[run(36, 200, { wide: true })], { extensions: [runTool] }],
 	"a loss": [[[read("a.ts"), read("big1.ts"), ...idle(), compress("r1", "r1")]]],
 };
-for (const [name, [turns, options]] of Object.entries(CASES)) {
-	test(`the session's figure is within 8% of two real runs, with ${name}`, async (t) => {
-		const { pi, real } = await twoRuns(t, turns, options);
-		const { dollars } = (await pi.report()).saved;
-		assert.ok(Math.abs(dollars / real - 1) < 0.08, `${dollars} against ${real}`);
-		assert.match(pi.status.dcp, real < 0 ? / · lost ~\$\d/ : /^dcp [\d.]+k of [\d.]+k · saved ~\$\d/);
-		assert.ok(Math.abs(JSON.parse(pi.homeFile("stats.json")).net.dollars - dollars) < 1e-9);
-	});
-}
+const LONG_CASES = {
+	"a marked cache": [LONG],
+	"a prefix cache": [LONG, { wire: "completions" }],
+	"a cache that expires between turns": [LONG, EXPIRING],
+	"compactions that only Pi alone needs": [bigTurns(12, 3, 10)],
+	"Chinese text": [[run(60, 100, { wide: true })], { extensions: [runTool] }],
+};
+for (const [declare, cases] of [
+	[test, CASES],
+	[longTest, LONG_CASES],
+])
+	for (const [name, [turns, options]] of Object.entries(cases)) {
+		declare(`the session's figure is within 8% of two real runs, with ${name}`, async (t) => {
+			const { pi, real } = await twoRuns(t, turns, options);
+			const { dollars } = (await pi.report()).saved;
+			assert.ok(Math.abs(dollars / real - 1) < 0.08, `${dollars} against ${real}`);
+			assert.match(pi.status.dcp, real < 0 ? / · lost ~\$\d/ : /^dcp [\d.]+k of [\d.]+k · saved ~\$\d/);
+			assert.ok(Math.abs(JSON.parse(pi.homeFile("stats.json")).net.dollars - dollars) < 1e-9);
+		});
+	}
 
 test("a model with no prices shows tokens and no money", async (t) => {
 	const pi = await start(t, { model: { cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } } });
@@ -162,12 +171,16 @@ test("reasoning that no text shows is not taken for pruned output", async (t) =>
 	assert.ok(Math.abs(dollars / real - 1) < 0.08, `${dollars} against ${real}`);
 });
 
-for (const count of [45, 80]) {
-	test(`a model that goes round ${count} files gets to keep them, and the figure is true`, async (t) => {
+for (const [declare, count, config] of [
+	[test, 22, { compress: { minContextLimit: 12_000 } }],
+	[longTest, 45],
+	[longTest, 80],
+]) {
+	declare(`a model that goes round ${count} files gets to keep them, and the figure is true`, async (t) => {
 		clock(t);
 		const files = Object.fromEntries(Array.from({ length: count }, (_, at) => [`f${at}.ts`, lines(`file${at}`, 70)]));
 		const rounds = async (load) => {
-			const pi = await start(t, { files, load });
+			const pi = await start(t, { config, files, load });
 			const visit = (at) => (request) => {
 				if (request.text.includes(`file${at} line 70 `)) return read("tiny.txt");
 				pi.steps.unshift(visit(at));

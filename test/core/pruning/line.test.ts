@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { PRICES } from "../../../scripts/stage/server.ts";
+import { sizedTest } from "../../support/long.ts";
 import { start } from "../../support/pi.ts";
 import { run, runTool } from "../../support/steps.ts";
 
@@ -12,21 +12,25 @@ for (const [contextWindow, size, cost, wire, compaction] of [
 	[200_000, 1000, DEAR_MISS],
 	[32_768, 200, PREFIX, "completions", { reserveTokens: 8192, keepRecentTokens: 8192 }],
 ]) {
-	test(`results of ${size} lines in a window of ${contextWindow} cost no more than with Pi alone`, async (t) => {
-		const bill = async (load) => {
-			const pi = await start(t, {
-				wire,
-				model: { contextWindow, cost },
-				settings: { compaction },
-				extensions: [runTool],
-				load,
-			});
-			for (let turn = 0; turn < 10; turn++)
-				await pi.turn([1, 2, 3, 4, 5].flatMap(() => [...run(1, size), ...run(1, size / 2)]));
-			assert.deepEqual(pi.overflows, []);
-			return pi.bill(cost);
-		};
-		const ratio = (await bill()) / (await bill([runTool]));
-		assert.ok(ratio <= 1.02, String(ratio));
-	});
+	sizedTest(
+		`results of ${size} lines in a window of ${contextWindow} cost no more than with Pi alone`,
+		{ quick: 4, full: 10 },
+		async (t, turns) => {
+			const bill = async (load) => {
+				const pi = await start(t, {
+					wire,
+					model: { contextWindow, cost },
+					settings: { compaction },
+					extensions: [runTool],
+					load,
+				});
+				for (let turn = 0; turn < turns; turn++)
+					await pi.turn([1, 2, 3, 4, 5].flatMap(() => [...run(1, size), ...run(1, size / 2)]));
+				assert.deepEqual(pi.overflows, []);
+				return pi.bill(cost);
+			};
+			const ratio = (await bill()) / (await bill([runTool]));
+			assert.ok(ratio <= 1.02, String(ratio));
+		},
+	);
 }

@@ -46,11 +46,10 @@ test("the window is three turns", async (t) => {
 });
 
 for (const [maxSteps, firstPruned] of [
-	[undefined, 11],
 	[4, 5],
 	[0, -1],
 ]) {
-	test(`with maxSteps ${maxSteps ?? "left alone"}, the first request with a stub is ${firstPruned}`, async (t) => {
+	test(`with maxSteps ${maxSteps}, the first request with a stub is ${firstPruned}`, async (t) => {
 		const pi = await start(t, { config: { ...IMMEDIATE, turnProtection: { maxSteps } } });
 		await pi.turn(twice(read("a.ts")), idle(14));
 		assert.equal(

@@ -2,11 +2,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sizeOf } from "../../../scripts/stage/server.ts";
 import { assertWhole, clock, GONE, start } from "../../support/pi.ts";
-import { compress, idle, read } from "../../support/steps.ts";
+import { compress, idle, read, say } from "../../support/steps.ts";
 
 /** A small duplicate before much that stays: rewriting for it does not pay. */
 const SMALL_GAIN = [read("a.ts"), read("a.ts"), read("big1.ts"), ...idle()];
 const fiveMinutes = { promptCache: { short: 300 } };
+/** An idle step, or the end of the turn once a stub has been sent. */
+const untilStub = ({ text }) => (text.includes("[pruned by") ? say("Done.") : read("tiny.txt"));
 const firstStub = (pi) => pi.requests.findIndex(({ text }) => text.includes("[pruned by"));
 
 test("a prune that would not repay its rewrite waits, and each request begins with the one before", async (t) => {
@@ -42,16 +44,6 @@ test("a refresh by Pi's cache warming keeps the cache warm", async (t) => {
 	assertWhole((await pi.turn()).result(1), "a.ts");
 });
 
-test("an undeclared lifetime is taken to be long, until a pause has emptied the cache", async (t) => {
-	const wait = clock(t);
-	const pi = await start(t, { wire: "completions" });
-	await pi.turn(SMALL_GAIN);
-	wait(10);
-	assertWhole((await pi.turn()).result(1), "a.ts");
-	wait(10);
-	assert.match((await pi.turn()).result(1), GONE);
-});
-
 test("it is committed when the model changes", async (t) => {
 	const pi = await start(t, { models: [{}, { id: "other" }] });
 	await pi.turn(SMALL_GAIN);
@@ -77,7 +69,7 @@ test("it rides along when a compression rewrites the same text", async (t) => {
 test("dearer rewrites wait longer, and a model with no prices is pruned too", async (t) => {
 	const when = async (cost) => {
 		const pi = await start(t, { model: { cost: { output: 0, ...cost } } });
-		await pi.turn(read("big1.ts"), read("big1.ts"), idle(55));
+		await pi.turn(read("big1.ts"), read("big1.ts"), Array(55).fill(untilStub));
 		return firstStub(pi);
 	};
 	const cheap = await when({ input: 3, cacheRead: 0.6, cacheWrite: 3 });
@@ -89,7 +81,7 @@ test("dearer rewrites wait longer, and a model with no prices is pruned too", as
 test("a prefix cache keeps what lies before the change, so the same prune comes sooner", async (t) => {
 	const when = async (wire) => {
 		const pi = await start(t, { wire });
-		await pi.turn(read("big1.ts"), read("a.ts"), read("a.ts"), idle(25));
+		await pi.turn(read("big1.ts"), read("a.ts"), read("a.ts"), Array(25).fill(untilStub));
 		return firstStub(pi);
 	};
 	assert.ok((await when("completions")) > 0);

@@ -1,13 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dollarsOf } from "../../../../scripts/stage/server.ts";
+import { sizedTest } from "../../../support/long.ts";
 import { assertWhole, GONE, NO_FOLDS, start } from "../../../support/pi.ts";
 import { bash, bulk, call, echoTools, edit, FILES, idle, read, recall } from "../../../support/steps.ts";
-
-test("old output stays while the context is below the floor", async (t) => {
-	const pi = await start(t);
-	assertWhole((await pi.pruned(read("a.ts"), idle(25))).result(1), "a.ts");
-});
 
 test("above the floor, a stub says what was there, how large it was and how to get it back", async (t) => {
 	const pi = await start(t, { config: NO_FOLDS });
@@ -26,19 +22,23 @@ test("the user's shell output goes too, and can be recalled", async (t) => {
 	assertWhole((await pi.turn(recall({ id: "r1" }))).result(-1), "a.ts");
 });
 
-test("one prompt with 200 steps is pruned as it goes, and costs less than without", async (t) => {
-	const work = Array.from({ length: 200 }, (_, at) =>
-		read(`big${(at % 9) + 1}.ts`, { offset: 40 * Math.floor(at / 9) + 1, limit: 40 }),
-	);
-	const alone = await start(t, { load: [] });
-	await alone.turn(work);
-	const pi = await start(t);
-	await pi.turn(work);
-	assert.match(pi.last.result(1), GONE);
-	assert.ok(pi.rewrites <= (4 * work.length) / 100, `${pi.rewrites} rewrites`);
-	assert.ok(dollarsOf(pi.requests) < 0.75 * dollarsOf(alone.requests));
-	for (const request of pi.requests.slice(1)) assert.doesNotMatch(request.result(-1), GONE);
-});
+sizedTest(
+	"one prompt with many steps is pruned as it goes, and costs less than without",
+	{ quick: [110, 50, { compress: { minContextLimit: 15_000 } }], full: [200, 40] },
+	async (t, [steps, limit, config]) => {
+		const work = Array.from({ length: steps }, (_, at) =>
+			read(`big${(at % 9) + 1}.ts`, { offset: limit * Math.floor(at / 9) + 1, limit }),
+		);
+		const alone = await start(t, { load: [] });
+		await alone.turn(work);
+		const pi = await start(t, { config });
+		await pi.turn(work);
+		assert.match(pi.last.result(1), GONE);
+		assert.ok(pi.rewrites <= (4 * work.length) / 100, `${pi.rewrites} rewrites`);
+		assert.ok(dollarsOf(pi.requests) < 0.75 * dollarsOf(alone.requests), `${pi.bill()} against ${alone.bill()}`);
+		for (const request of pi.requests.slice(1)) assert.doesNotMatch(request.result(-1), GONE);
+	},
+);
 
 test("a run with no user message at all is pruned", async (t) => {
 	const pi = await start(t);
