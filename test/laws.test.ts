@@ -1,20 +1,17 @@
 // What holds for every session, checked on generated ones through real Pi.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
 import { isSent } from "../lib/core/base/messages.ts";
 import { messageTokens } from "../lib/core/base/tokens.ts";
 import { Branch } from "../lib/core/branch.ts";
 import { profileOf } from "../lib/core/model/profile.ts";
+import { sizedTest } from "./support/long.ts";
 import { clock, start } from "./support/pi.ts";
 import { bash, call, compress, edit, idle, read, recall, say, think, together } from "./support/steps.ts";
 
-const RUNS = {
-	seed: Number(process.env.LAWS_SEED ?? 1),
-	numRuns: Number(process.env.LAWS_RUNS ?? 10),
-	endOnFailure: true,
-};
+const SEED = Number(process.env.LAWS_SEED ?? 1);
+const RUNS = { quick: Number(process.env.LAWS_RUNS ?? 5), full: 20 };
 const FABLE = "claude-fable-5-2";
 
 const file = fc.constantFrom("a.ts", "./a.ts", "b.ts", "c.ts", "big1.ts", "missing.ts", "dot.png");
@@ -203,7 +200,7 @@ async function assertPlansOnce(pi) {
 	assert.equal(ours(pi).length, decided);
 }
 
-test("the laws hold for generated sessions", async (t) => {
+sizedTest("the laws hold for generated sessions", RUNS, async (t, numRuns) => {
 	const wait = clock(t);
 	let recalled = 0;
 	const holds = async ({ config, id }, actions) => {
@@ -234,6 +231,10 @@ test("the laws hold for generated sessions", async (t) => {
 			[],
 		);
 	};
-	await fc.assert(fc.asyncProperty(setting, fc.array(action, { minLength: 12, maxLength: 24 }), holds), RUNS);
-	assert.ok(recalled > RUNS.numRuns, "the generated sessions should have prunes to check");
+	await fc.assert(fc.asyncProperty(setting, fc.array(action, { minLength: 12, maxLength: 24 }), holds), {
+		seed: SEED,
+		numRuns,
+		endOnFailure: true,
+	});
+	assert.ok(recalled > numRuns, "the generated sessions should have prunes to check");
 });

@@ -27,8 +27,8 @@ process.on("exit", () => {
 	for (const home of made) rmSync(home, { recursive: true, force: true });
 });
 
-export function createScratch(): Scratch {
-	const home = realpathSync(mkdtempSync(join(tmpdir(), "pi-dcp-")));
+export function createScratch(parent = tmpdir()): Scratch {
+	const home = realpathSync(mkdtempSync(join(parent, "pi-dcp-")));
 	const [cwd, agentDir] = [join(home, "project"), join(home, ".pi/agent")];
 	made.push(home);
 	for (const dir of [cwd, agentDir]) mkdirSync(dir, { recursive: true });

@@ -174,8 +174,9 @@ test("it ends on a loop of links, and names the models that have no prices", asy
 	assert.match(await pi.dcp("replay logs"), /1 session\n[\s\S]*Pi has no prices for stage\/unheard-of/);
 });
 
-test("npm run figures prints a table for a folder", async (t) => {
+sizedTest("npm run figures prints a table for a folder", { quick: 90, full: Infinity }, async (t, entries) => {
 	const pi = await copied(t);
+	writeFiles(dirname(pi.file), { [basename(pi.file)]: pi.lines.slice(0, entries).join("\n") });
 	const { stdout } = await promisify(execFile)(
 		"npm",
 		["--prefix", ROOT, "run", "--silent", "figures", "--", dirname(pi.file)],

@@ -1,6 +1,6 @@
 // Real Pi with pi-dcp and a scripted model on loopback. Tests look at what the provider and the user receive.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, statfsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { embedPi } from "../../scripts/stage/embedded.ts";
@@ -11,6 +11,11 @@ import { FILES, say } from "./steps.ts";
 import { WIRES } from "./wires.ts";
 
 const asJson = (value) => (typeof value === "string" || value instanceof Uint8Array ? value : JSON.stringify(value));
+
+/** Every step writes files, which is quicker in memory. A container may have too little of that for a whole run. */
+const MEMORY = "/dev/shm";
+const { bavail = 0, bsize = 0 } = existsSync(MEMORY) ? statfsSync(MEMORY) : {};
+const SCRATCH_PARENT = bavail * bsize > 2 ** 32 ? MEMORY : undefined;
 
 function once(make) {
 	let made = null;
@@ -87,7 +92,7 @@ export async function stage(
 		summarise = piSummary,
 	} = {},
 ) {
-	const scratch = createScratch();
+	const scratch = createScratch(SCRATCH_PARENT);
 	const steps = [];
 	const faults = [];
 	const overflows = [];
@@ -176,6 +181,7 @@ export async function start(t, options = {}) {
 	Object.defineProperty(pi, "session", { get: () => pi.runtime.session });
 	t.after(async () => {
 		await pi.runtime.dispose();
+		pi.runtime = undefined;
 		assert.deepEqual(errors, []);
 	});
 	return Object.assign(pi, {
