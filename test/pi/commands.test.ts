@@ -283,3 +283,12 @@ test("a pinned path with brackets in it is no glob", async (t) => {
 	await pi.dcp("pin app/[id]/page.tsx");
 	assertWhole((await pi.pruned(read("app/[id]/page.tsx"), bulk(), idle(16))).result(1), "a.ts");
 });
+
+test("a model's own entry decides on notices, and a folded call counts once", async (t) => {
+	const config = { compress: { minContextLimit: 0 }, models: { "*": { pruneNotification: "detailed" } } };
+	const pi = await start(t, { config });
+	await pi.pruned(read("a.ts"), idle(16));
+	assert.match(pi.notices.map(({ text }) => text).join(), /pi-dcp pruned 1 old output and folded \d+ steps/);
+	const { fold, aged } = (await pi.report()).pruned;
+	assert.deepEqual([fold, aged], [pi.last.results.filter((text) => text.startsWith("(folded)")).length, 0]);
+});

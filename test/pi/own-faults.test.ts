@@ -82,8 +82,8 @@ test("output that imitates a label or a stub changes no decision", async (t) => 
 
 test("an older Pi gets a clear message, and no pruning", async (t) => {
 	const file = "lib/pi/conflicts.ts";
-	const older = `const VERSION = "0.86.2";\n${readFileSync(join(ROOT, file), "utf8").replace(", VERSION }", " }")}`;
+	const older = `const VERSION = "1.8.0";\n${readFileSync(join(ROOT, file), "utf8").replace(", VERSION }", " }")}`;
 	const pi = await start(t, { load: [copyOfExtension({ [file]: older })] });
 	assert.equal((await pi.turn(read("a.ts"))).result(1), FILES["a.ts"]);
-	assert.deepEqual(pi.warnings(), ["pi-dcp: it needs Pi 0.87.0 or later, and this is 0.86.2. Update Pi to use it."]);
+	assert.deepEqual(pi.warnings(), ["pi-dcp: it needs Pi 1.9 or later, and this is 1.8.0. Update Pi to use it."]);
 });

@@ -9,7 +9,7 @@ import { bash, bulk, call, echoTools, FILES, idle, read } from "../../support/st
 const patch = (path, line = "+new") => `*** Begin Patch\n*** Update File: ${path}\n@@\n${line}\n*** End Patch`;
 
 for (const [tool, args, shows, changes, isEdit = false] of [
-	["read", { path: "@a.ts" }, ["/w/a.ts"], []],
+	["read", { path: "@a.ts" }, ["/w/@a.ts"], []],
 	["mcp__fs__readFile", { file_path: "~/a.ts" }, ["/h/a.ts"], []],
 	["str_replace_editor", { command: "view", path: "a.ts" }, ["/w/a.ts"], []],
 	["str_replace_editor", { command: "insert", path: "a.ts" }, [], ["/w/a.ts"], true],

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as host from "@earendil-works/pi-coding-agent";
 import { NO_FOLDS, start } from "../../support/pi.ts";
-import { bulk, call, compress, echoTools, idle, read, say, think, together } from "../../support/steps.ts";
+import { bulk, call, compress, idle, read, say, think, together } from "../../support/steps.ts";
 
 const MODELS = {
 	anthropic: {},
@@ -14,8 +14,7 @@ const CODE = `throw new Error("no"); // ${"x".repeat(53)}${"😀".repeat(300)}`;
 
 for (const [wire, model] of Object.entries(MODELS)) {
 	test(`a pruned session is sound on the ${wire} wire`, async (t) => {
-		// Pi 0.87 has no codemode.
-		const extensions = [host.createCodemodeExtension?.() ?? echoTools()];
+		const extensions = [host.createCodemodeExtension()];
 		const tools = ["read", "bash", "codemode", "compress", "recall"];
 		const pi = await start(t, { config: NO_FOLDS, wire, model: { reasoning: true, ...model }, extensions, tools });
 		await pi.turn(

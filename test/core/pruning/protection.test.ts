@@ -115,3 +115,17 @@ test("a pattern protects a folder, however people write it", async (t) => {
 	for (const result of sent.results.slice(0, 8)) assertWhole(result, "a.ts");
 	assert.match(sent.result(9), GONE);
 });
+
+// Pi 1.11 reads the file with the @ in its name, and earlier versions the one without.
+for (const pattern of ["@types/keep.d.ts", "types/keep.d.ts"]) {
+	test(`a read of @types/keep.d.ts is protected by ${pattern}`, async (t) => {
+		const files = { "@types/keep.d.ts": FILES["a.ts"], "types/keep.d.ts": FILES["a.ts"] };
+		const pi = await start(t, {
+			files,
+			config: { protectedFilePatterns: [pattern], compress: { minContextLimit: 0 } },
+		});
+		const sent = await pi.pruned(read("@types/keep.d.ts"), read("b.ts"), idle(16));
+		assertWhole(sent.result(1), "a.ts");
+		assert.match(sent.result(2), GONE);
+	});
+}
