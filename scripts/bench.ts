@@ -1,10 +1,15 @@
-// `npm run bench`: the time that pi-dcp adds to a request and to Pi's start.
+// `npm run bench`: the time that pi-dcp adds to a request and to Pi's start, and that `recall` takes.
+// `npm run bench -- recall` times only that.
+import { readdirSync, readFileSync } from "node:fs";
 import { cpus } from "node:os";
+import { join } from "node:path";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { AgentSession } from "@earendil-works/pi-coding-agent";
+import type { AgentSession, AgentSessionRuntime } from "@earendil-works/pi-coding-agent";
+import { textOf } from "../lib/core/base/messages.ts";
+import type { RecallArgs } from "../lib/core/tools/recall.ts";
 import { anthropic } from "./stage/anthropic.ts";
 import { embedPi } from "./stage/embedded.ts";
-import { createScratch, EXTENSION, runPi, useServer } from "./stage/scratch.ts";
+import { createScratch, EXTENSION, ROOT, runPi, useServer } from "./stage/scratch.ts";
 import { startServer } from "./stage/server.ts";
 
 const REQUESTS = 21;
@@ -17,6 +22,14 @@ const SHAPES: Record<string, (step: number) => [path: string, text: string]> = {
 	"many duplicates": (step) => [`file${step % 5}.ts`, output(step % 5)],
 	"a 10 MB result": (step) => [`file${step}.ts`, step === 3 ? "some output\n".repeat(875_000) : output(step)],
 	"200 KB of one character": (step) => [`file${step}.ts`, step === 3 ? "a".repeat(200_000) : output(step)],
+};
+
+const RECALLS: Record<string, RecallArgs> = {
+	"a question": { query: "why is the tenant wrong?" },
+	"a long query": { query: "where does the ledger record which compression was undone by the user after a fork" },
+	"a pattern": { pattern: ".*timeout" },
+	"a slow pattern": { pattern: "\\w*.*timeout" },
+	"a range": { id: "r1-r5000" },
 };
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
@@ -62,14 +75,43 @@ function heapMegabytes(): number {
 
 const server = await startServer(anthropic, () => []);
 
-/** Times our handler alone, on a copy such as Pi gives it, and times making that copy. */
-async function measureHook(shape: (step: number) => [string, string], size: number): Promise<object> {
+function startPi(): Promise<AgentSessionRuntime> {
 	const scratch = createScratch();
 	useServer(scratch, server);
 	const onError = (message: string): never => {
 		throw new Error(message);
 	};
-	const runtime = await embedPi(scratch, { extensions: [EXTENSION], onError, ui: { notify: onError } });
+	return embedPi(scratch, { extensions: [EXTENSION], onError, ui: { notify: onError } });
+}
+
+/** Each step has read one of our own source files, about 3.5 KB, and all of them have been compacted away. */
+async function measureRecall(steps: number): Promise<object> {
+	const runtime = await startPi();
+	const { session } = runtime;
+	const folder = join(ROOT, "lib");
+	const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"));
+	const sources = names.map((name) => readFileSync(join(folder, name), "utf8"));
+	for (let step = 0; step < steps; step++)
+		addStep(session, step, [`file${step}.ts`, `// ${step}\n${sources[step % sources.length]}`]);
+	const kept = session.sessionManager.appendMessage({ role: "user", content: "Go on.", timestamp: Date.now() });
+	session.sessionManager.appendCompaction("A summary.", kept, 0);
+	const tool = session.agent.state.tools.find(({ name }) => name === "recall");
+	if (!tool) throw new Error("pi-dcp did not load.");
+	const row: Record<string, string> = {};
+	for (const [name, args] of Object.entries(RECALLS)) {
+		const times: number[] = [];
+		let reply = "";
+		for (let run = 0; run < 3; run++)
+			times.push(await timed(async () => (reply = textOf((await tool.execute("bench", args)).content))));
+		row[name] = `${Math.round(median(times))} ms, ${rounded(reply.length / 1000)} KB`;
+	}
+	await runtime.dispose();
+	return row;
+}
+
+/** Times our handler alone, on a copy such as Pi gives it, and times making that copy. */
+async function measureHook(shape: (step: number) => [string, string], size: number): Promise<object> {
+	const runtime = await startPi();
 	const { session } = runtime;
 	const [handler] = session.resourceLoader.getExtensions().extensions[0]?.handlers.get("context") ?? [];
 	if (!handler) throw new Error("pi-dcp did not load.");
@@ -110,10 +152,13 @@ async function measureStart(): Promise<string> {
 }
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Times are medians.`);
-console.log(await measureStart());
-const rows: Record<string, object> = {};
-for (const [name, shape] of Object.entries(SHAPES)) {
-	for (const size of [1000, 10_000]) rows[`${size} messages, ${name}`] = await measureHook(shape, size);
+console.table({ "recall, 1000 steps": await measureRecall(1000), "recall, 5000 steps": await measureRecall(5000) });
+if (process.argv[2] !== "recall") {
+	console.log(await measureStart());
+	const rows: Record<string, object> = {};
+	for (const [name, shape] of Object.entries(SHAPES)) {
+		for (const size of [1000, 10_000]) rows[`${size} messages, ${name}`] = await measureHook(shape, size);
+	}
+	console.table(rows);
 }
-console.table(rows);
 server.close();

@@ -5,17 +5,21 @@ import { Type } from "typebox";
 import { textOf } from "../core/base/messages.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { bodyOf } from "../core/conversation/overlap.ts";
-import { type RecallArgs, recall } from "../core/tools/recall.ts";
+import { type RecallArgs, type RecallHost, recall } from "../core/tools/recall.ts";
 import { codeOf } from "../disk/config-files.ts";
 import { recallRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 
-const PATTERN_MS = 500;
+const PATTERN_MS = 1000;
+/** A larger file is not read to see whether it has changed. */
+const MOST_COMPARED_BYTES = 1_000_000;
+/** A line matches with or without this, and with it the time grows with the square of the line's length. */
+const LEADING_WILDCARD = /^\^?(?:\.\*\??|\(\.\*\??\))(?![*+?{])/;
 
 export const RECALL_DEFINITION = {
 	name: "recall",
 	description:
-		"Get back a pruned, compressed or compacted tool result by id (its label, such as r12). offset and limit count lines; pattern is a regex. Or give only query, to search all of them.",
+		"Get back pruned, compressed or compacted text by id: a label (r12, m5) or a range (r12-r40). offset and limit count lines; pattern is a regex. query searches all of it, or the range.",
 	parameters: Type.Object({
 		id: Type.Optional(Type.String()),
 		offset: Type.Optional(Type.Number()),
@@ -25,26 +29,39 @@ export const RECALL_DEFINITION = {
 	}),
 };
 
-/** A line matches as text or as an expression. Only `node:vm` can stop an expression that backtracks without end. */
-function grep(pattern: string, lines: readonly string[]): boolean[] {
-	let matches: boolean[] = [];
+/** Undefined for a pattern that is no valid expression. */
+function expressionOf(pattern: string): RegExp | undefined {
 	try {
-		const sandbox = { lines, expression: new RegExp(pattern, "i") };
-		const code = "{ const e = expression; lines.map((line) => e.test(line)); }";
-		matches = runInNewContext(code, sandbox, { timeout: PATTERN_MS });
-	} catch (error) {
-		if (codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT")
-			throw new Error("That pattern takes too long. Use a simpler one.");
+		const hasBackReference = /\\\d/.test(pattern);
+		return new RegExp(hasBackReference ? pattern : pattern.replace(LEADING_WILDCARD, ""), "i");
+	} catch {
+		return undefined;
 	}
-	const text = pattern.toLowerCase();
-	return lines.map((line, index) => matches[index] || line.toLowerCase().includes(text));
 }
 
-function changedOnDisk(call: Call): boolean {
+/** A line matches as text or as an expression. Only `node:vm` can stop an expression that backtracks without end. */
+function grep(pattern: string, lines: readonly string[]): boolean[] {
+	const expression = expressionOf(pattern);
+	const text = pattern.toLowerCase();
+	const matches: boolean[] = [];
+	const scan = (): void => {
+		for (const line of lines) matches.push(line.toLowerCase().includes(text) || Boolean(expression?.test(line)));
+	};
+	try {
+		runInNewContext("scan()", { scan }, { timeout: PATTERN_MS });
+	} catch (error) {
+		if (codeOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+	}
+	return matches;
+}
+
+function changedOnDisk(call: Call, time: number): boolean {
 	if (call.tool !== "read" || !call.path || call.failed || call.output.some(({ type }) => type !== "text"))
 		return false;
 	try {
-		if (!statSync(call.path).isFile()) return true;
+		const file = statSync(call.path);
+		if (!file.isFile()) return true;
+		if (file.size > MOST_COMPARED_BYTES) return file.ctimeMs > time;
 		const [now, then] = [readFileSync(call.path, "utf8").trim(), bodyOf(call).trim()];
 		const reachedEnd = !call.args.limit && then === textOf(call.output).trim();
 		return !(reachedEnd ? now.endsWith(then) : now.includes(then));
@@ -53,13 +70,15 @@ function changedOnDisk(call: Call): boolean {
 	}
 }
 
+export const RECALL_HOST: RecallHost = { grep, changedOnDisk };
+
 export function recallTool(session: Session): ToolDefinition {
 	return {
 		...RECALL_DEFINITION,
 		...recallRenderers,
 		label: "recall",
 		async execute(_id, args) {
-			const { content, headline } = recall(session.catchUp(), { grep, changedOnDisk }, args as RecallArgs);
+			const { content, headline } = recall(session.catchUp(), RECALL_HOST, args as RecallArgs);
 			return { content, details: { headline } };
 		},
 	};
