@@ -8,7 +8,7 @@ const HEREDOC = /<<-?\s*(["']?)(\w+)\1([^\n]*)\n[\s\S]*?(?:\n\s*\2(?=\n|$)|$)/g;
 const TOKEN = /\d?>&\d|\d?>>?|[;&|\n()<]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>])+/g;
 
 /** The simple commands of a line, each as its words with the quotes taken off. */
-function commandsIn(line: string): string[][] {
+export function commandsIn(line: string): string[][] {
 	const commands: string[][] = [[]];
 	for (const token of line.replace(HEREDOC, "$3").match(TOKEN) ?? []) {
 		if (/^[;&|\n()]$/.test(token)) commands.push([]);
