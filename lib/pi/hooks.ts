@@ -81,7 +81,7 @@ export function markRequest(session: Session, { payload }: { payload: unknown })
 }
 
 export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {
-	const reason = whyBlocked(session.catchUp(), toolName, input as Args);
+	const reason = whyBlocked(session.input(), toolName, input as Args);
 	return reason ? { block: true, reason } : undefined;
 }
 
