@@ -13,6 +13,7 @@ import { manualCommand } from "./manual.ts";
 import { powerCommand } from "./off.ts";
 import { keepCommand } from "./pin.ts";
 import { pruneCommand } from "./prune.ts";
+import { recallCommand } from "./recall.ts";
 import { replayCommand } from "./replay.ts";
 import { setCommand } from "./set.ts";
 import { statsCommand } from "./stats.ts";
@@ -22,6 +23,7 @@ import { trialCommand } from "./trial.ts";
 const COMMANDS = new Map<string, Command>([
 	["context", contextCommand],
 	["list", listCommand],
+	["recall", recallCommand],
 	["stats", statsCommand],
 	["config", configCommand],
 	["set", setCommand],
@@ -69,11 +71,17 @@ function choicesAfter(session: Session, [name, ...before]: string[]): Choice[] {
 	return Array.isArray(choices) ? choices.map((value) => ({ value })) : choices(session.input(), before);
 }
 
+/** Pi draws a choice as it is, and one may hold a path or a model's name with escape codes in it. */
+function itemFor({ value, description }: Choice, before: string): AutocompleteItem {
+	const label = oneLine(value, Infinity);
+	return { value: before + label, label, description: description && oneLine(description) };
+}
+
 /** Offers nothing for a line that is already complete, since an open menu would take the Enter that should run it. */
 export function completeDcp(session: Session, typed: string): AutocompleteItem[] | null {
 	const done = typed.slice(0, typed.lastIndexOf(" ") + 1);
 	const items = choicesAfter(session, typed.split(" ").slice(0, -1))
-		.map((choice) => ({ ...choice, value: done + choice.value, label: choice.value }))
+		.map((choice) => itemFor(choice, done))
 		.filter(({ value }) => value.startsWith(typed));
 	return items.length === 0 || items.some(({ value }) => value === typed) ? null : items;
 }
