@@ -19,8 +19,8 @@ const MODELS = {
 /** A session recorded without pi-dcp, and a new one with it in which `model` answers. */
 async function ready(t, model, ui = {}) {
 	const questions = [];
-	const confirm = async (_title, question) => questions.push(question) > 0;
-	const pi = await start(t, { load: [], ui: { confirm, ...ui } });
+	const select = async (question) => questions.push(question) && "Yes";
+	const pi = await start(t, { load: [], ui: { select, ...ui } });
 	await pi.turn(cats(3), idle(35));
 	const { sessionFile } = pi.session;
 	await pi.restart({ load: [EXTENSION], sessionFile: undefined });
@@ -74,7 +74,7 @@ test("Esc stops it with the results so far, and no is no", async (t) => {
 	const pi = await ready(t, MODELS.carefree, { onTerminalInput: (listener) => keys.push(listener) && (() => {}) });
 	pi.steps.splice(7, 0, () => keys[0]("\x1b") && read("a.ts"));
 	assert.deepEqual((({ steps, failures }) => [steps, failures])(JSON.parse(await pi.dcp("trial --json"))), [2, []]);
-	const declined = await ready(t, MODELS.carefree, { confirm: async () => false });
+	const declined = await ready(t, MODELS.carefree, { select: async (_question, [first]) => first });
 	assert.deepEqual([await declined.dcp("trial"), declined.asked()], ["Nothing was sent.", []]);
 });
 

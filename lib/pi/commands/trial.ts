@@ -1,8 +1,7 @@
 import type { Api, AssistantMessage, Context, Model } from "@earendil-works/pi-ai";
-import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import { matchesKey } from "@earendil-works/pi-tui";
-import { isSent, type Message, sumOf, withoutThinking } from "../../core/base/messages.ts";
-import { messageOf, short } from "../../core/base/text.ts";
+import { isSent, type Message, sumOf, toolCallsOf, withoutThinking } from "../../core/base/messages.ts";
+import { messageOf, printable, short } from "../../core/base/text.ts";
 import { messageTokens, textTokens } from "../../core/base/tokens.ts";
 import { type ModelProfile, nameOfModel, ratesAt } from "../../core/model/profile.ts";
 import { type Asked, type TrialReport, type TrialStep, trialReport } from "../../core/reports/trial.ts";
@@ -12,6 +11,7 @@ import { money } from "../../ui/status.ts";
 import { trialPage } from "../../ui/trial-page.ts";
 import { modelNamed } from "../models.ts";
 import type { Session } from "../session.ts";
+import { messagesToSend, sideOptions } from "../side-request.ts";
 import { type Command, FLAG, parseOptions, TEXT, wordsOfLine } from "./command.ts";
 import { pathsToPlay, replayHostIn, replayOptions } from "./replay.ts";
 
@@ -24,20 +24,33 @@ const FAILURES_IN_A_ROW = 3;
 
 type Request = Pick<Asked, "step"> & Record<"unpruned" | "pruned", Context>;
 
-/** The recorded replies pass as another model's, so that Pi leaves out thinking which is bound to their old prefix. */
-function requestsFor({ pi, ctx, tools: ours }: Session, steps: readonly TrialStep[]): Request[] {
-	const systemPrompt = ctx.getSystemPrompt();
-	const names = pi.getActiveTools();
+/**
+ * A recorded reply passes as another model's, so that Pi leaves out thinking which is bound to its old prefix. Gemini's
+ * signatures are not bound, and it refuses a call without its own, so such a reply stays as it is.
+ */
+function replayable(message: Message): Message {
+	if (message.role !== "assistant") return message;
+	const isGemini = message.api.startsWith("google") || /gemini/i.test(message.model);
+	const isSigned = isGemini || toolCallsOf(message).some(({ thoughtSignature }) => thoughtSignature);
+	return isSigned ? message : { ...withoutThinking(message), model: "recorded" };
+}
+
+/** Every request of the trial is made here. */
+function contextOf(session: Session, step: TrialStep, arm: "unpruned" | "pruned"): Context {
+	const { pi, ctx, tools: ours } = session;
+	const names = pi.getActiveTools().filter((name) => arm === "pruned" || !ours.has(name));
 	const active = pi.getAllTools().filter(({ name }) => names.includes(name));
 	const tools = active.map(({ name, description, parameters }) => ({ name, description, parameters }));
-	const theirs = tools.filter(({ name }) => !ours.has(name));
-	const foreign = (one: Message): Message =>
-		one.role === "assistant" ? { ...withoutThinking(one), model: "recorded" } : one;
-	return steps.map((step) => ({
-		step,
-		unpruned: { systemPrompt, tools: theirs, messages: convertToLlm(step.unpruned.map(foreign)) },
-		pruned: { systemPrompt, tools, messages: convertToLlm(step.pruned.map(foreign)) },
-	}));
+	return { systemPrompt: ctx.getSystemPrompt(), tools, messages: messagesToSend(session, step[arm].map(replayable)) };
+}
+
+function requestFor(session: Session, step: TrialStep): Request {
+	return { step, unpruned: contextOf(session, step, "unpruned"), pruned: contextOf(session, step, "pruned") };
+}
+
+/** Pi's `confirm` starts on "Yes", where a stray Enter would spend money. */
+async function agrees({ ctx }: Session, question: string): Promise<boolean> {
+	return (await ctx.ui.select(`Run the trial?\n${printable(question)}`, ["No", "Yes"])) === "Yes";
 }
 
 function estimateOf({ systemPrompt = "", tools, messages }: Context, { scale }: TrialStep): number {
@@ -65,7 +78,7 @@ async function askAll(session: Session, model: Model<Api>, requests: readonly Re
 	const level = pi.getThinkingLevel();
 	const reasoning = model.reasoning && level !== "off" ? level : undefined;
 	const ask = async (context: Context): Promise<AssistantMessage> => {
-		const options = { signal: stop.signal, disableContinuation: true, reasoning };
+		const options = { ...sideOptions(session), signal: stop.signal, reasoning };
 		const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
 		if (!isSent(reply)) throw new Error(reply.errorMessage);
 		return reply;
@@ -108,10 +121,10 @@ export const trialCommand: Command = {
 		const steps = await sampleSteps(pathsToPlay(positionals, host), options, count, profile.compaction.above);
 		if (steps.length === 0) throw new Error("No recorded step has anything pruned. /dcp replay shows what was read.");
 
-		const requests = requestsFor(session, steps);
+		const requests = steps.map((step) => requestFor(session, step));
 		const question = questionAbout(requests, profile);
 		if (!values.yes && !ctx.hasUI) throw new Error(`${question} Nothing was sent: add --yes to go ahead.`);
-		if (!values.yes && !(await ctx.ui.confirm("Run the trial?", question))) return "Nothing was sent.";
+		if (!values.yes && !(await agrees(session, question))) return "Nothing was sent.";
 		const report = await askAll(session, model, requests);
 		return values.json ? JSON.stringify(report) : trialPage(report);
 	},
