@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { InMemoryCredentialStore, InMemoryModelsStore } from "@earendil-works/pi-ai";
 import { getAgentDir, ModelRuntime, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { printable } from "../lib/core/base/text.ts";
+import { problemText } from "../lib/core/config/problem.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
 import { readSettings } from "../lib/pi/home.ts";
 import { plainText } from "../lib/ui/page.ts";
@@ -16,7 +17,7 @@ const sessionDir = join(getAgentDir(), "sessions", `--${cwd.replace(/^[/\\]/, ""
 
 try {
 	const settingsFor = readSettings(undefined);
-	for (const problem of settingsFor("").problems) console.error(printable(problem));
+	for (const problem of settingsFor("").problems) console.error(printable(problemText(problem)));
 	const models = await ModelRuntime.create({
 		credentials: new InMemoryCredentialStore(),
 		// Pi creates its store of model catalogs where there is none.

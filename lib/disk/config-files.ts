@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../core/base/text.ts";
-import type { ConfigFile } from "../core/config/resolve.ts";
+import type { ConfigFile } from "../core/config/file.ts";
 import { starterConfig } from "../core/config/schema.ts";
 
 const MOST_BYTES = 1024 * 1024;

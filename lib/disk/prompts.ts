@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Problem } from "../core/config/problem.ts";
 import { PROMPT_NAMES, type Prompts } from "../core/config/schema.ts";
 import { readUserFile } from "./config-files.ts";
 
@@ -15,11 +16,14 @@ export function refreshDefaultPrompts(dir: string): void {
 }
 
 /** With `dir`, its overrides replace the shipped prompts. A blank override is no override. */
-export function loadPrompts(dir?: string): { prompts: Prompts; problems: string[] } {
-	const problems: string[] = [];
+export function loadPrompts(dir?: string): { prompts: Prompts; problems: Problem[] } {
+	const problems: Problem[] = [];
 	const entries = PROMPT_NAMES.map((name) => {
 		const file = dir === undefined ? undefined : readUserFile(join(dir, "prompts", "overrides", `${name}.md`));
-		if (file?.error) problems.push(`${file.path}: ${file.error}. Using the default prompt.`);
+		if (file?.error) {
+			const outcome = "Using the default prompt.";
+			problems.push({ kind: "unreadable file", file: file.path, cause: `${file.error}.`, outcome });
+		}
 		const text = file?.text.trim() || shipped(name).trim();
 		return [name, text.replaceAll("\r\n", "\n")];
 	});

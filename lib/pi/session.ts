@@ -11,6 +11,7 @@ import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import type { Branch } from "../core/branch.ts";
+import { problemText } from "../core/config/problem.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
@@ -59,7 +60,7 @@ export class Session {
 		this.tools = new OwnTools(pi, (text) => this.warn(text));
 		const { config, problems } = this.settings;
 		this.unavailable = whyUnavailable(pi, config);
-		if (problems.length > 0) this.warn(problems.join("\n"));
+		if (problems.length > 0) this.warn(problems.map(problemText).join("\n"));
 		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
 		const folders = { cwd: ctx.cwd, home: homedir() };
 		const host = { folders, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };

@@ -1,4 +1,5 @@
 import { oneLine } from "../core/base/text.ts";
+import { problemText } from "../core/config/problem.ts";
 import type { Resolved } from "../core/config/resolve.ts";
 import type { Page } from "./page.ts";
 
@@ -7,7 +8,7 @@ export function configPage({ settings, problems }: Resolved, paths: readonly str
 	return {
 		title: "pi-dcp config · /dcp set, or edit and /reload",
 		lines: (_width, paint) => [
-			...(problems.length > 0 ? problems.map((problem) => paint("warning", oneLine(problem, 1000))) : ["No problems."]),
+			...(problems.length > 0 ? problems.map((problem) => paint("warning", problemText(problem))) : ["No problems."]),
 			...[...paths.toReversed(), undefined].flatMap((path) => {
 				const lines = settings
 					.filter(({ source }) => source === path)

@@ -1,19 +1,12 @@
-import { nameMatcher } from "../base/patterns.ts";
-import { messageOf, oneLine, quoted } from "../base/text.ts";
-import { parseJsonc } from "./jsonc.ts";
-import { bySpecificity, chosenLimit } from "./limits.ts";
-import { type Config, defaultConfig, type Limit, nodeAt } from "./schema.ts";
-import { PRESETS, type Tuning } from "./tuning.ts";
-import { MIXED_SECTIONS, ourKeyFor, whyUnknown } from "./unknown-keys.ts";
-import { allowedBy, readValue } from "./values.ts";
+// The settings in force for one model, from the defaults, the preset and the files.
 
-/** A config file's text, or why it could not be read. */
-export interface ConfigFile {
-	readonly path: string;
-	readonly text: string;
-	readonly error?: string;
-	readonly isProjects?: boolean;
-}
+import { nameMatcher } from "../base/patterns.ts";
+import { oneLine, quoted } from "../base/text.ts";
+import { type Assignment, assignmentsOfPreset, type ConfigFile, contentsOf, isSection, type Section } from "./file.ts";
+import { chosenLimit } from "./limits.ts";
+import type { Problem } from "./problem.ts";
+import { type Config, defaultConfig, type Limit } from "./schema.ts";
+import { PRESETS, type Tuning } from "./tuning.ts";
 
 export interface Setting {
 	readonly key: string;
@@ -26,66 +19,39 @@ export interface Resolved {
 	readonly config: Config;
 	readonly tuning: Tuning;
 	readonly settings: Setting[];
-	readonly problems: string[];
+	readonly problems: Problem[];
 }
 
-type Path = readonly string[];
-/** The path of the file that each key was taken from. */
-type SourceByKey = Map<string, string | undefined>;
-type Section = Record<string, unknown>;
-
-/** One file's problems stop being listed here, so that a file of something else entirely gets a short answer. */
-const MOST_PROBLEMS = 20;
-
-const isSection = (value: unknown): value is Section =>
-	typeof value === "object" && value !== null && !Array.isArray(value);
-const isModelName = (name: string): boolean => /[/*]/.test(name);
-
-/** One object of keys: a file, or one of its `models`. */
-interface Layer {
+/** A config, and the path of the file that each of its keys was taken from. */
+interface Merged {
 	readonly config: Config;
-	readonly file?: ConfigFile;
-	readonly sources?: SourceByKey;
-	readonly complain?: (problem: () => string) => void;
+	readonly sources: Map<string, string | undefined>;
 }
 
-function valueAt(config: Config, path: Path): unknown {
+function valueAt(config: Config, path: readonly string[]): unknown {
 	return path.reduce<unknown>((section, name) => (section as Section)[name], config);
 }
 
-/** Lays one value over the config. `key` is how it was written, and `path` where it goes. */
-function merge(layer: Layer, value: unknown, key = "", path: Path = []): void {
-	const name = path.at(-1) ?? "";
-	const node = nodeAt(path);
-	const renamed = ourKeyFor(key)?.split(".");
-	const isSwitch = renamed && typeof value === "boolean" && nodeAt([...renamed, "enabled"]);
-	if (key === "$schema") return;
-	if (renamed && path.join(".") === key) merge(layer, isSwitch ? { enabled: value } : value, key, renamed);
-	else if (nodeAt(path.slice(0, -1))?.patternProperties && !isModelName(name)) {
-		layer.complain?.(() => `${oneLine(key)} must name a model as provider/id, or use *. It is ignored.`);
-	} else if (isSection(value) && (node?.type === "object" || MIXED_SECTIONS.includes(key))) {
-		for (const [at, held] of Object.entries(value)) merge(layer, held, key ? `${key}.${at}` : at, [...path, at]);
-	} else if (!node) layer.complain?.(() => whyUnknown(key, name));
-	else if (key === "summaries.model" && layer.file?.isProjects) {
-		const reason = "since that sends the conversation to another provider";
-		layer.complain?.(() => `a project cannot choose summaries.model, ${reason}. It is ignored.`);
-	} else setValue(layer, value, key, path);
+function assign({ config, sources }: Merged, { path, value, isRenamed, file }: Assignment): void {
+	const before = valueAt(config, path);
+	// Two of another pruner's keys can stand for one of ours. Whichever keeps more wins.
+	if (isRenamed && before === false) return;
+	const addsUp = isRenamed && Array.isArray(before);
+	const section = valueAt(config, path.slice(0, -1)) as Section;
+	section[path.at(-1) ?? ""] = addsUp ? before.concat(value) : value;
+	sources.set(path.join("."), file?.path);
 }
 
-function setValue({ config, file, sources, complain }: Layer, value: unknown, key: string, path: Path): void {
-	const node = nodeAt(path) ?? {};
-	const kept = valueAt(config, path);
-	const isRenamed = key !== path.join(".");
-	const meant = node.type === "object" ? undefined : readValue(node, value);
-	if (meant === undefined) {
-		const instead = isSection(kept) || kept === undefined ? "It is ignored" : `Using ${quoted(kept)}`;
-		return void complain?.(() => `${oneLine(key)} is ${quoted(value)}, but must be ${allowedBy(node)}. ${instead}.`);
-	}
-	// Two of another pruner's keys can stand for one of ours. Whichever keeps more wins.
-	if (isRenamed && kept === false) return;
-	const isAdded = isRenamed && Array.isArray(kept) && Array.isArray(meant);
-	(valueAt(config, path.slice(0, -1)) as Section)[path.at(-1) ?? ""] = isAdded ? [...kept, ...meant] : meant;
-	sources?.set(path.join("."), file?.path);
+/** From the weakest to the strongest: the defaults, the preset, the files' own keys, and their entries for the model. */
+function merge(assignments: readonly Assignment[], model: string): Merged {
+	const general = assignments.filter(({ models }) => models === undefined);
+	const forModel = assignments.filter(({ models }) => models && model && nameMatcher([models])(model));
+	const chosen = [...general, ...forModel];
+	const merged: Merged = { config: defaultConfig(), sources: new Map() };
+	const preset = chosen.findLast(({ path }) => path[0] === "preset")?.value ?? merged.config.preset;
+	const ofPreset = assignmentsOfPreset(PRESETS[preset as Config["preset"]].keys);
+	for (const assignment of [...ofPreset, ...chosen]) assign(merged, assignment);
+	return merged;
 }
 
 /** A count and a share can be compared only for a given model; `limitsFor` then lowers the floor. */
@@ -93,13 +59,14 @@ function isAbove(floor: Limit | undefined, ceiling: Limit | undefined): boolean 
 	return typeof floor === typeof ceiling && Number.parseFloat(String(floor)) > Number.parseFloat(String(ceiling));
 }
 
-function resetHighFloors(config: Config, sources: SourceByKey): string[] {
+/** Puts each floor that is above its ceiling back to its default, and names it. */
+function resetHighFloors({ config, sources }: Merged): Problem[] {
 	const { compress } = config;
 	const shipped = defaultConfig().compress;
-	const problems: string[] = [];
+	const problems: Problem[] = [];
 	const reject = (key: string, floor: Limit, ceilingName: string, ceiling: Limit | undefined): void => {
-		const problem = `${key} is ${quoted(floor)}, but must not be above ${ceilingName}, ${quoted(ceiling)}`;
-		problems.push(oneLine(`${sources.get(key)}: ${problem}. Using the default.`, 1000));
+		const cause = `${oneLine(key)} is ${quoted(floor)}, but must not be above ${ceilingName}, ${quoted(ceiling)}.`;
+		problems.push({ kind: "floor above ceiling", file: sources.get(key) ?? "", cause, outcome: "Using the default." });
 		sources.delete(key);
 	};
 	const { minContextLimit, maxContextLimit } = compress;
@@ -120,7 +87,12 @@ function resetHighFloors(config: Config, sources: SourceByKey): string[] {
 	return problems;
 }
 
-function settingsOf(section: Section, prefix: string, sources: SourceByKey): Setting[] {
+function withValueInForce(problem: Problem, config: Config): Problem {
+	const value = problem.path && valueAt(config, problem.path);
+	return value === undefined || isSection(value) ? problem : { ...problem, outcome: `Using ${quoted(value)}.` };
+}
+
+function settingsOf(section: Section, prefix: string, sources: Merged["sources"]): Setting[] {
 	return Object.entries(section).flatMap(([name, value]) => {
 		const key = prefix + name;
 		if (isSection(value) && prefix !== "models.") return settingsOf(value, `${key}.`, sources);
@@ -128,67 +100,18 @@ function settingsOf(section: Section, prefix: string, sources: SourceByKey): Set
 	});
 }
 
-/** The entries of a file's `models`, each as an object of keys. */
-function modelEntries(models: unknown): [pattern: string, keys: Section][] {
-	return Object.entries(isSection(models) ? models : {}).flatMap(([pattern, value]): [string, Section][] => {
-		const entry = isModelName(pattern) && readValue(nodeAt(["models", pattern]) ?? {}, value);
-		return entry ? [[pattern, isSection(entry) ? entry : { preset: entry }]] : [];
-	});
-}
-
-/** A file whose own keys are laid, with its entries for models still to come. */
-interface Laid {
-	readonly layer: Required<Layer>;
-	readonly entries: [pattern: string, keys: Section][];
-	readonly problems: string[];
-}
-
-function layFile(config: Config, sources: SourceByKey, file: ConfigFile): Laid {
-	const problems: string[] = [];
-	const complain = (problem: () => string): void => {
-		if (problems.length > MOST_PROBLEMS) return;
-		problems.push(`${oneLine(file.path, 500)}: ${problems.length < MOST_PROBLEMS ? problem() : "and more problems."}`);
-	};
-	const layer = { config, file, sources, complain };
-	try {
-		if (file.error) throw new Error(file.error);
-		const { value, repeated } = parseJsonc(file.text);
-		if (!isSection(value)) throw new Error("it must hold one object, in { }");
-		for (const { key, line } of repeated)
-			complain(() => `line ${line}: ${quoted(key)} is given again. The last one counts.`);
-		merge(layer, value);
-		return { layer, entries: modelEntries(value.models), problems };
-	} catch (error) {
-		complain(() => `${messageOf(error)}. The file is ignored.`);
-		return { layer, entries: [], problems };
-	}
-}
-
-/** Entries for other models are laid over a config of their own, so that their problems are named too. */
-function layEntries({ layer, entries }: Laid, model: string): void {
-	for (const [pattern, keys] of bySpecificity(entries)) {
-		const target = model && nameMatcher([pattern])(model) ? layer : { config: defaultConfig(), file: layer.file };
-		const complain: Layer["complain"] = (problem) =>
-			layer.complain(() => `in models.${oneLine(pattern)}, ${problem()}`);
-		merge({ ...target, complain }, keys);
-	}
-}
-
-/**
- * The settings for one model: the defaults, the preset, the files key by key, and then their entries for that model.
- * Never throws: what cannot be used is named and left out.
- */
+/** A later file wins over an earlier one. Never throws: what cannot be used is named and left out. */
 export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolved {
-	const layOver = (preset: Config["preset"]): Resolved => {
-		const config = defaultConfig();
-		const sources = new Map();
-		const { keys, tuning } = PRESETS[preset];
-		merge({ config }, keys);
-		const laid = files.map((file) => layFile(config, sources, file));
-		for (const file of laid) layEntries(file, model);
-		const problems = [...laid.flatMap((file) => file.problems), ...resetHighFloors(config, sources)];
-		return { config, tuning, settings: settingsOf(config, "", sources), problems };
+	const contents = files.map(contentsOf);
+	const assignments = contents.flatMap((file) => file.assignments);
+	const merged = merge(assignments, model);
+	const highFloors = resetHighFloors(merged);
+	const { config, sources } = merged;
+	const problems = contents.flatMap((file) => file.problems).map((problem) => withValueInForce(problem, config));
+	return {
+		config,
+		tuning: PRESETS[config.preset].tuning,
+		settings: settingsOf(config, "", sources),
+		problems: [...problems, ...highFloors],
 	};
-	const balanced = layOver("balanced");
-	return balanced.config.preset === "balanced" ? balanced : layOver(balanced.config.preset);
 }

@@ -1,8 +1,11 @@
 // `/dcp set`: one value into a config file, with all else left as it is.
 
+import { isDeepStrictEqual } from "node:util";
 import { oneLine } from "../base/text.ts";
+import type { ConfigFile } from "./file.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { type ConfigFile, resolveConfig } from "./resolve.ts";
+import { type Problem, problemText } from "./problem.ts";
+import { resolveConfig } from "./resolve.ts";
 import { keysOf, nodeAt } from "./schema.ts";
 import { readValue } from "./values.ts";
 
@@ -41,15 +44,17 @@ export function setInFile(file: ConfigFile, key: string, typed: string): { text:
 	const given = /^["[{]/.test(typed) ? parseJsonc(typed).value : typed;
 	const node = nodeAt(path);
 	const [problem] = resolveConfig([{ path: "", text: JSON.stringify(nested(path, given)) }]).problems;
-	if (problem) throw new Error(problem.slice(2).replace(/ (?:Using|It is ignored)[^.]*\.$/, ""));
+	if (problem) throw new Error(problem.cause);
 	if (!node || node.type === "object")
 		throw new Error(`${oneLine(key)} is no single key of pi-dcp. Press Tab to see those.`);
 	const before = resolveConfig([file]).problems;
-	if (before.some((one) => one.endsWith("The file is ignored."))) throw new Error(before[0]);
+	const unreadable = before.find(({ kind }) => kind === "unreadable file");
+	if (unreadable) throw new Error(problemText(unreadable));
 	const value = readValue(node, given);
 	const text = withValue(file.text, path, value);
 	const after = resolveConfig([{ ...file, text }]).problems;
-	const conflict = after.find((one) => one.includes("must not be above") && !before.includes(one));
-	if (conflict) throw new Error(conflict.replace(" Using the default.", ""));
+	const isNew = (problem: Problem): boolean => !before.some((old) => isDeepStrictEqual(old, problem));
+	const conflict = after.find((one) => one.kind === "floor above ceiling" && isNew(one));
+	if (conflict) throw new Error(problemText({ ...conflict, outcome: undefined }));
 	return { text, value };
 }

@@ -1,5 +1,6 @@
 // Keys that are not ours: mistakes, and those of the original's later version and of opencode-dcp.
 import { quoted } from "../base/text.ts";
+import type { Problem } from "./problem.ts";
 import { keysOf } from "./schema.ts";
 
 /** Another pruner's keys that we have under another name. */
@@ -45,9 +46,13 @@ function nearestKey(wrong: string, keys: readonly string[]): string {
 	return keys.map((key) => ({ key, score: score(key.toLowerCase()) })).sort((a, b) => a.score - b.score)[0]?.key ?? "";
 }
 
-export function whyUnknown(key: string, name: string): string {
-	const isLacking = LACKING.test(bare(key));
-	if (isLacking) return `${quoted(key)} belongs to another pruner, and pi-dcp has no such thing. It is ignored.`;
+export function whyUnknown(key: string, name: string): Pick<Problem, "cause" | "outcome"> {
+	if (LACKING.test(bare(key))) {
+		return {
+			cause: `${quoted(key)} belongs to another pruner, and pi-dcp has no such thing.`,
+			outcome: "It is ignored.",
+		};
+	}
 	const hint = name.includes(".") ? ", written as one object inside another" : "";
-	return `unknown key ${quoted(key)}. The nearest is "${nearestKey(key, keysOf())}"${hint}.`;
+	return { cause: `unknown key ${quoted(key)}. The nearest is "${nearestKey(key, keysOf())}"${hint}.` };
 }

@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
+import { problemText } from "../../core/config/problem.ts";
 import { resolveConfig } from "../../core/config/resolve.ts";
 import { readingsOf, resolvePath } from "../../core/conversation/paths.ts";
 import type { ModelFacts } from "../../core/model/profile.ts";
@@ -33,7 +34,7 @@ export interface ReplayHost extends Pick<Catalog, "find"> {
 
 function configToTry(path: string): SettingsFor {
 	const files = [readUserFile(path) ?? { path, text: "", error: "there is no such file" }];
-	const { problems } = resolveConfig(files);
+	const problems = resolveConfig(files).problems.map(problemText);
 	if (problems.length > 0) throw new Error(`Nothing was replayed, because of the config:\n${problems.join("\n")}`);
 	return settingsFrom(files);
 }

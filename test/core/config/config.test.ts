@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Value } from "typebox/value";
+import { problemText } from "../../../lib/core/config/problem.ts";
 import { resolveConfig } from "../../../lib/core/config/resolve.ts";
 import { editorSchema } from "../../../lib/core/config/schema.ts";
 import { ROOT, writeFiles } from "../../../scripts/stage/scratch.ts";
@@ -10,8 +11,11 @@ import { stage, start } from "../../support/pi.ts";
 import { idle, read } from "../../support/steps.ts";
 
 const GLOBAL = /\.pi-dcp\/config\.json: /;
-const resolve = (text) =>
-	resolveConfig([{ path: "config.json", text: typeof text === "string" ? text : JSON.stringify(text) }]);
+const resolve = (given, model = "") => {
+	const text = typeof given === "string" ? given : JSON.stringify(given);
+	const resolved = resolveConfig([{ path: "config.json", text }], model);
+	return { ...resolved, problems: resolved.problems.map(problemText) };
+};
 const limitsOf = async (t, options) => {
 	const { floor, ceiling } = (await (await start(t, options)).report()).limits;
 	return [floor, ceiling];
@@ -239,5 +243,5 @@ test("a problem in the model's entry names the value that is in force", () => {
 		compress: { permission: "deny" },
 		models: { "a/b": { compress: { permission: "no" } } },
 	});
-	assert.match(resolveConfig([{ path: "config.json", text }], "a/b").problems.join(), /Using "deny"\.$/);
+	assert.match(resolve(text, "a/b").problems.join(), /Using "deny"\.$/);
 });

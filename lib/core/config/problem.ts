@@ -1,0 +1,17 @@
+import { oneLine } from "../base/text.ts";
+
+/** Something in one of the user's files that cannot be used. */
+export interface Problem {
+	readonly kind: "unreadable file" | "repeated key" | "bad key" | "bad value" | "floor above ceiling" | "too many";
+	readonly file: string;
+	/** What is wrong, as a sentence that follows the file's name. */
+	readonly cause: string;
+	/** What is done about it, as a sentence. */
+	readonly outcome?: string;
+	/** The setting that a bad value was meant for. */
+	readonly path?: readonly string[];
+}
+
+export function problemText({ file, cause, outcome }: Problem): string {
+	return `${oneLine(file, 500)}: ${cause}${outcome ? ` ${outcome}` : ""}`;
+}
