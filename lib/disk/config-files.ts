@@ -1,10 +1,8 @@
-import { mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { readFileSync, statSync } from "node:fs";
 import { messageOf } from "../core/base/text.ts";
 import type { ConfigFile } from "../core/config/file.ts";
-import { starterConfig } from "../core/config/schema.ts";
 
-const MOST_BYTES = 1024 * 1024;
+export const MOST_BYTES = 1024 * 1024;
 
 export function codeOf(error: unknown): string | undefined {
 	return (error as NodeJS.ErrnoException).code;
@@ -22,23 +20,4 @@ export function readUserFile(path: string): ConfigFile | undefined {
 		const reason = error instanceof TypeError ? "its encoding is not UTF-8; save it as UTF-8" : messageOf(error);
 		return { path, text: "", error: reason };
 	}
-}
-
-/** Never replaces a file, whatever that holds. */
-export function writeStarterConfig(path: string): void {
-	if (statSync(path, { throwIfNoEntry: false })) return;
-	mkdirSync(dirname(path), { recursive: true });
-	try {
-		writeFileSync(path, `${JSON.stringify(starterConfig(), null, 2)}\n`, { flag: "wx" });
-	} catch (error) {
-		if (codeOf(error) !== "EEXIST") throw error;
-	}
-}
-
-/** In one step, so that no Pi reads half a file. A link, as into a repository of dotfiles, stays a link. */
-export function replaceUserFile(path: string, text: string): void {
-	const target = realpathSync(path);
-	const draft = `${target}.${process.pid}.tmp`;
-	writeFileSync(draft, text, { mode: statSync(target).mode });
-	renameSync(draft, target);
 }

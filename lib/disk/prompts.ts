@@ -1,8 +1,9 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Problem } from "../core/config/problem.ts";
 import { PROMPT_NAMES, type Prompts } from "../core/config/schema.ts";
 import { readUserFile } from "./config-files.ts";
+import { writeWhole } from "./whole-file.ts";
 
 const shipped = (name: string): string => readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");
 
@@ -11,7 +12,7 @@ export function refreshDefaultPrompts(dir: string): void {
 	for (const folder of ["defaults", "overrides"]) mkdirSync(join(dir, "prompts", folder), { recursive: true });
 	for (const name of PROMPT_NAMES) {
 		const path = join(dir, "prompts", "defaults", `${name}.md`);
-		if (readUserFile(path)?.text !== shipped(name)) writeFileSync(path, shipped(name));
+		if (readUserFile(path)?.text !== shipped(name)) writeWhole(path, shipped(name));
 	}
 }
 

@@ -1,9 +1,10 @@
-import { constants, copyFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Type } from "typebox";
 import { Value } from "typebox/value";
 import { added, emptyTally, type Stats, type Tally } from "../core/cost/stats.ts";
 import { withLock } from "./lock.ts";
+import { writeWhole } from "./whole-file.ts";
 
 const VERSION = 1;
 const Saving = Type.Object({ tokens: Type.Number(), dollars: Type.Optional(Type.Number()) });
@@ -45,12 +46,11 @@ export function addStats(dir: string, amount: Tally, onSetAside: (path: string) 
 		const now = Date.now();
 		if (damaged) {
 			const aside = `${path}.damaged-${now}-${process.pid}`;
-			copyFileSync(path, aside, constants.COPYFILE_EXCL);
+			writeWhole(aside, readFileSync(path));
 			onSetAside(aside);
 		}
 		const dates = { firstSeen: stats.firstSeen ?? now, lastUpdated: now };
 		const next = { version: VERSION, ...added<Stats>(stats, amount), ...dates };
-		writeFileSync(`${path}.tmp`, `${JSON.stringify(next, null, 2)}\n`);
-		renameSync(`${path}.tmp`, path);
+		writeWhole(path, `${JSON.stringify(next, null, 2)}\n`);
 	});
 }

@@ -2,13 +2,16 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CONFIG_DIR_NAME } from "@earendil-works/pi-coding-agent";
+import { messageOf } from "../core/base/text.ts";
 import type { ConfigFile } from "../core/config/file.ts";
 import { type Resolved, resolveConfig } from "../core/config/resolve.ts";
 import type { Prompts } from "../core/config/schema.ts";
 import { added, emptyTally, type Stats, type Tally } from "../core/cost/stats.ts";
-import { codeOf, readUserFile, replaceUserFile, writeStarterConfig } from "../disk/config-files.ts";
+import { readUserFile } from "../disk/config-files.ts";
 import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
 import { addStats, readStats } from "../disk/stats.ts";
+import { editConfig, writeStarterConfig } from "../disk/user-config.ts";
+import { clearDrafts } from "../disk/whole-file.ts";
 
 export interface Settings extends Resolved {
 	readonly prompts: Prompts;
@@ -64,6 +67,7 @@ export class Home {
 		this.#warn = warn;
 		this.onDisk((dir) => writeStarterConfig(join(dir, "config.json")));
 		this.onDisk(refreshDefaultPrompts);
+		this.onDisk(clearDrafts);
 		this.paths = pathsFor(trustedProject).filter((path) => path !== undefined);
 		this.settingsFor = readSettings(trustedProject);
 	}
@@ -72,21 +76,21 @@ export class Home {
 		try {
 			return this.#dir === undefined ? undefined : action(this.#dir);
 		} catch (error) {
-			const code = codeOf(error) ?? "error";
-			this.#warn(`cannot use ${this.#dir} (${code}). Pruning goes on; stats may not be kept.`, "disk");
+			this.#warn(`cannot use ${this.#dir} (${messageOf(error)}). Pruning goes on; stats may not be kept.`, "disk");
 			return undefined;
 		}
 	}
 
 	/** Gives the global file a new text, and applies it. */
-	rewriteConfig<Change extends { text: string }>(change: (file: ConfigFile) => Change): Change {
+	editConfig<Edited extends { text: string }>(edit: (file: ConfigFile) => Edited): Edited {
 		if (!this.#dir) throw new Error("There is no home folder to write to.");
-		const path = join(this.#dir, "config.json");
-		writeStarterConfig(path);
-		const changed = change(readUserFile(path) ?? { path, text: "" });
-		replaceUserFile(path, changed.text);
+		const edited = editConfig(join(this.#dir, "config.json"), edit);
+		this.readConfigAgain();
+		return edited;
+	}
+
+	readConfigAgain(): void {
 		this.settingsFor = readSettings(this.#project);
-		return changed;
 	}
 
 	count(amount: Partial<Tally>): void {

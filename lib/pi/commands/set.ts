@@ -23,7 +23,7 @@ export const setCommand: Command = {
 	choices: choicesFor,
 	run(session, line, ctx) {
 		const [, key = "", typed = ""] = /^(\S+)\s+(?:=\s+)?(.*)$/s.exec(line) ?? [];
-		const { value } = session.home.rewriteConfig((file) => setInFile(file, key, typed));
+		const { value } = session.home.editConfig((file) => setInFile(file, key, typed));
 		if (ctx.isIdle()) syncTools(session);
 		session.showStatus();
 		const now = session.settings.settings.find((one) => one.key === key);
