@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { problemText } from "../../core/config/problem.ts";
@@ -8,6 +8,7 @@ import type { ModelFacts } from "../../core/model/profile.ts";
 import type { Catalog } from "../../core/model/profiles.ts";
 import type { ReplayReport } from "../../core/reports/comparison.ts";
 import { readUserFile } from "../../disk/config-files.ts";
+import { writeWhole } from "../../disk/whole-file.ts";
 import { replayAll } from "../../replay/replay.ts";
 import type { Options } from "../../replay/simulate.ts";
 import { longestOf, progressBar, replayPage } from "../../ui/replay-page.ts";
@@ -76,7 +77,7 @@ export async function runReplay(args: string[], host: ReplayHost): Promise<{ rep
 	const options = replayOptions(host, settingsFor, model);
 	const report = await replayAll(pathsToPlay(positionals, host), options, progress).finally(() => host.progress(""));
 	const longest = longestOf(report);
-	if (svg && longest) writeFileSync(absolute(svg), svgChart(longest));
+	if (svg && longest) writeWhole(absolute(svg), svgChart(longest));
 	return { report, json };
 }
 
