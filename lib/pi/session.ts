@@ -14,7 +14,7 @@ import type { Branch } from "../core/branch.ts";
 import { problemText } from "../core/config/problem.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
-import { type Decision, ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
+import { type Decision, isOurCompaction } from "../core/edits/decision.ts";
 import type { Host } from "../core/pruning/host.ts";
 import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
 import { setupChange } from "../core/pruning/setup.ts";
@@ -27,6 +27,7 @@ import { Models, nameOfNext } from "./models.ts";
 import { Summaries } from "./notes.ts";
 import { warn } from "./notify.ts";
 import { SentMessages } from "./sent-messages.ts";
+import { SessionNotWritten, storeDecision } from "./store.ts";
 import { OwnTools } from "./tools.ts";
 
 const UNREADABLE =
@@ -153,7 +154,7 @@ export class Session {
 		const decision = given.kind === "batch" ? this.summaries.join(conversation, given) : given;
 		const removed = counter.totalRemoved;
 		const isFirst = !ledger.hasPruned;
-		this.pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
+		storeDecision(this.pi, this.ctx, decision);
 		this.catchUp();
 		const tokens = Math.round(counter.scale * (counter.totalRemoved - removed));
 		this.log(decision.kind, { ...factsOf(decision), tokens });
@@ -191,7 +192,8 @@ export class Session {
 		try {
 			return action();
 		} catch (error) {
-			this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
+			if (error instanceof SessionNotWritten) this.warn(error.message);
+			else this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
 			this.log("error", { type: error instanceof Error ? error.name : typeof error });
 			return undefined;
 		}
