@@ -3,12 +3,19 @@ import { problemText } from "../core/config/problem.ts";
 import type { Resolved } from "../core/config/resolve.ts";
 import type { Page } from "./page.ts";
 
+export function projectLine({ path, ignored }: NonNullable<Resolved["project"]>): string {
+	const inForce = `${oneLine(path, 500)} is in force`;
+	if (ignored.length === 0) return `${inForce}.`;
+	return `${inForce}, except for what only your own config may change: ${ignored.join(", ")}.`;
+}
+
 /** Settings are grouped by where they came from, the file that wins first. */
-export function configPage({ settings, problems }: Resolved, paths: readonly string[]): Page {
+export function configPage({ settings, problems, project }: Resolved, paths: readonly string[]): Page {
 	return {
 		title: "pi-dcp config · /dcp set, or edit and /reload",
 		lines: (_width, paint) => [
 			...(problems.length > 0 ? problems.map((problem) => paint("warning", problemText(problem))) : ["No problems."]),
+			...(project ? [projectLine(project)] : []),
 			...[...paths.toReversed(), undefined].flatMap((path) => {
 				const lines = settings
 					.filter(({ source }) => source === path)

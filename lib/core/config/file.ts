@@ -80,9 +80,6 @@ function readKey(reading: Reading, value: unknown, key: string, path: readonly s
 		readSection(reading, value, `${key}.`, path);
 	} else if (!node) {
 		complain(reading, () => ({ kind: "bad key", ...whyUnknown(key, name) }));
-	} else if (key === "summaries.model" && reading.file?.isProjects) {
-		const cause = "a project cannot choose summaries.model, since that sends the conversation to another provider.";
-		complain(reading, () => ({ kind: "bad key", cause, outcome: IGNORED }));
 	} else {
 		const meant = node.type === "object" ? undefined : readValue(node, value);
 		const { file, models, assignments } = reading;

@@ -5,6 +5,7 @@ import { oneLine, quoted } from "../base/text.ts";
 import { type Assignment, assignmentsOfPreset, type ConfigFile, contentsOf, isSection, type Section } from "./file.ts";
 import { chosenLimit } from "./limits.ts";
 import type { Problem } from "./problem.ts";
+import { projectMaySet } from "./project.ts";
 import { type Config, defaultConfig, type Limit } from "./schema.ts";
 import { PRESETS, type Tuning } from "./tuning.ts";
 
@@ -20,6 +21,8 @@ export interface Resolved {
 	readonly tuning: Tuning;
 	readonly settings: Setting[];
 	readonly problems: Problem[];
+	/** The project's file, if one is in force, and the keys in it that would have overruled the user. */
+	readonly project?: { readonly path: string; readonly ignored: string[] };
 }
 
 /** A config, and the path of the file that each of its keys was taken from. */
@@ -36,9 +39,9 @@ function assign({ config, sources }: Merged, { path, value, isRenamed, file }: A
 	const before = valueAt(config, path);
 	// Two of another pruner's keys can stand for one of ours. Whichever keeps more wins.
 	if (isRenamed && before === false) return;
-	const addsUp = isRenamed && Array.isArray(before);
+	const addsUp = Array.isArray(before) && (isRenamed || file?.isProjects);
 	const section = valueAt(config, path.slice(0, -1)) as Section;
-	section[path.at(-1) ?? ""] = addsUp ? before.concat(value) : value;
+	section[path.at(-1) ?? ""] = addsUp ? [...new Set(before.concat(value))] : value;
 	sources.set(path.join("."), file?.path);
 }
 
@@ -50,8 +53,20 @@ function merge(assignments: readonly Assignment[], model: string): Merged {
 	const merged: Merged = { config: defaultConfig(), sources: new Map() };
 	const preset = chosen.findLast(({ path }) => path[0] === "preset")?.value ?? merged.config.preset;
 	const ofPreset = assignmentsOfPreset(PRESETS[preset as Config["preset"]].keys);
-	for (const assignment of [...ofPreset, ...chosen]) assign(merged, assignment);
+	// A project's lists come last, so that no list in the user's entry for the model replaces them.
+	const isLast = ({ file, value }: Assignment): boolean => Boolean(file?.isProjects) && Array.isArray(value);
+	const inOrder = [...ofPreset, ...chosen.filter((one) => !isLast(one)), ...chosen.filter(isLast)];
+	for (const assignment of inOrder) assign(merged, assignment);
 	return merged;
+}
+
+/** A project's assignments that would overrule what the user's file alone gives for this model. */
+function overruling(assignments: readonly Assignment[], model: string): Set<Assignment> {
+	const isProjects = ({ file }: Assignment): boolean => file?.isProjects === true;
+	const users = assignments.filter((one) => !isProjects(one));
+	const { config } = merge(users, model);
+	const isAllowed = ({ path, value }: Assignment): boolean => projectMaySet(path, value, valueAt(config, path));
+	return new Set(assignments.filter((one) => isProjects(one) && !isAllowed(one)));
 }
 
 /** A count and a share can be compared only for a given model; `limitsFor` then lowers the floor. */
@@ -100,18 +115,23 @@ function settingsOf(section: Section, prefix: string, sources: Merged["sources"]
 	});
 }
 
-/** A later file wins over an earlier one. Never throws: what cannot be used is named and left out. */
+/** The user's file comes before the project's. Never throws: what cannot be used is named and left out. */
 export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolved {
 	const contents = files.map(contentsOf);
 	const assignments = contents.flatMap((file) => file.assignments);
-	const merged = merge(assignments, model);
+	const ignored = overruling(assignments, model);
+	const allowed = assignments.filter((one) => !ignored.has(one));
+	const merged = merge(allowed, model);
 	const highFloors = resetHighFloors(merged);
 	const { config, sources } = merged;
 	const problems = contents.flatMap((file) => file.problems).map((problem) => withValueInForce(problem, config));
+	const project = files.find((file) => file.isProjects);
+	const ignoredKeys = new Set([...ignored].map(({ path }) => path.join(".")));
 	return {
 		config,
 		tuning: PRESETS[config.preset].tuning,
 		settings: settingsOf(config, "", sources),
 		problems: [...problems, ...highFloors],
+		project: project && { path: project.path, ignored: [...ignoredKeys] },
 	};
 }

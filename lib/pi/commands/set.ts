@@ -28,7 +28,10 @@ export const setCommand: Command = {
 		session.showStatus();
 		const now = session.settings.settings.find((one) => one.key === key);
 		const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
-		const overruled = written === inForce ? "" : ` Here it stays ${inForce}, because of ${now?.source}.`;
+		const overruled =
+			written === inForce
+				? ""
+				: ` Here it ${Array.isArray(value) ? "is" : "stays"} ${inForce}, because of ${now?.source}.`;
 		return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`;
 	},
 };
