@@ -8,6 +8,8 @@ import { lines, read, recall } from "./support/steps.ts";
 
 const fixture = (format, name) => join(import.meta.dirname, `fixtures/v${format}`, name);
 const stored = (format, name) => JSON.parse(readFileSync(fixture(format, name), "utf8"));
+/** The project's file in format 1 shrinks the protected window, which a project cannot do. */
+const otherWarnings = (pi) => pi.warnings().filter((text) => !text.endsWith("may change: turnProtection.turns."));
 
 async function openFixture(t, format) {
 	const files = format === 1 ? { ".pi/dcp.json": readFileSync(fixture(1, "project-config.json")) } : {};
@@ -31,7 +33,7 @@ test("a session in format 1 is sent exactly as it was, and its originals can be 
 	assert.ok((await pi.turn(recall({ id: "r6" }))).result(-1).startsWith(lines("log", 240)));
 	assert.match(await pi.dcp("recompress"), /#2 manual sweep/);
 	assert.match(await pi.dcp("manual status"), /is on/);
-	assert.deepEqual(pi.warnings(), []);
+	assert.deepEqual(otherWarnings(pi), []);
 });
 
 test("a session in format 2 is sent exactly as it was, and its originals can be recalled", async (t) => {
@@ -41,7 +43,7 @@ test("a session in format 2 is sent exactly as it was, and its originals can be 
 	await assertSentAsBefore(pi, 2);
 	assert.ok((await pi.turn(recall({ id: "r1" }))).result(-1).startsWith(lines("one", 90)));
 	assert.match(await pi.dcp("unpin all"), /later reads of six\.ts/);
-	assert.deepEqual(pi.warnings(), []);
+	assert.deepEqual(otherWarnings(pi), []);
 });
 
 for (const format of [1, 2]) {
@@ -57,6 +59,6 @@ for (const format of [1, 2]) {
 		assert.equal(after.compressionsApplied, before.compressionsApplied + 1);
 		assert.equal(after.firstSeen, before.firstSeen);
 		assert.deepEqual(JSON.parse(pi.homeFile("config.json")), stored(format, "home/config.json"));
-		assert.deepEqual(pi.warnings(), []);
+		assert.deepEqual(otherWarnings(pi), []);
 	});
 }

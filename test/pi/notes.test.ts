@@ -144,5 +144,5 @@ test("a project cannot choose the model, not by a model's entry either", async (
 	);
 	await pi.turn(WORK);
 	assert.deepEqual(pi.summaries, []);
-	assert.equal(pi.warnings()[0].match(/a project cannot choose summaries.model/g).length, 2);
+	assert.match(pi.warnings()[0], /only your own config may change: summaries\.model\.$/);
 });

@@ -1,0 +1,13 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { problemText } from "../core/config/problem.ts";
+import type { Resolved } from "../core/config/resolve.ts";
+import { projectLine } from "../ui/config-page.ts";
+import { warn } from "./notify.ts";
+
+/** Tells the user what is wrong in the config files, and which project's file is in force. */
+export function tellOfConfig(ctx: ExtensionContext, { problems, project }: Resolved): void {
+	if (problems.length > 0) warn(ctx, problems.map(problemText).join("\n"));
+	if (!project) return;
+	if (project.ignored.length > 0) warn(ctx, projectLine(project));
+	else ctx.ui.notify(`pi-dcp: ${projectLine(project)}`, "info");
+}
