@@ -1,7 +1,9 @@
 // The only two writes to the user's config file.
-import { lstatSync, mkdirSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { lstatSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { ConfigFile } from "../core/config/file.ts";
+import { NOT_UTF8 } from "../core/config/jsonc.ts";
 import { starterConfig } from "../core/config/schema.ts";
 import { MOST_BYTES, readUserFile } from "./config-files.ts";
 import { writeWhole } from "./whole-file.ts";
@@ -19,6 +21,8 @@ export function editConfig<Edited extends { text: string }>(path: string, edit: 
 	const edited = edit(readUserFile(path) ?? { path, text: "" });
 	if (Buffer.byteLength(edited.text) > MOST_BYTES)
 		throw new Error(`${path} was not written: it would pass the limit of 1 MB`);
+	// A comment in another encoding can be skipped in reading, but would be garbled in writing.
+	if (!isUtf8(readFileSync(path))) throw new Error(`${path} was not written: ${NOT_UTF8}`);
 	writeWhole(path, edited.text);
 	return edited;
 }

@@ -120,7 +120,7 @@ export function contentsOf(file: ConfigFile): Contents {
 		readModelEntries(reading);
 		return reading;
 	} catch (error) {
-		const [cause, outcome] = [`${messageOf(error)}.`, "The file is ignored."];
-		return { assignments: [], problems: [{ kind: "unreadable file", file: file.path, cause, outcome }] };
+		const cause = `${messageOf(error)}.`;
+		return { assignments: [], problems: [{ kind: "unreadable file", file: file.path, cause }] };
 	}
 }

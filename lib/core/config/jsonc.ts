@@ -4,6 +4,13 @@ const MOST_DEPTH = 32;
 const SKIPPED = /(?:\s+|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/y;
 const TOKEN = /"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"|[\w.+-]+|[\s\S]|$/y;
 
+export const NOT_UTF8 = "its encoding is not UTF-8; save it as UTF-8";
+
+/** Read as UTF-8, another encoding gives replacement characters, and UTF-16 also gives NULs. */
+export function isGarbled(text: string): boolean {
+	return text.includes("\ufffd") || text.includes("\0");
+}
+
 export interface Parsed {
 	readonly value: unknown;
 	/** Keys given twice in one object, with the line of the later one, which wins. */
@@ -36,6 +43,8 @@ export function parseJsonc(text: string): Parsed {
 		end = at;
 		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) at += skipped.length;
 		token = match(TOKEN) ?? "";
+		// In a comment such characters do no harm. In a pattern they would keep it from ever matching.
+		if (isGarbled(token)) throw new Error(`line ${line()}: ${NOT_UTF8}`);
 	};
 	const accept = (mark: string): boolean => {
 		if (token !== mark) return false;
@@ -83,6 +92,7 @@ export function parseJsonc(text: string): Parsed {
 		});
 		return Object.fromEntries(members);
 	};
+	if (text.includes("\0")) throw new Error(NOT_UTF8);
 	advance();
 	const parsed = token ? value([]) : {};
 	if (token) fail("nothing more");

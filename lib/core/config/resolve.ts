@@ -21,6 +21,8 @@ export interface Resolved {
 	readonly tuning: Tuning;
 	readonly settings: Setting[];
 	readonly problems: Problem[];
+	/** The path of a config file that could not be read, so that what the user protects is not known. */
+	readonly unreadableFile?: string;
 	/** The project's file, if one is in force, and the keys in it that would have overruled the user. */
 	readonly project?: { readonly path: string; readonly ignored: string[] };
 }
@@ -125,13 +127,15 @@ export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolve
 	const highFloors = resetHighFloors(merged);
 	const { config, sources } = merged;
 	const problems = contents.flatMap((file) => file.problems).map((problem) => withValueInForce(problem, config));
-	const project = files.find((file) => file.isProjects);
+	const unreadable = problems.filter(({ kind }) => kind === "unreadable file").map(({ file }) => file);
+	const project = files.find(({ isProjects, path }) => isProjects && !unreadable.includes(path));
 	const ignoredKeys = new Set([...ignored].map(({ path }) => path.join(".")));
 	return {
 		config,
 		tuning: PRESETS[config.preset].tuning,
 		settings: settingsOf(config, "", sources),
 		problems: [...problems, ...highFloors],
+		unreadableFile: unreadable[0],
 		project: project && { path: project.path, ignored: [...ignoredKeys] },
 	};
 }

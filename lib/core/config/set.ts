@@ -49,7 +49,7 @@ export function setInFile(file: ConfigFile, key: string, typed: string): { text:
 		throw new Error(`${oneLine(key)} is no single key of pi-dcp. Press Tab to see those.`);
 	const before = resolveConfig([file]).problems;
 	const unreadable = before.find(({ kind }) => kind === "unreadable file");
-	if (unreadable) throw new Error(problemText(unreadable));
+	if (unreadable) throw new Error(`${problemText(unreadable)} Mend that first.`);
 	const value = readValue(node, given);
 	const text = withValue(file.text, path, value);
 	const after = resolveConfig([{ ...file, text }]).problems;

@@ -20,4 +20,6 @@ export interface Host {
 	readonly skillFiles: readonly string[];
 	/** Why we are off whatever the config and the session say, if we are. */
 	readonly unavailable?: string;
+	/** The path of a config file that could not be read. */
+	readonly unreadableFile?: string;
 }

@@ -1,16 +1,23 @@
 import { imagesIn, sumOf } from "../base/messages.ts";
 import { nameMatcher } from "../base/patterns.ts";
-import { short } from "../base/text.ts";
+import { oneLine, short } from "../base/text.ts";
 import type { Branch } from "../branch.ts";
 import { passesLimits } from "../model/profile.ts";
 import type { Host } from "./host.ts";
 
-/** Whether pi-dcp acts on a session. `why` completes the sentence "pi-dcp is off, because". */
+/** Whether pi-dcp acts on a session. `why` completes the sentence "pi-dcp is off, because", or "is paused". */
 export type Power =
 	| { readonly state: "on" }
 	| { readonly state: "off"; readonly why: string }
+	/** What the user wants is not known. Earlier decisions, tools and setup stay as they are, and none is added. */
+	| { readonly state: "paused"; readonly why: string }
 	/** Off, but earlier decisions stay in force, since no request may pass the window. `notice` tells the user so. */
 	| { readonly state: "still pruned"; readonly why: string; readonly notice: string };
+
+/** "off, because of /dcp off", to follow "pi-dcp is". */
+export function stateAndReason({ state, why }: Exclude<Power, { state: "on" }>): string {
+	return `${state === "paused" ? "paused" : "off"}, because ${why}`;
+}
 
 function whyOff({ ledger }: Branch, { config, profile, unavailable }: Host): string | undefined {
 	if (unavailable) return unavailable;
@@ -34,6 +41,8 @@ function excessOf({ conversation, counter }: Branch, { profile }: Host, unpruned
 /** `unpruned` is the size of the next request with no decision applied. */
 export function powerOf(branch: Branch, host: Host, unpruned: number): Power {
 	const why = whyOff(branch, host);
+	if (!why && host.unreadableFile)
+		return { state: "paused", why: `${oneLine(host.unreadableFile, 500)} cannot be read` };
 	if (!why) return { state: "on" };
 	const { isActive, hasPruned } = branch.ledger;
 	const excess = isActive && hasPruned ? excessOf(branch, host, unpruned) : undefined;

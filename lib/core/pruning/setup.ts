@@ -10,9 +10,11 @@ import type { PlanInput } from "./plan-input.ts";
  * is left untouched. Skipping an entry changes text that the model has seen, so it counts where that breaks reasoning.
  */
 export function setupChange(input: PlanInput, definitions: string): Setup | undefined {
+	const { state } = input.power();
+	if (state === "paused") return undefined;
 	const { skipped } = input.branch;
 	const recorded = input.ledger.setup;
-	const active = input.power().state !== "off";
+	const active = state !== "off";
 	const labels = active && input.tools.compress;
 	const toolHash = hash("sha256", definitions).slice(0, 8);
 	const isSame = recorded?.active === active && recorded.labels === labels && recorded.toolHash === toolHash;

@@ -1,3 +1,4 @@
+import { stateAndReason } from "../../core/pruning/power.ts";
 import { type Change, type Command, change, requireOn } from "./command.ts";
 
 export function powerCommand(on: boolean): Command {
@@ -5,7 +6,7 @@ export function powerCommand(on: boolean): Command {
 		if (input.unavailable) requireOn(input);
 		record({ kind: "power", on });
 		const power = input.power();
-		if (on) return power.state === "on" ? "pi-dcp is on for this session." : `pi-dcp stays off, because ${power.why}.`;
+		if (on) return power.state === "on" ? "pi-dcp is on for this session." : `pi-dcp stays ${stateAndReason(power)}.`;
 		const outlook = power.state === "still pruned" ? power.notice : "Requests go out unpruned until /dcp on.";
 		return `pi-dcp is off for this session. ${outlook}`;
 	};

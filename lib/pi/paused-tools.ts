@@ -1,0 +1,19 @@
+import { getCurrentTools } from "@earendil-works/pi-ai";
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
+import { compressTool } from "./compress-tool.ts";
+import { recallTool } from "./recall-tool.ts";
+import type { Session } from "./session.ts";
+
+/** Our tools as the model last saw them. The config that chose them cannot be read, but Pi's session holds them. */
+export function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInput): ToolDefinition[] {
+	if (!ledger.isActive) return [];
+	const { messages } = session.ctx.sessionManager.buildSessionProjection();
+	return getCurrentTools(messages).flatMap(({ name, description, parameters }) => {
+		if (name === "recall") return { ...recallTool(session), description, parameters };
+		if (name !== "compress") return [];
+		const mode = JSON.stringify(parameters).includes('"toolCallIds"') ? "message" : "range";
+		const tool = compressTool(session, { config: { ...config, compress: { ...config.compress, mode } }, prompts });
+		return { ...tool, description, parameters };
+	});
+}
