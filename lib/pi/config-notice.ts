@@ -4,9 +4,13 @@ import type { Resolved } from "../core/config/resolve.ts";
 import { projectLine } from "../ui/config-page.ts";
 import { warn } from "./notify.ts";
 
+const PAUSED = "Until that file is mended, pi-dcp is paused and prunes nothing new.";
+
 /** Tells the user what is wrong in the config files, and which project's file is in force. */
-export function tellOfConfig(ctx: ExtensionContext, { problems, project }: Resolved): void {
-	if (problems.length > 0) warn(ctx, problems.map(problemText).join("\n"));
+export function tellOfConfig(ctx: ExtensionContext, { problems, project, unreadableFile }: Resolved): void {
+	const lines = problems.map(problemText);
+	if (unreadableFile) lines.push(PAUSED);
+	if (lines.length > 0) warn(ctx, lines.join("\n"));
 	if (!project) return;
 	if (project.ignored.length > 0) warn(ctx, projectLine(project));
 	else ctx.ui.notify(`pi-dcp: ${projectLine(project)}`, "info");

@@ -9,6 +9,7 @@ import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { watchEndOfStep } from "./compaction.ts";
 import { compressTool } from "./compress-tool.ts";
 import { warn } from "./notify.ts";
+import { toolsAsLastSent } from "./paused-tools.ts";
 import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";
 
@@ -20,10 +21,12 @@ const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", displa
 
 /** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
 export function syncTools(session: Session): void {
+	session.resumeIfMended();
 	const input = session.input();
 	const isOff = input.unavailable || input.power().state === "off";
 	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
-	session.tools.offer(isOff ? [] : [...compress, recallTool(session)]);
+	if (isOff) session.tools.offer([]);
+	else session.tools.offer(input.unreadableFile ? toolsAsLastSent(session, input) : [...compress, recallTool(session)]);
 }
 
 /**

@@ -40,8 +40,8 @@ export class Session {
 	readonly models: Models;
 	readonly summaries = new Summaries();
 	readonly sent = new SentMessages();
-	readonly unavailable: string | undefined;
 	readonly tools: OwnTools;
+	#unavailable: string | undefined;
 	#ctx: ExtensionContext;
 	#branch?: Branch;
 	/** What came up during a request, such as a command. It waits until that is answered. */
@@ -59,9 +59,9 @@ export class Session {
 		this.home = new Home(ctx.isProjectTrusted() ? ctx.cwd : undefined, (text, kind) => this.warn(text, kind));
 		this.models = new Models(pi, ctx);
 		this.tools = new OwnTools(pi, (text) => this.warn(text));
-		this.unavailable = whyUnavailable(pi, this.settings.config);
+		this.#unavailable = whyUnavailable(pi, this.settings.config);
 		tellOfConfig(ctx, this.settings);
-		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
+		if (hasRival(pi)) this.warn(`off, because ${this.#unavailable}. Remove one of the two (see \`pi list\`).`);
 		const folders = { cwd: ctx.cwd, home: homedir() };
 		const host = { folders, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
 		this.#follow = followBranch(host, (entry, receipts) => this.#noteEntry(entry, receipts));
@@ -79,6 +79,15 @@ export class Session {
 	/** Those for the model that the next request will go to. */
 	get settings(): Settings {
 		return this.home.settingsFor(nameOfNext(this.ctx.model, this.#branch?.conversation.lastReply?.message));
+	}
+
+	/** Ends a pause once the file that caused it is mended. Call it between runs. */
+	resumeIfMended(): void {
+		if (!this.settings.unreadableFile) return;
+		this.home.readConfigAgain();
+		if (this.settings.unreadableFile) return;
+		this.#unavailable = whyUnavailable(this.pi, this.settings.config);
+		tellOfConfig(this.ctx, this.settings);
 	}
 
 	get hasSent(): boolean {
@@ -111,7 +120,7 @@ export class Session {
 
 	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
 		const { config } = this.settings;
-		if (!this.unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
+		if (!this.#unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
 		if (entry.type !== "compaction") return;
 		this.summaries.cancel();
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
@@ -141,7 +150,7 @@ export class Session {
 			breakpointHeld: this.#lastRequest?.breakpointHeld ?? false,
 			canQuote: (stored) => this.sent.canQuote(stored, messages !== undefined),
 			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
-			unavailable: this.unavailable,
+			unavailable: this.#unavailable,
 		};
 		return planInputOf(branch, host, messages ?? this.sent.messages(branch.conversation));
 	}
@@ -170,7 +179,7 @@ export class Session {
 	}
 
 	showStatus(input = this.input()): void {
-		if (!this.ctx.hasUI || this.unavailable) return;
+		if (!this.ctx.hasUI || this.#unavailable) return;
 		const isShown = input.config.enabled && input.config.pruneNotification !== "off";
 		if (isShown || this.#showsStatus) this.ctx.ui.setStatus("dcp", isShown ? statusLine(input) : undefined);
 		this.#showsStatus = isShown;

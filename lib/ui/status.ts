@@ -35,7 +35,9 @@ function percent(amount: number): string {
 
 /** Where no money is paid for each token, the share leads. */
 export function statusLine(input: PlanInput): string {
-	if (input.power().state !== "on") return "dcp off";
+	const { state } = input.power();
+	if (state === "paused") return "dcp paused: mend the config";
+	if (state !== "on") return "dcp off";
 	const [size, unpruned, saved] = [input.size(), input.unprunedSize(), savedIn(input)];
 	const sizes = unpruned > size ? `${short(size)} of ${short(unpruned)}` : short(size);
 	const verb = (saved.dollars ?? saved.percent ?? 0) < 0 ? "lost" : "saved";

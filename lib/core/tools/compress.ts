@@ -100,6 +100,7 @@ function isTooRecent({ conversation, protection }: PlanInput, call: Call): boole
 /** Judges a `compress` call. A compression that it returns always makes the view smaller. */
 export function compress(input: PlanInput, args: CompressArgs): Compressed | Refusal {
 	const { conversation, ledger, protection } = input;
+	if (input.power().state === "paused") return refuse("disabled", "pi-dcp is paused.");
 	if (!ledger.isActive) return refuse("disabled", "The user has turned pi-dcp off.");
 	if (input.isManual() && !conversation.invited)
 		return refuse("manual_mode", "The user decides when to compress, with /dcp compress or /dcp manual off.");

@@ -4,6 +4,7 @@ import type { Component } from "@earendil-works/pi-tui";
 import { messageOf } from "../../core/base/text.ts";
 import type { Decision } from "../../core/edits/decision.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { stateAndReason } from "../../core/pruning/power.ts";
 import { type Page, plainText } from "../../ui/page.ts";
 import { panel, type Screen } from "../../ui/panel.ts";
 import { syncTools } from "../hooks.ts";
@@ -52,7 +53,7 @@ export function overlay(ctx: ExtensionContext, create: (screen: Screen) => Compo
 
 export function requireOn(input: PlanInput): void {
 	const power = input.power();
-	if (power.state !== "on") throw new Error(`pi-dcp is off, because ${power.why}.`);
+	if (power.state !== "on") throw new Error(`pi-dcp is ${stateAndReason(power)}.`);
 }
 
 /**
@@ -64,7 +65,10 @@ export function change(session: Session, apply: Change): string {
 		if (session.ctx.isIdle()) syncTools(session);
 		const input = session.input();
 		const text = apply(input, (decision) => {
-			if (decision?.kind !== "power") session.recordSetup(input);
+			if (decision?.kind !== "power") {
+				if (input.power().state === "paused") requireOn(input);
+				session.recordSetup(input);
+			}
 			session.record(decision);
 		});
 		session.showStatus();

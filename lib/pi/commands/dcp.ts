@@ -1,7 +1,7 @@
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
-import type { Power } from "../../core/pruning/power.ts";
+import { type Power, stateAndReason } from "../../core/pruning/power.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
 import { compressCommand } from "./compress.ts";
@@ -46,7 +46,7 @@ function help(power: Power): string {
 	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
 	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
 	const state =
-		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is off, because ${power.why}.`;
+		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is ${stateAndReason(power)}.`;
 	return [state, ...lines].join("\n");
 }
 

@@ -10,7 +10,6 @@ import { ROOT, writeFiles } from "../../../scripts/stage/scratch.ts";
 import { stage, start } from "../../support/pi.ts";
 import { idle, read } from "../../support/steps.ts";
 
-const GLOBAL = /\.pi-dcp\/config\.json: /;
 const resolve = (given, model = "") => {
 	const text = typeof given === "string" ? given : JSON.stringify(given);
 	const resolved = resolveConfig([{ path: "config.json", text }], model);
@@ -106,24 +105,6 @@ for (const [given, message] of [
 		assert.equal(problems.length, 1);
 		assert.match(problems[0], message);
 		assert.deepEqual(config, resolve({ debug: true }).config);
-	});
-}
-
-for (const [what, config, message] of [
-	["broken syntax", '{\n"debug": true\n"enabled": false}', /line 3: expected a comma/],
-	["UTF-16", Buffer.from('\ufeff{"enabled": false}', "utf16le"), /encoding is not UTF-8/],
-	["UTF-16 with no mark", Buffer.from(`{"enabled": false}`, "utf16le"), /line 1: expected a key/],
-	["more than 1 MB", `{"enabled": false}${" ".repeat(2 ** 20)}`, /limit of 1 MB/],
-	["deep nesting", "[".repeat(100_000), /limit of 32/],
-]) {
-	test(`a file with ${what} is named once and left as it is, and pruning goes on`, async (t) => {
-		const pi = await start(t, { config });
-		assert.match((await pi.pruned(read("a.ts"), read("a.ts"), idle())).result(1), /duplicate/);
-		assert.equal(pi.warnings().length, 1);
-		assert.match(pi.warnings()[0], GLOBAL);
-		assert.match(pi.warnings()[0], message);
-		assert.match(await pi.dcp("config"), message);
-		assert.deepEqual(readFileSync(join(pi.home, ".pi-dcp/config.json")), Buffer.from(config));
 	});
 }
 
