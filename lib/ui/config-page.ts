@@ -9,6 +9,16 @@ export function projectLine({ path, ignored }: NonNullable<Resolved["project"]>)
 	return `${inForce}, except for what only your own config may change: ${ignored.join(", ")}.`;
 }
 
+/** The value in force for a key, or for each key of a section, and where it comes from. */
+export function settingLines({ settings }: Resolved, wanted: string): string[] {
+	return settings
+		.filter(({ key }) => key === wanted || key.startsWith(`${wanted}.`))
+		.map(({ key, value, source }) => {
+			const from = source === undefined ? "by default" : `from ${oneLine(source, 500)}`;
+			return `${oneLine(key)} = ${oneLine(JSON.stringify(value), 1000)}, ${from}`;
+		});
+}
+
 /** Settings are grouped by where they came from, the file that wins first. */
 export function configPage({ settings, problems, project }: Resolved, paths: readonly string[]): Page {
 	return {

@@ -11,12 +11,16 @@ export function isGarbled(text: string): boolean {
 	return text.includes("\ufffd") || text.includes("\0");
 }
 
+export type Span = [start: number, end: number];
+
 export interface Parsed {
 	readonly value: unknown;
 	/** Keys given twice in one object, with the line of the later one, which wins. */
 	readonly repeated: { key: string; line: number }[];
 	/** Where each value stands in the text, by its keys as JSON. */
-	readonly spans: Map<string, [start: number, end: number]>;
+	readonly spans: Map<string, Span>;
+	/** Where everything but white space and comments stands. */
+	readonly tokens: Span[];
 }
 
 /**
@@ -26,6 +30,7 @@ export interface Parsed {
 export function parseJsonc(text: string): Parsed {
 	const repeated: Parsed["repeated"] = [];
 	const spans: Parsed["spans"] = new Map();
+	const tokens: Span[] = [];
 	let at = 0;
 	let end = 0;
 	let token = "";
@@ -39,6 +44,7 @@ export function parseJsonc(text: string): Parsed {
 		throw new Error(`line ${line()}: expected ${expected}, found ${found}`);
 	};
 	const advance = (): void => {
+		if (token) tokens.push([at, at + token.length]);
 		at += token.length;
 		end = at;
 		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) at += skipped.length;
@@ -78,7 +84,7 @@ export function parseJsonc(text: string): Parsed {
 		}
 		if (accept("[")) {
 			const list: unknown[] = [];
-			items("]", () => list.push(value([...path, ""])));
+			items("]", () => list.push(bareValue([...path, ""])));
 			return list;
 		}
 		if (!accept("{")) return scalar("a value");
@@ -96,5 +102,5 @@ export function parseJsonc(text: string): Parsed {
 	advance();
 	const parsed = token ? value([]) : {};
 	if (token) fail("nothing more");
-	return { value: parsed, repeated, spans };
+	return { value: parsed, repeated, spans, tokens };
 }

@@ -33,7 +33,7 @@ interface Merged {
 	readonly sources: Map<string, string | undefined>;
 }
 
-function valueAt(config: Config, path: readonly string[]): unknown {
+export function valueAt(config: Config, path: readonly string[]): unknown {
 	return path.reduce<unknown>((section, name) => (section as Section)[name], config);
 }
 

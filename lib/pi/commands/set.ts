@@ -1,37 +1,59 @@
+import { valueAt } from "../../core/config/resolve.ts";
 import { keysOf, nodeAt } from "../../core/config/schema.ts";
-import { pathOfKey, setInFile } from "../../core/config/set.ts";
+import { pathOfKey, requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { settingLines } from "../../ui/config-page.ts";
 import { syncTools } from "../hooks.ts";
+import type { Session } from "../session.ts";
 import type { Choice, Command } from "./command.ts";
 
-function choicesFor(input: PlanInput, [key]: string[]): Choice[] {
-	if (key === undefined) {
-		return keysOf().flatMap((name) => {
-			const { properties, patternProperties, description } = nodeAt(name.split(".")) ?? {};
-			return properties ? [] : { value: patternProperties ? `${name}.${input.profile.model}` : name, description };
-		});
-	}
+/** Every key. For a section that is keyed by model: the model in use, and those that it names. */
+export function keyChoices({ config, profile }: PlanInput): Choice[] {
+	return keysOf().flatMap((key) => {
+		const path = key.split(".");
+		const { properties, patternProperties, description } = nodeAt(path) ?? {};
+		if (properties) return [];
+		if (!patternProperties) return { value: key, description };
+		const models = new Set([profile.model, ...Object.keys(valueAt(config, path) as object)]);
+		return [...models].map((model) => ({ value: `${key}.${model}`, description }));
+	});
+}
+
+function valueChoices(key: string): Choice[] {
 	const node = nodeAt(pathOfKey(key));
 	const values = node?.enum ?? node?.anyOf?.[0]?.enum ?? (node?.type === "boolean" ? ["true", "false"] : []);
 	return values.map((value) => ({ value }));
 }
 
+/** Brings the tools and the footer in line with a config that has just changed. */
+export function applyConfig(session: Session): void {
+	if (session.ctx.isIdle()) syncTools(session);
+	session.showStatus();
+}
+
+function show(session: Session, key: string): string {
+	const { description } = requireKey(key);
+	const lines = settingLines(session.settings, key);
+	return [...(lines.length > 0 ? lines : [`${key} is not set.`]), description ?? ""].join("\n").trim();
+}
+
+function set(session: Session, key: string, typed: string): string {
+	const { value } = session.home.editConfig((file) => setInFile(file, key, typed));
+	applyConfig(session);
+	const now = session.settings.settings.find((one) => one.key === key);
+	const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
+	const verb = Array.isArray(value) ? "is" : "stays";
+	const overruled = written === inForce ? "" : ` Here it ${verb} ${inForce}, because of ${now?.source}.`;
+	return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`;
+}
+
 export const setCommand: Command = {
-	takes: "<key> <value>",
-	summary: "Change a setting now and for good",
-	accepts: /^\S+\s+\S/,
-	choices: choicesFor,
-	run(session, line, ctx) {
-		const [, key = "", typed = ""] = /^(\S+)\s+(?:=\s+)?(.*)$/s.exec(line) ?? [];
-		const { value } = session.home.editConfig((file) => setInFile(file, key, typed));
-		if (ctx.isIdle()) syncTools(session);
-		session.showStatus();
-		const now = session.settings.settings.find((one) => one.key === key);
-		const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
-		const overruled =
-			written === inForce
-				? ""
-				: ` Here it ${Array.isArray(value) ? "is" : "stays"} ${inForce}, because of ${now?.source}.`;
-		return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`;
+	takes: "<key> [value]",
+	summary: "Show a setting, or change it now and for good",
+	accepts: /^\S/,
+	choices: (input, [key]) => (key === undefined ? keyChoices(input) : valueChoices(key)),
+	run(session, line) {
+		const [, key = "", typed = ""] = /^(\S+)\s*(?:=\s+)?(.*)$/s.exec(line) ?? [];
+		return typed ? set(session, key, typed) : show(session, key);
 	},
 };
