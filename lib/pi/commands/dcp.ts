@@ -18,6 +18,7 @@ import { setCommand } from "./set.ts";
 import { statsCommand } from "./stats.ts";
 import { sweepCommand } from "./sweep.ts";
 import { trialCommand } from "./trial.ts";
+import { unsetCommand } from "./unset.ts";
 
 const COMMANDS = new Map<string, Command>([
 	["context", contextCommand],
@@ -25,6 +26,7 @@ const COMMANDS = new Map<string, Command>([
 	["stats", statsCommand],
 	["config", configCommand],
 	["set", setCommand],
+	["unset", unsetCommand],
 	["replay", replayCommand],
 	["trial", trialCommand],
 	["prune", pruneCommand],
