@@ -41,6 +41,8 @@ export type Section = Record<string, unknown>;
 
 /** One file's problems stop being listed here, so that a file of something else entirely gets a short answer. */
 const MOST_PROBLEMS = 20;
+/** Each model's floor is compared with every ceiling, which for many thousands of them would hang Pi. */
+const MOST_SETTINGS = 1000;
 const IGNORED = "It is ignored.";
 
 export function isSection(value: unknown): value is Section {
@@ -118,6 +120,8 @@ export function contentsOf(file: ConfigFile): Contents {
 		}
 		readSection(reading, value);
 		readModelEntries(reading);
+		if (reading.assignments.length > MOST_SETTINGS)
+			throw new Error(`it has more settings than the limit of ${MOST_SETTINGS}`);
 		return reading;
 	} catch (error) {
 		const cause = `${messageOf(error)}.`;

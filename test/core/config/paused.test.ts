@@ -7,6 +7,7 @@ import { assertWhole, start } from "../../support/pi.ts";
 import { call, FILES, idle, read, SUMMARY } from "../../support/steps.ts";
 
 const BROKEN = '{\n"debug": true\n"enabled": false}';
+const MANY_MODELS = Object.fromEntries(Array.from({ length: 1000 }, (_, at) => [`a/${at}`, "cautious"]));
 const twice = (file) => [read(file), read(file), ...idle()];
 const save = (pi, text) => writeFiles(pi.home, { ".pi-dcp/config.json": text });
 const bytesOf = (pi) => readFileSync(join(pi.home, ".pi-dcp/config.json"));
@@ -27,6 +28,7 @@ for (const [what, config, message] of [
 	["UTF-16 with no mark", Buffer.from("// mine\n{}", "utf16le"), /encoding is not UTF-8/],
 	["Latin-1 in a pattern", Buffer.from('{\n"protectedFilePatterns": ["ü.md"]}', "latin1"), /line 2: its encoding/],
 	["more than 1 MB", `{"enabled": false}${" ".repeat(2 ** 20)}`, /limit of 1 MB/],
+	["too many settings", JSON.stringify({ models: MANY_MODELS }), /limit of 1000/],
 	["deep nesting", "[".repeat(100_000), /limit of 32/],
 ]) {
 	test(`a file with ${what} is named once and left as it is, and a new session stays untouched`, async (t) => {
