@@ -14,7 +14,7 @@ function numberIn(text: string): number | string {
 
 function asMeant(node: Node, value: unknown): unknown {
 	if (node.type === "array") {
-		const list: unknown = typeof value === "string" ? value.split(/,(?![^{]*\})/) : value;
+		const list: unknown = typeof value === "string" ? (value.match(/(?:\{[^{}]*\}|[^,])+/g) ?? []) : value;
 		if (!Array.isArray(list)) return list;
 		return list.map((item) => (typeof item === "string" ? item.trim() : item)).filter((item) => item !== "");
 	}
