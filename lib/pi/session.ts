@@ -11,15 +11,15 @@ import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import type { Branch } from "../core/branch.ts";
-import { problemText } from "../core/config/problem.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
-import { type Decision, ENTRY_TYPE, isOurCompaction, writeDecision } from "../core/edits/decision.ts";
+import { type Decision, isOurCompaction } from "../core/edits/decision.ts";
 import type { Host } from "../core/pruning/host.ts";
 import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
 import { setupChange } from "../core/pruning/setup.ts";
 import { appendLog, type Facts, factsOf } from "../disk/log.ts";
 import { batchLine, compactionLine, statusLine } from "../ui/status.ts";
+import { tellOfConfig } from "./config-notice.ts";
 import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
@@ -27,6 +27,7 @@ import { Models, nameOfNext } from "./models.ts";
 import { Summaries } from "./notes.ts";
 import { warn } from "./notify.ts";
 import { SentMessages } from "./sent-messages.ts";
+import { SessionNotWritten, storeDecision } from "./store.ts";
 import { OwnTools } from "./tools.ts";
 
 const UNREADABLE =
@@ -39,8 +40,8 @@ export class Session {
 	readonly models: Models;
 	readonly summaries = new Summaries();
 	readonly sent = new SentMessages();
-	readonly unavailable: string | undefined;
 	readonly tools: OwnTools;
+	#unavailable: string | undefined;
 	#ctx: ExtensionContext;
 	#branch?: Branch;
 	/** What came up during a request, such as a command. It waits until that is answered. */
@@ -58,10 +59,9 @@ export class Session {
 		this.home = new Home(ctx.isProjectTrusted() ? ctx.cwd : undefined, (text, kind) => this.warn(text, kind));
 		this.models = new Models(pi, ctx);
 		this.tools = new OwnTools(pi, (text) => this.warn(text));
-		const { config, problems } = this.settings;
-		this.unavailable = whyUnavailable(pi, config);
-		if (problems.length > 0) this.warn(problems.map(problemText).join("\n"));
-		if (hasRival(pi)) this.warn(`off, because ${this.unavailable}. Remove one of the two (see \`pi list\`).`);
+		this.#unavailable = whyUnavailable(pi, this.settings.config);
+		tellOfConfig(ctx, this.settings);
+		if (hasRival(pi)) this.warn(`off, because ${this.#unavailable}. Remove one of the two (see \`pi list\`).`);
 		const folders = { cwd: ctx.cwd, home: homedir() };
 		const host = { folders, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
 		this.#follow = followBranch(host, (entry, receipts) => this.#noteEntry(entry, receipts));
@@ -79,6 +79,15 @@ export class Session {
 	/** Those for the model that the next request will go to. */
 	get settings(): Settings {
 		return this.home.settingsFor(nameOfNext(this.ctx.model, this.#branch?.conversation.lastReply?.message));
+	}
+
+	/** Ends a pause once the file that caused it is mended. Call it between runs. */
+	resumeIfMended(): void {
+		if (!this.settings.unreadableFile) return;
+		this.home.readConfigAgain();
+		if (this.settings.unreadableFile) return;
+		this.#unavailable = whyUnavailable(this.pi, this.settings.config);
+		tellOfConfig(this.ctx, this.settings);
 	}
 
 	get hasSent(): boolean {
@@ -111,7 +120,7 @@ export class Session {
 
 	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
 		const { config } = this.settings;
-		if (!this.unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
+		if (!this.#unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
 		if (entry.type !== "compaction") return;
 		this.summaries.cancel();
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
@@ -141,7 +150,7 @@ export class Session {
 			breakpointHeld: this.#lastRequest?.breakpointHeld ?? false,
 			canQuote: (stored) => this.sent.canQuote(stored, messages !== undefined),
 			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
-			unavailable: this.unavailable,
+			unavailable: this.#unavailable,
 		};
 		return planInputOf(branch, host, messages ?? this.sent.messages(branch.conversation));
 	}
@@ -153,7 +162,7 @@ export class Session {
 		const decision = given.kind === "batch" ? this.summaries.join(conversation, given) : given;
 		const removed = counter.totalRemoved;
 		const isFirst = !ledger.hasPruned;
-		this.pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
+		storeDecision(this.pi, this.ctx, decision);
 		this.catchUp();
 		const tokens = Math.round(counter.scale * (counter.totalRemoved - removed));
 		this.log(decision.kind, { ...factsOf(decision), tokens });
@@ -170,7 +179,7 @@ export class Session {
 	}
 
 	showStatus(input = this.input()): void {
-		if (!this.ctx.hasUI || this.unavailable) return;
+		if (!this.ctx.hasUI || this.#unavailable) return;
 		const isShown = input.config.enabled && input.config.pruneNotification !== "off";
 		if (isShown || this.#showsStatus) this.ctx.ui.setStatus("dcp", isShown ? statusLine(input) : undefined);
 		this.#showsStatus = isShown;
@@ -191,7 +200,8 @@ export class Session {
 		try {
 			return action();
 		} catch (error) {
-			this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
+			if (error instanceof SessionNotWritten) this.warn(error.message);
+			else this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
 			this.log("error", { type: error instanceof Error ? error.name : typeof error });
 			return undefined;
 		}

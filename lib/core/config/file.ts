@@ -41,6 +41,8 @@ export type Section = Record<string, unknown>;
 
 /** One file's problems stop being listed here, so that a file of something else entirely gets a short answer. */
 const MOST_PROBLEMS = 20;
+/** Each model's floor is compared with every ceiling, which for many thousands of them would hang Pi. */
+const MOST_SETTINGS = 1000;
 const IGNORED = "It is ignored.";
 
 export function isSection(value: unknown): value is Section {
@@ -80,9 +82,6 @@ function readKey(reading: Reading, value: unknown, key: string, path: readonly s
 		readSection(reading, value, `${key}.`, path);
 	} else if (!node) {
 		complain(reading, () => ({ kind: "bad key", ...whyUnknown(key, name) }));
-	} else if (key === "summaries.model" && reading.file?.isProjects) {
-		const cause = "a project cannot choose summaries.model, since that sends the conversation to another provider.";
-		complain(reading, () => ({ kind: "bad key", cause, outcome: IGNORED }));
 	} else {
 		const meant = node.type === "object" ? undefined : readValue(node, value);
 		const { file, models, assignments } = reading;
@@ -121,9 +120,11 @@ export function contentsOf(file: ConfigFile): Contents {
 		}
 		readSection(reading, value);
 		readModelEntries(reading);
+		if (reading.assignments.length > MOST_SETTINGS)
+			throw new Error(`it has more settings than the limit of ${MOST_SETTINGS}`);
 		return reading;
 	} catch (error) {
-		const [cause, outcome] = [`${messageOf(error)}.`, "The file is ignored."];
-		return { assignments: [], problems: [{ kind: "unreadable file", file: file.path, cause, outcome }] };
+		const cause = `${messageOf(error)}.`;
+		return { assignments: [], problems: [{ kind: "unreadable file", file: file.path, cause }] };
 	}
 }

@@ -4,12 +4,23 @@ const MOST_DEPTH = 32;
 const SKIPPED = /(?:\s+|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/y;
 const TOKEN = /"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"|[\w.+-]+|[\s\S]|$/y;
 
+export const NOT_UTF8 = "its encoding is not UTF-8; save it as UTF-8";
+
+/** Read as UTF-8, another encoding gives replacement characters, and UTF-16 also gives NULs. */
+export function isGarbled(text: string): boolean {
+	return text.includes("\ufffd") || text.includes("\0");
+}
+
+export type Span = [start: number, end: number];
+
 export interface Parsed {
 	readonly value: unknown;
 	/** Keys given twice in one object, with the line of the later one, which wins. */
 	readonly repeated: { key: string; line: number }[];
 	/** Where each value stands in the text, by its keys as JSON. */
-	readonly spans: Map<string, [start: number, end: number]>;
+	readonly spans: Map<string, Span>;
+	/** Where everything but white space and comments stands. */
+	readonly tokens: Span[];
 }
 
 /**
@@ -19,6 +30,7 @@ export interface Parsed {
 export function parseJsonc(text: string): Parsed {
 	const repeated: Parsed["repeated"] = [];
 	const spans: Parsed["spans"] = new Map();
+	const tokens: Span[] = [];
 	let at = 0;
 	let end = 0;
 	let token = "";
@@ -32,10 +44,13 @@ export function parseJsonc(text: string): Parsed {
 		throw new Error(`line ${line()}: expected ${expected}, found ${found}`);
 	};
 	const advance = (): void => {
+		if (token) tokens.push([at, at + token.length]);
 		at += token.length;
 		end = at;
 		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) at += skipped.length;
 		token = match(TOKEN) ?? "";
+		// In a comment such characters do no harm. In a pattern they would keep it from ever matching.
+		if (isGarbled(token)) throw new Error(`line ${line()}: ${NOT_UTF8}`);
 	};
 	const accept = (mark: string): boolean => {
 		if (token !== mark) return false;
@@ -69,7 +84,7 @@ export function parseJsonc(text: string): Parsed {
 		}
 		if (accept("[")) {
 			const list: unknown[] = [];
-			items("]", () => list.push(value([...path, ""])));
+			items("]", () => list.push(bareValue([...path, ""])));
 			return list;
 		}
 		if (!accept("{")) return scalar("a value");
@@ -83,8 +98,9 @@ export function parseJsonc(text: string): Parsed {
 		});
 		return Object.fromEntries(members);
 	};
+	if (text.includes("\0")) throw new Error(NOT_UTF8);
 	advance();
 	const parsed = token ? value([]) : {};
 	if (token) fail("nothing more");
-	return { value: parsed, repeated, spans };
+	return { value: parsed, repeated, spans, tokens };
 }

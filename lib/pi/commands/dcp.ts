@@ -1,7 +1,7 @@
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
-import type { Power } from "../../core/pruning/power.ts";
+import { type Power, stateAndReason } from "../../core/pruning/power.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
 import { compressCommand } from "./compress.ts";
@@ -19,6 +19,7 @@ import { setCommand } from "./set.ts";
 import { statsCommand } from "./stats.ts";
 import { sweepCommand } from "./sweep.ts";
 import { trialCommand } from "./trial.ts";
+import { unsetCommand } from "./unset.ts";
 
 const COMMANDS = new Map<string, Command>([
 	["context", contextCommand],
@@ -27,6 +28,7 @@ const COMMANDS = new Map<string, Command>([
 	["stats", statsCommand],
 	["config", configCommand],
 	["set", setCommand],
+	["unset", unsetCommand],
 	["replay", replayCommand],
 	["trial", trialCommand],
 	["prune", pruneCommand],
@@ -48,7 +50,7 @@ function help(power: Power): string {
 	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
 	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
 	const state =
-		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is off, because ${power.why}.`;
+		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is ${stateAndReason(power)}.`;
 	return [state, ...lines].join("\n");
 }
 
