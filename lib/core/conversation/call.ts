@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
-import type { ToolCall } from "@earendil-works/pi-ai";
+import type { NestedToolCalls, ToolCall } from "@earendil-works/pi-ai";
 import type { Args, Content } from "../base/messages.ts";
-import { fileMatcher } from "../base/patterns.ts";
+import { fileMatcher, nameMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
 import { contentTokens } from "../base/tokens.ts";
-import { commandIn, type Files, filesOf } from "./files.ts";
+import { type Action, type Actions, actionsOf } from "./action.ts";
+import { commandIn } from "./files.ts";
 import { type Folders, pathIn, readingsOf, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
@@ -13,7 +14,7 @@ export const OWN_TOOLS = ["compress", "recall"];
 export const NEVER_PRUNED = ["compress", "write", "edit", "todo", "task", "skill"];
 
 /** A tool call with its result, or a `!` command with its output. */
-export interface Call extends Files {
+export interface Call extends Actions {
 	/** The id of the session entry that holds the result. Providers reuse their own ids; Pi never does. */
 	readonly id: string;
 	/** `r` and the call's place on the branch, so it survives compaction and forks. */
@@ -22,16 +23,12 @@ export interface Call extends Files {
 	/** The entry of the reply that made the call, and the call's place among that reply's calls. */
 	readonly replyId?: string;
 	readonly position: number;
-	readonly tool: string;
+	/** Goes by its own tool alone, since labels depend on it, and their rule is part of the stored format. */
 	readonly isNeverPruned: boolean;
-	readonly args: Args;
 	/** Equal for calls of one tool with the same arguments. */
 	readonly signature: string;
-	/** The absolute path that the call names. */
-	readonly path: string | undefined;
 	readonly output: Content;
 	readonly tokens: number;
-	readonly failed: boolean;
 	readonly step: number;
 	readonly turn: number;
 }
@@ -51,14 +48,13 @@ export function callOf(
 	{ id: toolCallId, name: tool, arguments: given }: Omit<ToolCall, "type">,
 	output: Content,
 	failed: boolean,
+	nested?: NestedToolCalls,
 ): Call {
 	const args = given ?? {};
-	const named = pathIn(args);
-	const call = { id, label, step, turn, replyId, position, toolCallId, tool, args, output, failed };
-	return Object.assign(call, filesOf(tool, args, failed, folders), {
+	const call = { id, label, step, turn, replyId, position, toolCallId, output };
+	return Object.assign(call, actionsOf(folders, tool, args, failed, nested), {
 		isNeverPruned: NEVER_PRUNED.includes(tool),
 		signature: signatureOf(tool, args),
-		path: named && resolvePath(named, folders),
 		tokens: contentTokens(output),
 	});
 }
@@ -85,9 +81,18 @@ export function showsAny(folders: Folders, given: readonly string[]): (call: Cal
 	return (call) => pathsOf(call, folders).some((path) => matches(path) || literal.includes(path));
 }
 
-/** The absolute paths that a call may name or show. */
-export function pathsOf({ args, path, shows }: Call, folders: Folders): readonly string[] {
-	if (!path) return shows;
-	const [, withoutAt] = readingsOf(pathIn(args) ?? "");
-	return withoutAt ? [path, resolvePath(withoutAt, folders)] : [path];
+/** The absolute paths that a call may name or show, itself or through the calls that it stands for. */
+export function pathsOf(call: Call, folders: Folders): readonly string[] {
+	const pathsIn = ({ args, path, shows }: Action): readonly string[] => {
+		if (!path) return shows;
+		const [, withoutAt] = readingsOf(pathIn(args) ?? "");
+		return withoutAt ? [path, resolvePath(withoutAt, folders)] : [path];
+	};
+	return [call, ...call.inner].flatMap(pathsIn);
+}
+
+/** Matches the calls that use a tool which one of the names matches, also from a script or through an adapter. */
+export function usesAny(names: readonly string[]): (call: Call) => boolean {
+	const matches = nameMatcher(names);
+	return ({ tools }) => tools.some((tool) => matches(tool));
 }

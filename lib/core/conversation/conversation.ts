@@ -1,7 +1,7 @@
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import { type Args, type Content, type Message, textPart, toolCallsOf } from "../base/messages.ts";
 import { messageTokens } from "../base/tokens.ts";
-import { type Call, callOf, labelNumber, USER_SHELL } from "./call.ts";
+import { type Call, callOf, labelNumber, signatureOf, USER_SHELL } from "./call.ts";
 import type { Item, StoredMessage } from "./item.ts";
 import type { Folders } from "./paths.ts";
 
@@ -98,13 +98,9 @@ export class Conversation implements StepAndTurn {
 		const [position, part] = this.#unanswered.entries().find(([, { id }]) => id === message.toolCallId) ?? [0];
 		if (!part) return undefined;
 		this.#unanswered.delete(position);
-		return callOf(
-			this.folders,
-			{ ...where, replyId: this.lastReply?.id, position },
-			part,
-			message.content,
-			message.isError,
-		);
+		const { content, isError, nestedCalls } = message;
+		const place = { ...where, replyId: this.lastReply?.id, position };
+		return callOf(this.folders, place, part, content, isError, nestedCalls);
 	}
 
 	/** A compaction takes the messages that fail `stays` out of the context. They can still be recalled. */
@@ -132,7 +128,11 @@ export class Conversation implements StepAndTurn {
 		const was = stored.call;
 		if (!was) return;
 		const part = { id: was.toolCallId, name: was.tool, arguments: args };
-		stored.call = callOf(this.folders, was, part, output ?? was.output, was.failed);
+		// What a script called repeats its code, so it is forgotten with that.
+		const { message } = stored;
+		const isSame = message.role === "toolResult" && signatureOf(was.tool, args) === was.signature;
+		const nested = isSame ? message.nestedCalls : undefined;
+		stored.call = callOf(this.folders, was, part, output ?? was.output, was.failed, nested);
 		this.calls[this.calls.lastIndexOf(was)] = stored.call;
 	}
 

@@ -4,16 +4,30 @@ import {
 	isSameMessage,
 	isSent,
 	type Message,
+	stringsIn,
 	textPart,
 	toolCallsOf,
 } from "../base/messages.ts";
 import { contentTokens } from "../base/tokens.ts";
+import type { Action } from "./action.ts";
 import type { Call } from "./call.ts";
 import type { Conversation } from "./conversation.ts";
 import type { StoredMessage } from "./item.ts";
 import { pathIn } from "./paths.ts";
 
 type Matched = readonly (StoredMessage | undefined)[];
+
+/**
+ * Pi never sends the arguments of a script's calls, so no extension redacts them, and a script may have taken them from
+ * a secret. Only those stay that the `sent` text has, as they are or as JSON.
+ */
+function limitedTo(sent: string, actions: readonly Action[]): Action[] {
+	const isKnown = (text: string): boolean => sent.includes(text) || sent.includes(JSON.stringify(text));
+	return actions.map((action) => {
+		const args = Object.fromEntries(Object.entries(action.args).filter(([, value]) => stringsIn(value).every(isKnown)));
+		return { ...action, args, path: pathIn(args) };
+	});
+}
 
 /** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
 export class Transcript {
@@ -50,7 +64,9 @@ export class Transcript {
 		const part = source?.role === "assistant" ? toolCallsOf(source)[call.position] : undefined;
 		const given = part?.id === call.toolCallId ? part.arguments : undefined;
 		const args = source?.role === "bashExecution" ? { command: source.command } : (given ?? {});
-		return { ...call, args, path: pathIn(args), output: this.#outputOf(call) };
+		const output = this.#outputOf(call);
+		const inner = call.inner.length > 0 ? limitedTo(stringsIn([args, output]).join("\n"), call.inner) : [];
+		return { ...call, args, path: pathIn(args), output, inner };
 	}
 
 	/** A result that another extension has cut down cannot stand in for an older one. */

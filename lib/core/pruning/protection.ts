@@ -1,7 +1,7 @@
 import { basename, dirname, sep } from "node:path";
 import { nameMatcher } from "../base/patterns.ts";
 import type { Branch } from "../branch.ts";
-import { type Call, NEVER_PRUNED, pathsOf, showsAny } from "../conversation/call.ts";
+import { type Call, NEVER_PRUNED, pathsOf, showsAny, usesAny } from "../conversation/call.ts";
 import { tokensIn } from "../conversation/item.ts";
 import { type BackOff, backOffOf } from "./back-off.ts";
 import type { Host } from "./host.ts";
@@ -11,7 +11,7 @@ const INSTRUCTION_FILES = /^(?:skill|agents(?:\.override)?|claude)\.md$/i;
 /** The only answer to "may this be pruned?". */
 export interface Protection {
 	/** Why the call is kept however old it is, if it is. */
-	readonly keeps: (call: Call) => "protected tool" | "protected file" | "pinned" | undefined;
+	readonly keeps: (call: Call) => "protected tool" | "protected file" | "pinned" | "partly recorded script" | undefined;
 	/** The step from which the call is outside the protected window. */
 	readonly releasedAt: (call: Call) => number;
 	/** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
@@ -20,7 +20,7 @@ export interface Protection {
 	readonly inWindow: (call: Call) => boolean;
 	/** Whether the model has had the result in a request that it answered. Nothing overrides this. */
 	readonly seen: (call: Call) => boolean;
-	/** Matches the tools whose output never ages: by default, the answers of a person or a sub-agent. */
+	/** Matches the calls whose output never ages: by default, the answers of a person or a sub-agent. */
 	readonly isAnswer: (tool: string) => boolean;
 	/** What a strategy with protected tools of its own may touch. Not what the user has decompressed. */
 	readonly openTo: (ownTools: readonly string[]) => (call: Call) => boolean;
@@ -45,7 +45,7 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 	const backOff = backOffOf(branch, tuning);
 	const { enabled, turns, maxSteps } = config.turnProtection;
 	const { agedOutput } = config.strategies;
-	const isProtectedTool = nameMatcher([...NEVER_PRUNED, ...config.compress.protectedTools]);
+	const usesProtectedTool = usesAny([...NEVER_PRUNED, ...config.compress.protectedTools]);
 	const showsProtectedFile = showsAny(conversation.folders, config.protectedFilePatterns);
 	const skillFolders = skillFiles.filter((file) => basename(file) === "SKILL.md").map((file) => dirname(file) + sep);
 	const isInstruction = (path: string): boolean =>
@@ -59,9 +59,10 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 	};
 	const inWindow = (call: Call): boolean => releasedAt(call) > conversation.step;
 	const keeps: Protection["keeps"] = (call) => {
-		if (call.isEdit || isProtectedTool(call.tool)) return "protected tool";
+		if (call.isEdit || usesProtectedTool(call)) return "protected tool";
 		if (showsProtectedFile(call) || pathsOf(call, conversation.folders).some(isInstruction)) return "protected file";
-		return ledger.pinned.has(call.id) ? "pinned" : undefined;
+		if (ledger.pinned.has(call.id)) return "pinned";
+		return call.isPartlyRecorded ? "partly recorded script" : undefined;
 	};
 	return {
 		keeps,
@@ -72,8 +73,8 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 		seen: (call) => call.step < conversation.step,
 		isAnswer: nameMatcher(agedOutput.protectedTools),
 		openTo(ownTools) {
-			const isOwn = nameMatcher(ownTools);
-			return (call) => !inWindow(call) && !keeps(call) && !isOwn(call.tool) && !ledger.wasCompressed(call.id);
+			const isOwn = usesAny(ownTools);
+			return (call) => !inWindow(call) && !keeps(call) && !isOwn(call) && !ledger.wasCompressed(call.id);
 		},
 	};
 }

@@ -41,7 +41,8 @@ export function workingSet(input: PlanInput): (call: Call) => number {
 		const edited = lastEdit.get(path) ?? -Infinity;
 		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + tuning.editRunSteps;
 		// A file that was read, and not just glanced at in a shell, is likely still to be edited.
-		return call.path ? Math.min(call.step + longer, turnEnd(call)) : 0;
+		const wasRead = [call, ...call.inner].some((action) => action.path === path);
+		return wasRead ? Math.min(call.step + longer, turnEnd(call)) : 0;
 	};
 	return (call) => {
 		if (protection.backOff.keptForGood.has(call.id)) return Infinity;

@@ -6,6 +6,14 @@ import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strate
 /** Each read is compared with this many later reads of its file, which keeps the work linear. */
 const LATER_READS = 16;
 
+/** A script that reads a file and writes it back has only edited it. */
+function writtenAnewBy(call: Call): string[] {
+	return [call, ...call.inner]
+		.filter(({ tool, args, path }) => path && /write|create/i.test(tool) && typeof args.content === "string")
+		.flatMap(({ changes }) => changes)
+		.filter((path) => !call.shows.includes(path));
+}
+
 /** A read is stale once a later result holds its lines, less those that were changed, or the file was written anew. */
 export const staleReads: Strategy = (input, open) => {
 	const laterReads = new Map<string, Call[]>();
@@ -18,14 +26,13 @@ export const staleReads: Strategy = (input, open) => {
 	};
 	for (const call of input.unfoldedCalls.toReversed()) {
 		for (const path of call.changes) nextChange.set(path, call);
-		const isWrite = call.changes.length > 0 && /write|create/i.test(call.tool) && typeof call.args.content === "string";
-		if (call.path && isWrite) nextWrite.set(call.path, call);
+		for (const path of writtenAnewBy(call)) nextWrite.set(path, call);
 		const [path, another] = call.shows;
 		if (!path || another || call.failed || input.ledger.stubOf(call.id)) continue;
 		const later = laterReads.get(path) ?? [];
 		const isOpen = call.tokens > STUB_TOKENS && open(call);
 		const reread = isOpen && later.slice(-LATER_READS).findLast((read) => repeats(read, call, path));
-		// A shell line may have shown more than the file.
+		// A shell line or a script may have shown more than the file.
 		const newer = reread || (call.path && nextWrite.get(path));
 		if (isOpen && newer) {
 			const why = reread ? "read again later" : "rewritten since";
