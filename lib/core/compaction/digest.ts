@@ -101,7 +101,7 @@ function stateOfWork(
 	const todos = conversation.calls.filter(({ tool, failed }) => /todo/i.test(tool) && !failed);
 	const whole = todos.findLastIndex(({ args }) => !ONE_CHANGE.test(String(args.action)));
 	const todo = todos.slice(Math.max(0, whole)).filter(({ id }) => isGone(id));
-	const answers = calls.filter(({ tool, failed }) => protection.isAnswer(tool) && !failed);
+	const answers = calls.filter((call) => protection.isAnswer(call) && !call.failed);
 	const toReread = new Map<string, string>();
 	for (const call of calls) {
 		const reason = protection.keeps(call);

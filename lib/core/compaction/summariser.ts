@@ -21,7 +21,7 @@ export function forSummariser(input: PlanInput, messages: readonly Message[], pr
 	const view = render(branch, transcript);
 	// What no strategy prunes has fitted the window all along, and a compression's stub may carry its summary.
 	const mustStay = (call: Call): boolean =>
-		Boolean(protection.keeps(call) || protection.isAnswer(call.tool) || (ledger.isActive && ledger.stubOf(call.id)));
+		Boolean(protection.keeps(call) || protection.isAnswer(call) || (ledger.isActive && ledger.stubOf(call.id)));
 	const room = (SUMMARISER_SHARE * input.profile.compaction.above) / counter.scale;
 	let excess = textTokens(previous) + sumOf(view, ({ message }) => (message ? summariserTokens(message) : 0)) - room;
 	const stubs: Edit[] = [];

@@ -1,5 +1,4 @@
 import { basename, dirname, sep } from "node:path";
-import { nameMatcher } from "../base/patterns.ts";
 import type { Branch } from "../branch.ts";
 import { type Call, NEVER_PRUNED, pathsOf, showsAny, usesAny } from "../conversation/call.ts";
 import { tokensIn } from "../conversation/item.ts";
@@ -21,7 +20,7 @@ export interface Protection {
 	/** Whether the model has had the result in a request that it answered. Nothing overrides this. */
 	readonly seen: (call: Call) => boolean;
 	/** Matches the calls whose output never ages: by default, the answers of a person or a sub-agent. */
-	readonly isAnswer: (tool: string) => boolean;
+	readonly isAnswer: (call: Call) => boolean;
 	/** What a strategy with protected tools of its own may touch. Not what the user has decompressed. */
 	readonly openTo: (ownTools: readonly string[]) => (call: Call) => boolean;
 }
@@ -71,7 +70,7 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 		backOff,
 		inWindow,
 		seen: (call) => call.step < conversation.step,
-		isAnswer: nameMatcher(agedOutput.protectedTools),
+		isAnswer: usesAny(agedOutput.protectedTools),
 		openTo(ownTools) {
 			const isOwn = usesAny(ownTools);
 			return (call) => !inWindow(call) && !keeps(call) && !isOwn(call) && !ledger.wasCompressed(call.id);

@@ -29,7 +29,7 @@ function reasonsToKeep(input: PlanInput): (call: Call) => string {
 		const reasons: [holds: boolean, reason: string][] = [
 			[protection.inWindow(call), "recent"],
 			[ledger.wasCompressed(call.id), "decompressed"],
-			[protection.isAnswer(call.tool), "protected tool"],
+			[protection.isAnswer(call), "protected tool"],
 			[!input.strategiesRun(), "manual mode"],
 			[!enabled, "agedOutput off"],
 			[call.tokens < minTokens, "small"],
