@@ -29,6 +29,8 @@ export class Ledger {
 	/** The last step before text that the model had seen was changed. */
 	lastRewrite = 0;
 	hasPruned = false;
+	/** The scripts and adapter calls that a path has pinned. */
+	readonly #pinnedScripts: Call[] = [];
 
 	/** Whether the edits are applied to requests. */
 	get isActive(): boolean {
@@ -39,6 +41,7 @@ export class Ledger {
 	add(decision: Decision, { step, turn }: StepAndTurn): string[] | "all" {
 		const edits = editsOf(decision);
 		indexEdits(edits, this.edits);
+		this.#unpinScriptsIn(edits);
 		this.hasPruned ||= edits.some(({ cause }) => cause !== undefined);
 		switch (decision.kind) {
 			case "setup":
@@ -97,7 +100,18 @@ export class Ledger {
 
 	/** A pin by path also covers the calls that come after it. */
 	noteCall(call: Call, folders: Folders): void {
-		if (showsAny(folders, [...this.pinnedPaths])(call)) this.pinned.add(call.id);
+		if (!showsAny(folders, [...this.pinnedPaths])(call)) return;
+		this.pinned.add(call.id);
+		if (call.inner.length > 0) this.#pinnedScripts.push(call);
+	}
+
+	/** Releases that could not see into scripts pruned them despite such a pin. Their sessions are sent as they were. */
+	#unpinScriptsIn(edits: readonly Edit[]): void {
+		for (const { id, replyId = "" } of this.#pinnedScripts) {
+			const covers = ({ part, ids }: Edit): boolean =>
+				part === "steps" ? ids.includes(replyId) : (part === "output" || part === "input") && ids.includes(id);
+			if (edits.some(covers)) this.pinned.delete(id);
+		}
 	}
 
 	/** What stands in for a call's output. */
