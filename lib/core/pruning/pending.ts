@@ -1,5 +1,6 @@
 import type { Call } from "../conversation/call.ts";
 import type { Batch } from "../edits/decision.ts";
+import { takesOnlyRedundant } from "./ageing.ts";
 import { settledEnd } from "./breakpoint.ts";
 import type { PlanInput } from "./plan-input.ts";
 import { type RewritePrices, rewritePrices } from "./rewrite.ts";
@@ -10,13 +11,13 @@ import { foldSteps, thinkingLostBy } from "./strategies/fold-steps.ts";
 import { staleReads } from "./strategies/stale-reads.ts";
 import { type Proposal, savingOf } from "./strategies/strategy.ts";
 
-/** Where two would stub the same output, the earlier one does. */
-const STRATEGIES = [
+/** These take only what a later call repeats or has replaced. */
+const REDUNDANT = [
 	["deduplication", duplicates],
 	["staleReads", staleReads],
-	["agedOutput", agedOutput],
-	["purgeErrors", failedInputs],
 ] as const;
+/** Where two would stub the same output, the earlier one does. */
+const STRATEGIES = [...REDUNDANT, ["agedOutput", agedOutput], ["purgeErrors", failedInputs]] as const;
 
 /** What could be committed now, with what committing it all would save and cost. */
 export interface Pending {
@@ -29,7 +30,8 @@ export interface Pending {
 function proposalsIn(input: PlanInput): Proposal[] {
 	const { ledger, protection, config } = input;
 	const claimed = new Set<Call>();
-	const prunes = STRATEGIES.flatMap(([key, strategy]) => {
+	const onlyRedundant = takesOnlyRedundant(input);
+	const prunes = (onlyRedundant ? REDUNDANT : STRATEGIES).flatMap(([key, strategy]) => {
 		const { enabled, protectedTools } = config.strategies[key];
 		const isOpen = protection.openTo(protectedTools);
 		const isDone = (call: Call): boolean =>
@@ -39,7 +41,7 @@ function proposalsIn(input: PlanInput): Proposal[] {
 		for (const { calls } of proposals) for (const call of calls) claimed.add(call);
 		return proposals;
 	});
-	return [...prunes, ...foldSteps(input, prunes)];
+	return onlyRedundant ? prunes : [...prunes, ...foldSteps(input, prunes)];
 }
 
 export function pendingIn(input: PlanInput): Pending {
