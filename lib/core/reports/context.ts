@@ -8,6 +8,7 @@ import type { Point } from "../cost/savings.ts";
 import { type ByCause, noneByCause } from "../cost/token-counter.ts";
 import { causeOf, isFolded, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
+import { takesOnlyRedundant } from "../pruning/ageing.ts";
 import { type Pending, pendingIn } from "../pruning/pending.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { timing } from "../pruning/timing.ts";
@@ -83,6 +84,8 @@ function whyNothing(input: PlanInput, { proposals }: Pending): string {
 	if (proposals.length > 0) return "what can go is still pending";
 	if (calls.every((call) => protection.inWindow(call) || protection.keeps(call)))
 		return "all output is recent or protected";
+	if (takesOnlyRedundant(input))
+		return "nothing is duplicated or stale, and the model has no recall tool, so old output stays until the context is nearly full";
 	const rest = `old output stays until the context passes ${short(input.limits.floor)} tokens`;
 	return `nothing is duplicated or stale, and ${input.isAboveFloor() ? "the rest is small, protected or still in use" : rest}`;
 }

@@ -5,6 +5,7 @@ import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
 import type { Cause } from "../edits/decision.ts";
 import { causeOf } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
+import { takesOnlyRedundant } from "../pruning/ageing.ts";
 import { pendingIn } from "../pruning/pending.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { workingSet } from "../pruning/working-set.ts";
@@ -33,6 +34,7 @@ function reasonsToKeep(input: PlanInput): (call: Call) => string {
 			[!input.strategiesRun(), "manual mode"],
 			[!enabled, "agedOutput off"],
 			[call.tokens < minTokens, "small"],
+			[takesOnlyRedundant(input), "no recall tool"],
 			[!input.isAboveFloor(), "below the floor"],
 			[protection.backOff.keptForGood.has(call.id), "fetched back"],
 			[neededUntil(call) > conversation.step, "in use"],
