@@ -32,7 +32,7 @@ test("in Pi's catalog, no miss costs less than input", () => {
 });
 
 test("in Pi's catalog, reasoning is bound on just the newest models, and refused only where Pi asks for no drop", () => {
-	const BOUND = /(?:fable|mythos)-5[-.][1-9]|(?:opus|sonnet|haiku)-5[-.]5|claude-\w+-latest|gpt-6\.[2-9]/;
+	const BOUND = /(?:fable|mythos)-5[-.][1-9]|(?:opus|sonnet|haiku)-5[-.][5-9]|claude-\w+-latest|gpt-6\.[2-9]/;
 	assert.deepEqual(
 		failing(({ id }, { reasoning }) => (reasoning !== "free") === BOUND.test(id)),
 		[],
