@@ -88,16 +88,16 @@ export class Branch implements RenderInput {
 		if (changed === "all") cache.noteChange("all");
 		else {
 			// One compression can replace another's stub with a text of the same size.
-			const restubbed = "number" in decision ? changed.filter((id) => conversation.live.has(id)) : [];
+			const restubbed = "number" in decision ? changed.flatMap((id) => conversation.live.get(id) ?? []) : [];
 			if (resized.length + restubbed.length === 0) return;
 			cache.noteChange([...resized, ...restubbed]);
 		}
 		this.#noteRewrite();
 	}
 
-	/** Returns the ids of those whose size has changed. */
-	#measure(messages = this.conversation.liveMessages()): string[] {
-		return messages.filter((stored) => this.counter.measure(this, stored)).map(({ id }) => id);
+	/** Returns those whose size has changed. */
+	#measure(messages = this.conversation.liveMessages()): StoredMessage[] {
+		return messages.filter((stored) => this.counter.measure(this, stored));
 	}
 
 	/** Text that the model has seen is changing, which leaves all thinking so far stale. */
@@ -118,7 +118,7 @@ export class Branch implements RenderInput {
 		const usage = usageOf(reply);
 		this.savings.charge(this, reply, profile);
 		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued, this.ledger);
-		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint);
+		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint, this.conversation.items.length - 1);
 	}
 
 	/** `isShared` says whether Pi alone would have them too. */

@@ -13,16 +13,16 @@ export interface SimulatedRequest {
 	readonly time: number;
 	readonly systemTokens: number;
 	readonly blocks: readonly Block[];
-	/** The block that carries our cache breakpoint. */
-	readonly breakpoint: string | undefined;
+	/** The blocks at which earlier requests left an entry that the cache can find. */
+	readonly entries: readonly string[];
 }
 
 /** How many of the request's blocks a warm cache serves. */
-function servedBlocks(previous: SimulatedRequest, { blocks, profile }: SimulatedRequest): number {
+function servedBlocks(previous: SimulatedRequest, { blocks, profile, entries }: SimulatedRequest): number {
 	const isSame = ({ id, tokens }: Block, at: number): boolean => blocks[at]?.id === id && blocks[at].tokens === tokens;
 	const differs = previous.blocks.findIndex((block, at) => !isSame(block, at));
-	const breakpoint = previous.blocks.findIndex(({ id }) => id === previous.breakpoint);
-	return differs < 0 ? previous.blocks.length : servedBefore(profile, differs, blocks.length, breakpoint);
+	const indexes = entries.map((entry) => previous.blocks.findIndex(({ id }) => id === entry));
+	return differs < 0 ? previous.blocks.length : servedBefore(profile, differs, indexes);
 }
 
 /** What a provider with a prompt cache would report. Where a model declares no lifetime, it is the shortest known. */

@@ -16,6 +16,7 @@ import { type Catalog, Profiles } from "../core/model/profiles.ts";
 import type { Host } from "../core/pruning/host.ts";
 import { plan } from "../core/pruning/plan.ts";
 import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
+import { cacheEntries } from "../core/pruning/rewrite.ts";
 import { setupChange } from "../core/pruning/setup.ts";
 import type { Comparison } from "../core/reports/comparison.ts";
 import { type SimulatedRequest, simulatedUsage } from "./provider.ts";
@@ -122,7 +123,7 @@ function request(run: Run, reply: AssistantMessage): { input: PlanInput; answere
 	const shown = transcript.indexOf.keys().filter((id) => counter.shownTokens(id) > 0);
 	const blocks = Array.from(shown, (id) => ({ id, tokens: scale * counter.shownTokens(id) }));
 	const systemTokens = run.systemTokens + scale * (ledger.setup?.toolTokens ?? 0);
-	const sent = { profile, time: reply.timestamp, systemTokens, blocks, breakpoint: ledger.breakpoint };
+	const sent = { profile, time: reply.timestamp, systemTokens, blocks, entries: cacheEntries(input) };
 	const usage = simulatedUsage(sent, scale * messageTokens(reply), run.previous);
 	run.previous = sent;
 	return { input, answered: { ...reply, usage } };
@@ -136,7 +137,12 @@ function startRun({ cwd, entries }: Recording, options: Options): Run {
 		options.find(provider, id) ?? { ...unlistedModel(provider, id, ""), contextWindow };
 	const profiles = new Profiles({ ...options, find });
 	const host = { folders: { cwd, home: options.home }, profiles, messagesOf: sessionEntryToContextMessages };
-	const [recorded, branch] = [new Branch(host), new Branch(host)];
+	const recorded = new Branch(host);
+	// Only real replies tell about a route. Simulated ones bill a cache write on any.
+	const branch = new Branch({
+		...host,
+		profiles: { profileFor: (reply) => profiles.profileFor(reply), observe: () => false },
+	});
 	for (const entry of entries) recorded.applyEntry(entry);
 	const { scale } = recorded.counter;
 	const system = entries.flatMap(sessionEntryToContextMessages).find(({ role }) => role === "system");

@@ -1,10 +1,14 @@
 import type { Counts } from "../base/tokens.ts";
+import { type Item, isStep, type StoredMessage } from "../conversation/item.ts";
 import type { ModelProfile } from "../model/profile.ts";
+import type { TokenCounter } from "./token-counter.ts";
 
 export type Cold = "first request" | "model changed" | "compacted" | "cache expired";
 
 /** Calling a warm cache cold costs a whole rewrite; the opposite mistake only delays a prune. */
 const ASSUMED_LIFE_MS = 3_600_000;
+/** A cache of the kind "recent" looks back this many endings: user messages, and the last results of steps. */
+const RECENT_ENDINGS = 20;
 
 /** What can be known of the provider's prompt cache. Nothing reports it, so it is inferred from the session. */
 export class Cache {
@@ -20,6 +24,8 @@ export class Cache {
 	/** The longest pause that this model's cache has outlived, and the shortest longer one that has emptied it. */
 	#outlivedMs = 0;
 	#lostMs = Infinity;
+	/** The indexes of the items with which requests ended, as far as the text up to there is still the same. */
+	#ends: number[] = [];
 
 	get isRewritten(): boolean {
 		return this.changed === "all" || this.changed.size > 0;
@@ -52,6 +58,14 @@ export class Cache {
 		return Boolean(this.last?.cached) && !isEmpty && !this.coldness(profile, time, false);
 	}
 
+	/** The ids of the messages at which a cache of the kind "recent" would find an entry. */
+	recentEntries(items: readonly Item[], counter: TokenCounter): string[] {
+		const shown = items.filter(({ first }) => counter.shownTokens(first.id) > 0);
+		const endings = shown.filter((item) => item.results.length > 0 || !isStep(item));
+		const found = endings.slice(-RECENT_ENDINGS).filter(({ first }) => this.#ends.includes(first.itemIndex));
+		return found.map(({ first, results }) => (results.at(-1) ?? first).id);
+	}
+
 	noteWarming(time: number): void {
 		if (this.last) this.last.time = time;
 	}
@@ -60,17 +74,19 @@ export class Cache {
 		this.compacted = true;
 	}
 
-	noteChange(ids: readonly string[] | "all"): void {
-		if (ids === "all") this.changed = "all";
-		else if (this.changed !== "all") this.changed = this.changed.union(new Set(ids));
+	noteChange(messages: readonly StoredMessage[] | "all"): void {
+		this.#ends = this.#ends.filter((end) => messages !== "all" && messages.every(({ itemIndex }) => end < itemIndex));
+		if (messages === "all") this.changed = "all";
+		else if (this.changed !== "all") this.changed = this.changed.union(new Set(messages.map(({ id }) => id)));
 	}
 
 	noteError(message: string): void {
 		if (/cache_?(?:control|point)/i.test(message)) this.breakpointRefused = true;
 	}
 
-	/** Moves on to a request that was answered, and learns from its usage whether the cache outlived a pause. */
-	noteRequest(profile: ModelProfile, time: number, usage: Counts, breakpoint: string | undefined): void {
+	/** Moves on to an answered request that ended with the item `end`, and learns whether the cache outlived a pause. */
+	noteRequest(profile: ModelProfile, time: number, usage: Counts, breakpoint: string | undefined, end: number): void {
+		this.#ends = this.coldness(profile, time) ? [end] : [...this.#ends.slice(-RECENT_ENDINGS), end];
 		const { sent, cacheRead, cacheWrite } = usage;
 		const last = this.last?.model === profile.answeredBy ? this.last : undefined;
 		if (!last) [this.#outlivedMs, this.#lostMs] = [0, Infinity];

@@ -3,7 +3,7 @@
 export interface Family {
 	/**
 	 * A marked cache holds entries only where a request set a breakpoint. A prefix cache reuses any shared beginning,
-	 * and a recent one only a beginning that ends among the last few messages.
+	 * and a recent one only the whole of a recent request.
 	 */
 	readonly cache: "marked" | "prefix" | "recent";
 	/** Changing earlier text invalidates the reasoning that follows it. */

@@ -65,8 +65,6 @@ const STAND_IN: Rates = { input: 1e-6, output: 5e-6, hit: 1e-7, miss: 1e-6 };
 /** No provider documents a shorter life. A marked cache has just this, or an hour where Pi asks for that. */
 const SHORT_LIFE_MS = 300_000;
 const LONG_LIFE_MS = 3_600_000;
-/** A cache of the kind "recent" finds a shared beginning only within this many messages of its end. */
-const RECENT_MESSAGES = 20;
 /** Anthropic's limits. They also serve where a route declares none, since few take more. */
 const MOST = { bytes: 32_000_000, images: 100 };
 const LOCAL_HOST = /^\w+:\/\/(?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0|\[::1\]|[\w.-]+\.local[:/])/;
@@ -86,16 +84,23 @@ function reasoningOf(model: ModelFacts, route: Route, seen: Observed, family?: F
 	return family.cache !== "marked" || asksToDrop(model, route) ? "dropped" : "refused";
 }
 
+/** Some hosts cache a model at marks although its maker does not. Only the replies show that, by billing writes. */
+function cacheOf({ api, compat, promptCache }: ModelFacts, seen: Observed, family?: Family): Family["cache"] {
+	if (family && family.cache !== "prefix") return family.cache;
+	const takesMarks = /^(?:anthropic|bedrock)/.test(api) || (compat && Reflect.get(compat, "cacheControlFormat"));
+	return takesMarks && (seen.wroteCache || (promptCache && !family)) ? "marked" : "prefix";
+}
+
 export function nameOfModel({ provider, id }: Pick<ModelFacts, "provider" | "id">): string {
 	return `${provider}/${id}`;
 }
 
 export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}): ModelProfile {
-	const { api, compat, promptCache, inputLimits } = model;
+	const { promptCache, inputLimits } = model;
 	const family = familyOf([seen.answeredAs, model.id, model.name]);
-	const takesMarks = /^(?:anthropic|bedrock)/.test(api) || (compat && Reflect.get(compat, "cacheControlFormat"));
-	const cache = family?.cache ?? (takesMarks && (seen.wroteCache || promptCache) ? "marked" : "prefix");
-	const isLong = cache === "marked" && route.longRetention;
+	const cache = cacheOf(model, seen, family);
+	const mayBeClaude = (family?.cache ?? cache) === "marked";
+	const isLong = mayBeClaude && route.longRetention;
 	// Some routes list only a storage fee as `cacheWrite`, and a miss never costs less than plain input.
 	const ratesOf = ({ input, output, cacheRead, cacheWrite }: ModelFacts["cost"]): Rates => ({
 		input: input / 1e6,
@@ -125,10 +130,10 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 		lifetimeMs: declared ? 1000 * declared : usualLifeMs,
 		leastLifeMs: family?.leastLifeMs ?? SHORT_LIFE_MS,
 		reasoning: reasoningOf(model, route, seen, family),
-		gapless: cache === "marked",
+		gapless: mayBeClaude,
 		most: {
-			bytes: Math.min(inputLimits?.maxRequestBytes ?? MOST.bytes, cache === "marked" ? MOST.bytes : Infinity),
-			images: inputLimits?.images?.maxPerRequest ?? (cache === "marked" ? MOST.images : Infinity),
+			bytes: Math.min(inputLimits?.maxRequestBytes ?? MOST.bytes, mayBeClaude ? MOST.bytes : Infinity),
+			images: inputLimits?.images?.maxPerRequest ?? (mayBeClaude ? MOST.images : Infinity),
 		},
 	};
 }
@@ -143,10 +148,12 @@ export function ratesAt(profile: ModelProfile, tokens: number): Rates {
 	return profile.tiers.findLast(({ above }) => tokens > above)?.rates ?? profile.base;
 }
 
-/** How many of a request's `count` messages a warm cache serves, if it differs from index `changed` on. */
-export function servedBefore({ cache }: ModelProfile, changed: number, count: number, breakpoint: number): number {
-	if (cache === "marked") return changed > breakpoint ? breakpoint + 1 : 0;
-	return cache === "prefix" || count - changed < RECENT_MESSAGES ? changed : 0;
+/**
+ * How many of a request's messages a warm cache serves, if it differs from index `changed` on. `entries` are the indexes
+ * at which the cache has an entry that it can find. A prefix cache needs none.
+ */
+export function servedBefore({ cache }: ModelProfile, changed: number, entries: readonly number[]): number {
+	return cache === "prefix" ? changed : Math.max(-1, ...entries.filter((index) => index < changed)) + 1;
 }
 
 /** Generous, since JSON escapes some characters and others take several bytes. */

@@ -22,6 +22,12 @@ export function firstThinking({ counter, transcript }: PlanInput): number {
 	return index < 0 ? Infinity : index;
 }
 
+/** The ids of the messages at which the cache has an entry to resume from. */
+export function cacheEntries({ profile, cache, conversation, counter, breakpointHeld }: PlanInput): string[] {
+	if (profile.cache === "recent") return cache.recentEntries(conversation.items, counter);
+	return breakpointHeld && cache.breakpoint ? [cache.breakpoint] : [];
+}
+
 export function rewritePrices(input: PlanInput): RewritePrices {
 	const { conversation, counter, cache, transcript, profile, now } = input;
 	const rates = ratesAt(profile, input.size());
@@ -30,11 +36,11 @@ export function rewritePrices(input: PlanInput): RewritePrices {
 	const before = [0];
 	for (const one of transcript.stored) before.push((before.at(-1) ?? 0) + (one ? counter.shownTokens(one.id) : 0));
 
-	const mark = input.breakpointHeld ? (transcript.indexOf.get(cache.breakpoint ?? "") ?? Infinity) : Infinity;
+	const entries = cacheEntries(input).flatMap((id) => transcript.indexOf.get(id) ?? []);
 	// Where stale thinking must be left out, any change reaches back to the first thinking block.
 	const reach = profile.reasoning === "refused" ? firstThinking(input) : Infinity;
 	const reusedIfChanged = (index: number): number =>
-		before[servedBefore(profile, Math.min(index, reach), transcript.messages.length, mark)] ?? 0;
+		before[servedBefore(profile, Math.min(index, reach), entries)] ?? 0;
 	const changed = firstChanged(input);
 	const answered = transcript.indexOf.get(conversation.lastReply?.id ?? "") ?? 0;
 	const cachedIfWarm = changed < answered ? reusedIfChanged(changed) : (before[answered] ?? 0);
