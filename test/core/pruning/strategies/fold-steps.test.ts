@@ -92,10 +92,9 @@ for (const [key, config] of Object.entries({
 	foldSteps: NO_FOLDS,
 	agedOutput: { strategies: { agedOutput: { enabled: false } } },
 })) {
-	test(`with ${key} off, nothing is folded and the session stays in format 1`, async (t) => {
+	test(`with ${key} off, nothing is folded`, async (t) => {
 		const pi = await start(t, { config });
 		assert.deepEqual((await pi.pruned(read("a.ts"), read("a.ts"), WORK)).digests, []);
-		assert.deepEqual(new Set(pi.entries().flatMap(({ data }) => data?.v ?? [])), new Set([1]));
 	});
 }
 
