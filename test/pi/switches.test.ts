@@ -42,7 +42,7 @@ test("disabledModels are left alone", async (t) => {
 
 test("without recall, a stub does not offer it", async (t) => {
 	const pi = await start(t, { tools: ["read"], config: NO_FOLDS });
-	const sent = await pi.turn(WORK);
+	const sent = await pi.pruned(bulk(1), WORK);
 	assert.deepEqual(sent.tools, ["read"]);
 	assert.match(sent.result(1), /run it again if needed\]$/);
 });
