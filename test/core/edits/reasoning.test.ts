@@ -88,7 +88,7 @@ test("no 400 when one of our entries can no longer be read, and later reasoning 
 	await pi.pruned(WORK);
 	await pi.turn(thinking(idle(2)));
 	const { sessionFile } = pi.session;
-	writeFileSync(sessionFile, readFileSync(sessionFile, "utf8").replace('"v":1,"kind":"batch"', '"v":3,"kind":"batch"'));
+	writeFileSync(sessionFile, readFileSync(sessionFile, "utf8").replace(/"v":\d+(?=,"kind":"batch")/, '"v":99'));
 	await pi.restart();
 	await pi.turn(thinking(idle(3)));
 	await pi.restart();
