@@ -12,7 +12,7 @@ import { TokenCounter } from "./cost/token-counter.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "./edits/decision.ts";
 import { Ledger } from "./edits/ledger.ts";
 import { affectedBy, type RenderInput } from "./edits/render.ts";
-import type { Profiles } from "./model/profiles.ts";
+import { isRefusal, type Profiles, refusesThinking } from "./model/profiles.ts";
 
 /** What reading a branch needs from Pi. */
 export interface BranchHost {
@@ -39,6 +39,8 @@ export class Branch implements RenderInput {
 	batchedAfter?: StoredMessage;
 	/** The last compaction that was not ours. A digest builds on its summary. */
 	summarised?: { entry: CompactionEntry; firstKept: number };
+	/** The entry of the last reply, if that was a refusal whose cause the next request avoids. */
+	mendedRefusal?: string;
 	/** How many entries could not be read. */
 	skipped = 0;
 
@@ -108,11 +110,22 @@ export class Branch implements RenderInput {
 		this.#measure(thinking);
 	}
 
-	#applyReply(reply: AssistantMessage): void {
-		const { cache, counter, host } = this;
-		// A refused request tells about the route too.
+	/** Returns whether the reply has changed what we know of the route, or of the thinking that it will take. */
+	#learnFrom(reply: AssistantMessage): boolean {
+		const { cache, ledger, conversation, host } = this;
 		cache.noteError(reply.errorMessage ?? "");
-		if (host.profiles.observe(reply)) this.#measure();
+		const isNew = host.profiles.observe(reply);
+		if (isNew) this.#measure();
+		// Text can change with no decision of ours, as when Pi has run without us in between.
+		const isStale = refusesThinking(reply) && ledger.lastRewrite < conversation.step;
+		if (isStale) this.#noteRewrite();
+		return isNew || isStale;
+	}
+
+	#applyReply(id: string, reply: AssistantMessage): void {
+		const { cache, counter, host } = this;
+		const hasLearned = this.#learnFrom(reply);
+		this.mendedRefusal = hasLearned && isRefusal(reply) ? id : undefined;
 		if (!isSent(reply)) return;
 		const profile = host.profiles.profileFor(reply);
 		const usage = usageOf(reply);
@@ -125,7 +138,7 @@ export class Branch implements RenderInput {
 	#applyMessages(entry: SessionEntry, isShared: boolean): void {
 		const { conversation, savings } = this;
 		for (const message of this.host.messagesOf(entry)) {
-			if (message.role === "assistant") this.#applyReply(message);
+			if (message.role === "assistant") this.#applyReply(entry.id, message);
 			if (!isSent(message)) continue;
 			const stored = conversation.add(entry.id, message);
 			const { call } = stored;

@@ -52,7 +52,10 @@ export class Models {
 		if (selected) this.#met.set(nameOfModel(selected), selected);
 		const answeredLast = lastReply && nameOfModel({ provider: lastReply.provider, id: lastReply.model });
 		const isSame = answeredLast === nameOfNext(selected, lastReply);
-		return lastReply && isSame ? this.profiles.profileFor(lastReply) : this.profileOf(selected);
+		const profile = lastReply && isSame ? this.profiles.profileFor(lastReply) : this.profileOf(selected);
+		// A router may choose the model that refused again, and the others do not mind its rule.
+		const mayBeRefused = selected?.api === VIRTUAL && this.profiles.hasRefusedRoles;
+		return mayBeRefused ? { ...profile, needsAlternatingRoles: true } : profile;
 	}
 }
 

@@ -1,3 +1,12 @@
+export const ROLES_MUST_ALTERNATE =
+	"After the optional system message, conversation roles must alternate user and assistant roles except for tool calls and results.";
+
+/** The rule of Devstral's and Ministral's chat templates, for a request in OpenAI's chat format. */
+export function rolesOutOfTurn({ messages }) {
+	const counted = messages.filter(({ role, tool_calls }) => role === "user" || (role === "assistant" && !tool_calls));
+	return counted.some(({ role }, at) => (role === "user") !== (at % 2 === 0));
+}
+
 /** Why a real provider would answer 400, if it would. Every request of every test is held to this. */
 export function brokenRule({ blocks, prefixes, payload }, bindsReasoning) {
 	if (blocks.filter(({ marked }) => marked).length > 4) return "more than four cache marks";
@@ -6,6 +15,7 @@ export function brokenRule({ blocks, prefixes, payload }, bindsReasoning) {
 	const isOrphan = ({ type }, at) => type === "reasoning" && !/^(?:message|.*_call)$/.test(items[at + 1]?.type);
 	if (items.some(isOrphan)) return "a reasoning item without the item that follows it";
 	if (JSON.stringify(payload).length > 32 * 2 ** 20) return "the request is too large";
+	if (/devstral|ministral/.test(payload.model) && rolesOutOfTurn(payload)) return ROLES_MUST_ALTERNATE;
 	const open = [];
 	let answering = false;
 	for (const [at, { kind, id, text, signature }] of blocks.entries()) {

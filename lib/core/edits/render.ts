@@ -16,6 +16,7 @@ import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Item, StoredMessage } from "../conversation/item.ts";
 import type { Transcript } from "../conversation/transcript.ts";
+import { asAnswered } from "../model/bound-replies.ts";
 import type { Cause, Compression } from "./decision.ts";
 import { type Edit, type EditsById, indexEdits } from "./edit.ts";
 import type { Ledger } from "./ledger.ts";
@@ -147,7 +148,7 @@ function shown(draft: Draft, stored: StoredMessage, message: Message): Rendered 
 	if (!ledger.setup) return { message };
 	const fold = foldOf(draft, conversation.items[stored.itemIndex]);
 	if (fold) return { message: digestAt(draft, stored, fold), edit: fold };
-	if (message.role === "assistant") return renderReply(draft, stored, message);
+	if (message.role === "assistant") return renderReply(draft, stored, asAnswered(message));
 	return ledger.isActive ? withOutput(draft, stored, message) : { message };
 }
 

@@ -1,5 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { type Family, familyOf } from "./families.ts";
+import { alternatesRoles, type Family, familyOf } from "./families.ts";
 
 /** Dollars per token. */
 export interface Rates {
@@ -32,6 +32,8 @@ export interface ModelProfile {
 	readonly reasoning: "free" | "dropped" | "refused";
 	/** The thinking blocks that are sent must follow one another, with none left out between them. */
 	readonly gapless: boolean;
+	/** A user message is refused until the one before it has an answer with no calls. */
+	readonly needsAlternatingRoles: boolean;
 	/** The most that the provider takes in one request. */
 	readonly most: { bytes: number; images: number };
 }
@@ -54,6 +56,7 @@ export interface Observed {
 	readonly answeredBy?: ModelFacts;
 	readonly wroteCache?: boolean;
 	readonly reasoning?: "dropped" | "refused";
+	readonly refusedRoles?: boolean;
 }
 
 /** Pi's defaults: the room that it keeps free for the reply, and the recent messages that a compaction keeps. */
@@ -97,7 +100,8 @@ export function nameOfModel({ provider, id }: Pick<ModelFacts, "provider" | "id"
 
 export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}): ModelProfile {
 	const { promptCache, inputLimits } = model;
-	const family = familyOf([seen.answeredAs, model.id, model.name]);
+	const names = [seen.answeredAs, model.id, model.name];
+	const family = familyOf(names);
 	const cache = cacheOf(model, seen, family);
 	const mayBeClaude = (family?.cache ?? cache) === "marked";
 	const isLong = mayBeClaude && route.longRetention;
@@ -131,6 +135,7 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 		leastLifeMs: family?.leastLifeMs ?? SHORT_LIFE_MS,
 		reasoning: reasoningOf(model, route, seen, family),
 		gapless: mayBeClaude,
+		needsAlternatingRoles: seen.refusedRoles || alternatesRoles(names),
 		most: {
 			bytes: Math.min(inputLimits?.maxRequestBytes ?? MOST.bytes, mayBeClaude ? MOST.bytes : Infinity),
 			images: inputLimits?.images?.maxPerRequest ?? (mayBeClaude ? MOST.images : Infinity),

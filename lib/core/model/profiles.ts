@@ -1,5 +1,6 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { usageOf } from "../base/tokens.ts";
+import { realApi } from "./bound-replies.ts";
 import {
 	type ModelFacts,
 	type ModelProfile,
@@ -14,6 +15,21 @@ type Named = Pick<AssistantMessage, "provider" | "model" | "api" | "responseMode
 
 const STALE_THINKING = /thinking.*(?:prefix|bound|binding)|(?:prefix|bound|binding).*thinking/is;
 const DROPPED_THINKING = ["thinking_dropped", "reasoning"];
+/** In the words of the chat templates, and of Mistral's own checker. */
+const ROLES_OUT_OF_TURN = /roles must alternate|unexpected role \W*user\W* after role \W*tool/i;
+
+function refusesRoles({ errorMessage = "" }: AssistantMessage): boolean {
+	return ROLES_OUT_OF_TURN.test(errorMessage);
+}
+
+export function refusesThinking({ errorMessage = "" }: AssistantMessage): boolean {
+	return STALE_THINKING.test(errorMessage);
+}
+
+/** Whether the request was refused over its thinking or its roles. */
+export function isRefusal(reply: AssistantMessage): boolean {
+	return refusesThinking(reply) || refusesRoles(reply);
+}
 
 /** Blocks that the provider dropped because the text before them had changed. It also reports other changes. */
 export function reasoningDropped({ diagnostics = [] }: AssistantMessage): number {
@@ -38,6 +54,11 @@ export class Profiles {
 		this.#catalog = catalog;
 	}
 
+	/** Whether any model has refused a request over its roles. */
+	get hasRefusedRoles(): boolean {
+		return this.#seen.values().some(({ refusedRoles }) => refusedRoles);
+	}
+
 	/** Of the model that gave a reply, or that a request would go to. */
 	profileFor({ provider, model: id, api, responseModel: answeredAs }: Named): ModelProfile {
 		const name = nameOfModel({ provider, id });
@@ -45,7 +66,7 @@ export class Profiles {
 		const known = this.#known.get(key);
 		if (known) return known;
 		const { find, routeOf } = this.#catalog;
-		const model = find(provider, id) ?? unlistedModel(provider, id, api);
+		const model = find(provider, id) ?? unlistedModel(provider, id, api && realApi(api));
 		const answeredBy = answeredAs === undefined ? undefined : find(provider, answeredAs);
 		const profile = profileOf(model, routeOf(model), { ...this.#seen.get(name), answeredAs, answeredBy });
 		this.#known.set(key, profile);
@@ -55,12 +76,15 @@ export class Profiles {
 	/** Returns whether the reply has taught something new. */
 	observe(reply: AssistantMessage): boolean {
 		const name = nameOfModel({ provider: reply.provider, id: reply.model });
-		const before = this.#seen.get(name) ?? { wroteCache: false };
+		const before = this.#seen.get(name) ?? { wroteCache: false, refusedRoles: false };
 		const wroteCache = before.wroteCache || usageOf(reply).cacheWrite > 0;
 		const dropped = reasoningDropped(reply) > 0 ? "dropped" : undefined;
-		const reasoning = STALE_THINKING.test(reply.errorMessage ?? "") ? "refused" : (before.reasoning ?? dropped);
-		if (wroteCache === before.wroteCache && reasoning === before.reasoning) return false;
-		this.#seen.set(name, { wroteCache, reasoning });
+		const reasoning = refusesThinking(reply) ? "refused" : (before.reasoning ?? dropped);
+		const refusedRoles = before.refusedRoles || refusesRoles(reply);
+		const isKnown =
+			wroteCache === before.wroteCache && reasoning === before.reasoning && refusedRoles === before.refusedRoles;
+		if (isKnown) return false;
+		this.#seen.set(name, { wroteCache, reasoning, refusedRoles });
 		this.refresh();
 		return true;
 	}
