@@ -13,6 +13,7 @@ import {
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
+import { retryRefused, storeReply } from "./lib/pi/replies.ts";
 import { Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -52,6 +53,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("context_with_system", removeFolded);
 	pi.on("context_with_system", hook(watchRequest));
 	pi.on("before_provider_request", hook(markRequest));
+	pi.on("message_end", hook(storeReply));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
 	pi.on("session_compact", refresh);
@@ -61,6 +63,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	);
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);
+	pi.on("agent_before_settle", hook(retryRefused));
 	pi.on("agent_settled", hook(afterRun));
 	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(shutDown));

@@ -1,6 +1,7 @@
 import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
 import { isFolded, type Rendered, render, renderMessage } from "../core/edits/render.ts";
+import { withAlternatingRoles } from "../core/edits/roles.ts";
 import { plan } from "../core/pruning/plan.ts";
 import { savedIn } from "../core/reports/saved.ts";
 import { whyBlocked } from "../core/tools/guard.ts";
@@ -49,7 +50,8 @@ export function pruneRequest(session: Session, { messages }: Request): void {
 	});
 	const request = render(input.branch, input.transcript);
 	session.sent.noteArrival(input, request);
-	assign(messages, request);
+	const alternates = input.profile.needsAlternatingRoles && input.ledger.isActive;
+	assign(messages, alternates ? withAlternatingRoles(request) : request);
 	session.log("request", { messages: messages.length, tokens: input.size() });
 	session.showStatus(input);
 	void session.home.flush(1);

@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { withAlternatingRoles } from "../../../lib/core/edits/roles.ts";
+import { unlistedModel } from "../../../lib/core/model/profile.ts";
+import { Models } from "../../../lib/pi/models.ts";
+import { table } from "../../support/core.ts";
+import { start } from "../../support/pi.ts";
+import { ROLES_MUST_ALTERNATE, rolesOutOfTurn } from "../../support/provider-rules.ts";
+import { bulk, call, cats, idle, say } from "../../support/steps.ts";
+
+const DIGEST = { message: { role: "user", content: "D" }, edit: { part: "steps" } };
+const one = (role, more = { content: role }) => ({ message: { role, ...more } });
+const SUMMARY = one("compactionSummary", { summary: "S" });
+const textIn = ({ summary, output, content }) =>
+	summary ?? output ?? content.map?.(({ text }) => text).join() ?? content;
+const sent = (...request) => withAlternatingRoles(request).map(({ message }) => message && textIn(message));
+const GONE = undefined;
+
+table("with alternating roles", [
+	["digests join the prompt", () => sent(one("user"), DIGEST, {}, DIGEST), ["user,D,D", GONE, GONE, GONE]],
+	["or a result", () => sent(one("toolResult"), DIGEST), ["toolResult,D", GONE]],
+	["or a shell command", () => sent(one("bashExecution", { output: "out" }), DIGEST), ["out\nD", GONE]],
+	["or a summary", () => sent(SUMMARY, DIGEST), ["S\nD", GONE]],
+	["never a reply", () => sent(one("assistant"), DIGEST), ["assistant", "D"]],
+	[
+		"nor what is not sent",
+		() => sent(one("user"), one("assistant", { content: "", stopReason: "error" }), DIGEST),
+		["user,D", "", GONE],
+	],
+	[
+		"a summary joins a prompt",
+		() => sent(SUMMARY, one("user"), DIGEST),
+		[GONE, "<summary>\nS\n</summary>,user,D", GONE],
+	],
+	["the user's words never join a result", () => sent(one("toolResult"), one("user")), ["toolResult", "user"]],
+]);
+
+const wire = "completions";
+const write = call("write", { path: "new.ts", content: "new" });
+const WORK = [...bulk(2), write, ...cats(2, 3), ...idle(22)];
+/** How many of the four large results stand as a line of a digest. */
+const folded = ({ text }) => text.match(/^r\d+ .*big\d.ts: ok/gm)?.length;
+
+for (const id of ["devstral-2512", "ministral-14b"]) {
+	test(`${id} gets folds, and no request that its template refuses`, async (t) => {
+		const pi = await start(t, { wire, model: { id } });
+		assert.equal(folded(await pi.pruned(WORK)), 4);
+		assert.equal((await pi.turn(idle(1))).rewrite, false);
+	});
+}
+
+test("folds and a compaction made for another model neither strand Devstral nor pass its window", async (t) => {
+	const models = [{}, { id: "devstral", contextWindow: 32_000 }];
+	const pi = await start(t, { wire, models, settings: { compaction: { reserveTokens: 2000 } } });
+	await pi.turn();
+	await pi.pruned(WORK);
+	const [, { id }] = pi.entries().filter(({ message }) => message?.role === "user");
+	pi.session.sessionManager.appendCompaction("What came before.", id, 1000);
+	await pi.restart();
+	await pi.useModel("devstral");
+	const request = await pi.turn();
+	assert.deepEqual([request.payload.model, folded(request), request.count("What came before.")], ["devstral", 4, 1]);
+	assert.deepEqual(pi.overflows, []);
+});
+
+const REFUSAL = { status: 400, message: ROLES_MUST_ALTERNATE };
+
+test("where the name does not tell, the error does: the prompt gets its answer, and a restart remembers", async (t) => {
+	const pi = await start(t, { wire });
+	let refusals = 0;
+	const strict = ({ payload }) => {
+		if (!rolesOutOfTurn(payload)) return say("Here it is.");
+		refusals++;
+		return REFUSAL;
+	};
+	await pi.turn(WORK);
+	await pi.dcp("prune");
+	await pi.turn(strict, strict);
+	assert.deepEqual([refusals, pi.session.getLastAssistantText()], [1, "Here it is."]);
+	await pi.restart();
+	assert.equal(folded(await pi.turn(strict)), 4);
+	assert.equal(refusals, 1);
+});
+
+test("behind a router, one model's refusal holds for whichever answers next", () => {
+	const modelRegistry = { find: () => undefined, isUsingOAuth: () => false };
+	const models = new Models({ getSettings: () => ({}), getThinkingLevel: () => "off" }, { modelRegistry });
+	const router = unlistedModel("p", "auto", "pi-virtual");
+	const alternates = (selected) =>
+		models.current(selected, { provider: "p", model: "a", api: "x" }).needsAlternatingRoles;
+	assert.equal(alternates(router), false);
+	models.profiles.observe({ provider: "p", model: "b", errorMessage: ROLES_MUST_ALTERNATE });
+	assert.deepEqual([alternates(router), alternates(unlistedModel("p", "a", "x"))], [true, false]);
+});
+
+test("a refusal that we cannot mend is asked again only once, and any other error not at all", async (t) => {
+	const pi = await start(t, { wire });
+	await pi.turn();
+	await pi.turn({ status: 400, message: "No." }, REFUSAL, REFUSAL, REFUSAL);
+	assert.equal(pi.steps.length, 3);
+	await pi.session.prompt("Again.");
+	assert.equal(pi.steps.length, 1);
+});
