@@ -1,8 +1,9 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
-import { afterRun, beforeCompaction, yieldToOtherCompactions } from "./lib/pi/compaction.ts";
+import { afterRun, beforeCompaction, carryPins, watchForOverflow } from "./lib/pi/compaction.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
 import {
+	announcePending,
 	checkToolCall,
 	markRequest,
 	pruneRequest,
@@ -14,6 +15,7 @@ import {
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
 import { retryRefused, storeReply } from "./lib/pi/replies.ts";
+import { runnerOf, watchRunners } from "./lib/pi/runner.ts";
 import { Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -39,12 +41,14 @@ export default function piDcp(pi: ExtensionAPI): void {
 		<Event, Result>(handler: (session: Session, event: Event) => Result) =>
 		(event: Event, ctx: ExtensionContext): Result | undefined => {
 			const opened = open(ctx);
+			opened.neighbours.useRunner(runnerOf(event));
 			return opened.guarded(() => handler(opened, event));
 		};
 	const refresh = hook((opened) => opened.showStatus());
 
-	yieldToOtherCompactions();
+	watchRunners();
 	pi.on("session_start", refresh);
+	pi.on("session_start", hook(announcePending));
 	pi.on("session_start", (_event, ctx) => {
 		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
 	});
@@ -56,14 +60,17 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("message_end", hook(storeReply));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
+	pi.on("session_compact", hook(carryPins));
 	pi.on("session_compact", refresh);
+	pi.on("turn_start", hook(carryPins));
 	pi.on(
 		"session_before_tree",
 		hook((opened) => opened.tools.remember()),
 	);
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);
-	pi.on("agent_before_settle", hook(retryRefused));
+	pi.on("agent_end", hook(retryRefused));
+	pi.on("agent_end", hook(watchForOverflow));
 	pi.on("agent_settled", hook(afterRun));
 	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(shutDown));

@@ -125,6 +125,8 @@ const sizeChecker = (memory, id) => (pi) => {
 	let branch = null;
 	let taken = [];
 	pi.on("context_with_system", ({ messages }, ctx) => {
+		// With no system prompt this is no request, but our question what the hooks let through.
+		if (messages[0]?.role !== "system") return;
 		const entries = ctx.sessionManager.getBranch();
 		if (!branch || taken.some((entry, at) => entry !== entries[at])) {
 			const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });

@@ -9,7 +9,7 @@ import { Cache } from "./cost/cache.ts";
 import { Refetches } from "./cost/refetches.ts";
 import { Savings } from "./cost/savings.ts";
 import { TokenCounter } from "./cost/token-counter.ts";
-import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision, SUMMARY_USAGE } from "./edits/decision.ts";
+import { type Decision, ENTRY_TYPE, isOurCompaction, noteIn, readDecision, SUMMARY_USAGE } from "./edits/decision.ts";
 import { Ledger } from "./edits/ledger.ts";
 import { affectedBy, type RenderInput } from "./edits/render.ts";
 import { isRefusal, type Profiles, refusesThinking } from "./model/profiles.ts";
@@ -37,8 +37,10 @@ export class Branch implements RenderInput {
 	readonly order = new Map<string, number>();
 	/** The message after which the last batch was committed. */
 	batchedAfter?: StoredMessage;
-	/** The last compaction that was not ours. A digest builds on its summary. */
-	summarised?: { entry: CompactionEntry; firstKept: number };
+	/** The last compaction that was not ours, with the index of the first item that it kept. */
+	summarised?: { entry: CompactionEntry; end: number };
+	/** A second model's notes, each on the items before the index `end`, back to the compaction before. */
+	notes: { end: number; text: string }[] = [];
 	/** The entry of the last reply, if that was a refusal whose cause the next request avoids. */
 	mendedRefusal?: string;
 	/** How many entries could not be read. */
@@ -157,6 +159,8 @@ export class Branch implements RenderInput {
 		const before = stored.tokens;
 		const affected = affectedBy(this, [targetId]);
 		if (item && isStep(item)) this.ledger.forget(item, stored);
+		const noted = this.notes.find(({ end }) => stored.itemIndex < end);
+		this.notes = this.notes.filter((note) => note !== noted);
 		conversation.replace(stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
 		this.savings.alone.resize(stored, counter.scale * (stored.tokens - before));
 		this.#measure([stored, ...affected]);
@@ -170,9 +174,12 @@ export class Branch implements RenderInput {
 			message.role !== "compactionSummary" && (order.get(id) ?? 0) >= firstKept;
 		const profile = conversation.lastReply && this.host.profiles.profileFor(conversation.lastReply.message);
 		const isShared = !profile || this.savings.chargeCompaction(this.counter, entry, profile, stays);
-		if (!isOurCompaction(entry)) this.summarised = { entry, firstKept };
 		const before = [...conversation.live.values()];
 		conversation.cut(stays);
+		const end = conversation.live.values().next().value?.itemIndex ?? conversation.items.length;
+		const note = noteIn(entry);
+		if (note) this.notes.push({ end, text: note });
+		if (!isOurCompaction(entry)) this.summarised = { entry, end };
 		this.#measure(before);
 		this.cache.noteCompaction();
 		this.#noteRewrite();

@@ -1,13 +1,18 @@
 import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
+import { isNearlyDue } from "../core/compaction/plan.ts";
 import { isFolded, type Rendered, render, renderMessage } from "../core/edits/render.ts";
 import { withAlternatingRoles } from "../core/edits/roles.ts";
+import { pendingIn } from "../core/pruning/pending.ts";
 import { plan } from "../core/pruning/plan.ts";
+import { isAtTooLow } from "../core/pruning/room.ts";
+import { savingOf } from "../core/pruning/strategies/strategy.ts";
+import { timing } from "../core/pruning/timing.ts";
 import { savedIn } from "../core/reports/saved.ts";
 import { whyBlocked } from "../core/tools/guard.ts";
-import { savingWords } from "../ui/status.ts";
+import { atTooLowLine, pendingLine, savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
-import { watchEndOfStep } from "./compaction.ts";
+import { compactAfterStep } from "./compaction.ts";
 import { compressTool } from "./compress-tool.ts";
 import { warn } from "./notify.ts";
 import { toolsAsLastSent } from "./paused-tools.ts";
@@ -41,23 +46,44 @@ function assign(messages: Message[], request: readonly Rendered[]): void {
 	});
 }
 
+/** Pi limits the reply to what is left of the window, going by the last reply's usage. After a rewrite that is stale. */
+function forgetUsage(messages: Message[]): void {
+	for (const message of messages) {
+		if (message.role !== "assistant") continue;
+		message.usage = { ...message.usage, input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
+	}
+}
+
 export function pruneRequest(session: Session, { messages }: Request): void {
+	if (session.neighbours.areBeingAsked) return;
 	session.runWaiting();
 	const input = session.input(messages);
 	session.guarded(() => {
 		session.recordSetup(input);
 		session.record(plan(input));
-		watchEndOfStep(session, input);
+		if (isNearlyDue(input)) compactAfterStep(session, "end of step");
 		const power = input.power();
+		if (power.state === "on" && input.profile.compaction.enabled && isAtTooLow(input))
+			session.warn(`${atTooLowLine(input)} It is not used.`);
 		if (power.state === "still pruned") session.warn(`off, because ${power.why}. ${power.notice}`, power.state);
 	});
 	const request = render(input.branch, input.transcript);
-	session.sent.noteArrival(input, request);
+	session.neighbours.noteArrival(input.conversation, input.transcript, request);
 	const alternates = input.profile.needsAlternatingRoles && input.ledger.isActive;
 	assign(messages, alternates ? withAlternatingRoles(request) : request);
+	if (!input.cache.isContinued && input.ledger.setup) forgetUsage(messages);
 	session.log("request", { messages: messages.length, tokens: input.size() });
 	session.showStatus(input);
 	void session.home.flush(1);
+}
+
+/** A resumed session's cache is mostly cold, so its first request can prune much. This leaves time to pin. */
+export function announcePending(session: Session): void {
+	const input = session.input();
+	if (!session.ctx.hasUI || input.power().state !== "on" || input.config.pruneNotification === "off") return;
+	const pending = pendingIn(input);
+	const due = pending.proposals.length > 0 ? timing(input, pending).commit : undefined;
+	if (due) session.ctx.ui.notify(pendingLine(input.counter.scale * savingOf(due)), "info");
 }
 
 export function removeFolded({ messages }: Request): Request {
@@ -66,8 +92,7 @@ export function removeFolded({ messages }: Request): Request {
 
 /** Runs after every extension's `context` hook. */
 export function watchRequest(session: Session, { messages }: Request): void {
-	session.sent.noteDeparture(messages);
-	if (session.settings.config.summaries.model) session.summaries.prepare(session, messages);
+	if (!session.neighbours.areBeingAsked) session.neighbours.noteDeparture(messages);
 }
 
 /** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
@@ -91,13 +116,13 @@ export function checkToolCall(session: Session, { toolName, input }: ToolCallEve
 }
 
 export function settle(session: Session): Promise<void> {
+	session.endRun();
 	session.showStatus();
 	session.runWaiting();
 	return session.home.flush(FINAL_TRIES);
 }
 
 export function shutDown(session: Session): Promise<void> {
-	session.summaries.cancel();
 	const input = session.input();
 	if (input.config.headlessSummary && !session.ctx.hasUI && input.power().state === "on" && session.hasSent) {
 		const [verb, amount] = savingWords(savedIn(input));

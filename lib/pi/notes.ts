@@ -1,93 +1,88 @@
-import type { Api, Model } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Message } from "../core/base/messages.ts";
-import { messageOf } from "../core/base/text.ts";
-import { usageOf } from "../core/base/tokens.ts";
-import { type Summary, summaryFrom, summaryRequest, withSummary } from "../core/compaction/notes.ts";
-import type { Conversation } from "../core/conversation/conversation.ts";
-import { type Batch, SUMMARY_USAGE } from "../core/edits/decision.ts";
-import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { type Models, modelNamed } from "./models.ts";
+// A second model's note on the steps that a compaction takes.
+
+import { type Api, type AssistantMessage, getSupportedThinkingLevels, type Model } from "@earendil-works/pi-ai";
+import { serializeConversation } from "@earendil-works/pi-coding-agent";
+import { matchesKey } from "@earendil-works/pi-tui";
+import { type Message, wordsIn } from "../core/base/messages.ts";
+import { shorten } from "../core/base/shorten.ts";
+import { messageOf, oneLine } from "../core/base/text.ts";
+import { textTokens, usageOf } from "../core/base/tokens.ts";
+import { SUMMARY_USAGE } from "../core/edits/decision.ts";
+import { nameOfModel } from "../core/model/profile.ts";
+import { modelNamed } from "./models.ts";
+import { warn } from "./notify.ts";
+import type { Session } from "./session.ts";
+import { messagesToSend, sideOptions } from "./side-request.ts";
 
 const TIMEOUT_MS = 90_000;
-/** The pause after a failure, which doubles with each in a row. */
-const BACK_OFF_MS = 60_000;
+/** Room for 500 words, and for the thinking of a model that cannot do without. */
+const MOST_TOKENS = 4000;
+/** The share of the model's window that the steps may fill by our estimate, which can be low. */
+const STEPS_SHARE = 0.6;
+const STATUS_KEY = "dcp-note";
 
-interface Session {
-	readonly pi: ExtensionAPI;
-	readonly ctx: ExtensionContext;
-	readonly models: Models;
-	input(): PlanInput;
-	warn(text: string, kind: string): void;
+function ask(
+	session: Session,
+	model: Model<Api>,
+	steps: readonly Message[],
+	signal: AbortSignal,
+): Promise<AssistantMessage> {
+	const whole = serializeConversation(messagesToSend(session, steps));
+	const room = STEPS_SHARE * (model.contextWindow || Infinity) - MOST_TOKENS;
+	const text = shorten(whole, (whole.length * room) / textTokens(whole), "[…]");
+	const content = `<steps>\n${text}\n</steps>\n\nWrite the note.`;
+	const context = {
+		systemPrompt: session.settings.prompts.summary,
+		messages: [{ role: "user" as const, content, timestamp: Date.now() }],
+	};
+	const [lowest = "off"] = getSupportedThinkingLevels(model);
+	const limits = { maxTokens: MOST_TOKENS, maxRetries: 0, cacheRetention: "none" as const, signal };
+	const options = { ...sideOptions(session), ...limits, reasoning: lowest === "off" ? undefined : lowest };
+	return session.ctx.modelRegistry.streamSimple(model, context, options).result();
 }
 
-interface Job {
-	readonly input: PlanInput;
-	readonly model: Model<Api>;
-	readonly request: Summary;
-	readonly stop: AbortController;
-	ready?: Summary;
-}
-
-/** Throws where the model fails or takes too long. */
-async function write({ pi, ctx }: Session, { input, model, request, stop }: Job): Promise<Summary | undefined> {
-	const timeout = AbortSignal.timeout(TIMEOUT_MS);
-	const messages = [{ role: "user" as const, content: request.text, timestamp: Date.now() }];
-	const context = { systemPrompt: input.prompts.summary, messages };
-	const limits = { maxTokens: input.tuning.summaryTokens, signal: AbortSignal.any([stop.signal, timeout]) };
-	const options = { ...limits, maxRetries: 0, cacheRetention: "none" as const, disableContinuation: true };
-	const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
-	const usage = { kind: SUMMARY_USAGE, provider: model.provider, model: model.id, usage: reply.usage };
-	if (usageOf(reply).sent > 0) pi.appendUsage(usage);
-	if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
+/** Throws the reason why a reply is no note. */
+export function noteFrom(reply: AssistantMessage): string {
 	if (reply.stopReason === "error") throw new Error(reply.errorMessage);
-	return summaryFrom(request, reply);
+	if (reply.stopReason === "length") throw new Error("its reply was cut off");
+	if (reply.stopReason === "toolUse") throw new Error("it answered with a tool call");
+	if (reply.stopReason !== "stop" || !wordsIn(reply)) throw new Error("its reply was empty");
+	return wordsIn(reply);
 }
 
-/** Asks the second model in the background. No request ever waits for it. */
-export class Summaries {
-	#job?: Job;
-	#failures = 0;
-	#notBefore = 0;
-
-	/** Starts on the steps that are about to be folded, if it is time. `sent` is the request that is leaving. */
-	prepare(session: Session, sent: Message[]): void {
-		const input = session.input();
-		const name = input.config.summaries.model;
-		if (this.#job?.input.branch !== input.branch) this.cancel();
-		if (!name || input.power().state !== "on" || this.#job || Date.now() < this.#notBefore) return;
-		const model = modelNamed(session.ctx.modelRegistry, name);
-		if (!model) this.#fail(session, name, "Pi knows no such model");
-		const request = model && summaryRequest(input, sent, session.models.profileOf(model));
-		if (request) void this.#run(session, { input, model, request, stop: new AbortController() });
-	}
-
-	async #run(session: Session, job: Job): Promise<void> {
-		this.#job = job;
-		try {
-			job.ready = await write(session, job);
-			this.#failures = 0;
-		} catch (error) {
-			if (this.#job === job) this.#fail(session, job.input.config.summaries.model, messageOf(error));
-		}
-	}
-
-	#fail(session: Session, name: string, reason: string): void {
-		this.#job = undefined;
-		this.#notBefore = Date.now() + BACK_OFF_MS * 2 ** this.#failures++;
-		const outlook = "Pruning goes on with plain digests, and it is tried again later.";
-		session.warn(`no summary from ${name}: ${reason}. ${outlook}`, `summaries ${name}`);
-	}
-
-	/** The batch with the summary that is ready for it. One that is still being written is given up. */
-	join(conversation: Conversation, batch: Batch): Batch {
-		const ready = this.#job?.ready;
-		if (batch.fold) this.cancel();
-		return withSummary(conversation, batch, ready);
-	}
-
-	cancel(): void {
-		this.#job?.stop.abort();
-		this.#job = undefined;
+/** Undefined where the config names no model, the user skips the note, or it fails. A failure gives one message. */
+export async function writeNote(
+	session: Session,
+	steps: readonly Message[],
+	cancel?: AbortSignal,
+): Promise<string | undefined> {
+	const { ctx, pi } = session;
+	const name = session.settings.config.summaries.model;
+	if (!name || steps.length === 0) return undefined;
+	const skip = new AbortController();
+	const timeout = AbortSignal.timeout(TIMEOUT_MS);
+	const unlisten = ctx.ui.onTerminalInput((key) => {
+		if (matchesKey(key, "escape")) skip.abort();
+		return { consume: skip.signal.aborted };
+	});
+	try {
+		const model = name === "current" ? ctx.model : modelNamed(ctx.modelRegistry, name);
+		if (!model) throw new Error("Pi knows no such model");
+		ctx.ui.setStatus(
+			STATUS_KEY,
+			`dcp: ${oneLine(nameOfModel(model))} is writing a note${ctx.mode === "tui" ? " (Esc skips it)" : ""}`,
+		);
+		const reply = await ask(session, model, steps, AbortSignal.any([skip.signal, timeout, cancel ?? skip.signal]));
+		if (usageOf(reply).sent > 0)
+			pi.appendUsage({ kind: SUMMARY_USAGE, provider: reply.provider, model: reply.model, usage: reply.usage });
+		if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
+		return skip.signal.aborted || cancel?.aborted ? undefined : noteFrom(reply);
+	} catch (error) {
+		// Pi draws the transcript anew after a compaction, so the message waits until that is done.
+		session.later(() => warn(ctx, `no note from ${name}: ${messageOf(error)}. The digest went out without one.`));
+		return undefined;
+	} finally {
+		unlisten();
+		ctx.ui.setStatus(STATUS_KEY, undefined);
 	}
 }

@@ -1,8 +1,4 @@
-import type {
-	AgentBeforeSettleEvent,
-	AgentBeforeSettleEventResult,
-	MessageEndEvent,
-} from "@earendil-works/pi-coding-agent";
+import type { MessageEndEvent } from "@earendil-works/pi-coding-agent";
 import { asStored } from "../core/model/bound-replies.ts";
 import type { Session } from "./session.ts";
 
@@ -17,11 +13,11 @@ export function storeReply(
 }
 
 /** Asks again after a refusal that has taught us how to send the request. Pi's own retry hides the error the same way. */
-export function retryRefused(
-	session: Session,
-	event: AgentBeforeSettleEvent,
-): AgentBeforeSettleEventResult | undefined {
+export function retryRefused(session: Session): void {
 	const { mendedRefusal: targetId, ledger } = session.catchUp();
-	if (event.outcome !== "error" || !targetId || !ledger.setup) return undefined;
-	return { entries: [...event.entries, { type: "context_edit", targetId, replacement: null }], continue: true };
+	if (!targetId || !ledger.setup) return;
+	session.once("agent_before_settle", "refusal", ({ outcome, entries }) => {
+		if (outcome !== "error") return undefined;
+		return { entries: [...entries, { type: "context_edit", targetId, replacement: null }], continue: true };
+	});
 }

@@ -1,16 +1,18 @@
 import { homedir } from "node:os";
 import {
+	type AgentBeforeSettleEvent,
+	type BoundaryResult,
 	type ExtensionAPI,
 	type ExtensionContext,
 	type SessionEntry,
 	sessionEntryToContextMessages,
 	type TurnEndEvent,
-	type TurnEndEventResult,
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
 import type { Branch } from "../core/branch.ts";
+import type { Moment } from "../core/compaction/plan.ts";
 import type { Receipt } from "../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
 import { type Decision, isOurCompaction } from "../core/edits/decision.ts";
@@ -24,11 +26,18 @@ import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
 import { Models, nameOfNext } from "./models.ts";
-import { Summaries } from "./notes.ts";
+import { Neighbours } from "./neighbours.ts";
 import { warn } from "./notify.ts";
-import { SentMessages } from "./sent-messages.ts";
 import { SessionNotWritten, storeDecision } from "./store.ts";
 import { OwnTools } from "./tools.ts";
+
+interface Boundaries {
+	turn_end: TurnEndEvent;
+	agent_before_settle: AgentBeforeSettleEvent;
+}
+type BoundaryHandler<Name extends keyof Boundaries> = (
+	event: Boundaries[Name],
+) => BoundaryResult | undefined | Promise<BoundaryResult | undefined>;
 
 const UNREADABLE =
 	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
@@ -38,8 +47,7 @@ export class Session {
 	readonly pi: ExtensionAPI;
 	readonly home: Home;
 	readonly models: Models;
-	readonly summaries = new Summaries();
-	readonly sent = new SentMessages();
+	readonly neighbours = new Neighbours();
 	readonly tools: OwnTools;
 	#unavailable: string | undefined;
 	#ctx: ExtensionContext;
@@ -48,7 +56,9 @@ export class Session {
 	readonly #waiting: (() => void)[] = [];
 	/** The last request of this process, if there was one. */
 	#lastRequest?: { breakpointHeld: boolean };
-	#stopWatchingStep?: () => void;
+	/** What ends each handler given to `once`, by its purpose. */
+	readonly #watchers = new Map<string, () => void>();
+	#compactingFor?: Moment;
 	#showsStatus = false;
 	readonly #warned = new Set<string>();
 	readonly #follow: ReturnType<typeof followBranch>;
@@ -109,23 +119,44 @@ export class Session {
 		for (const task of this.#waiting.splice(0)) this.guarded(task);
 	}
 
-	/** Handles the next `turn_end` alone. */
-	atEndOfStep(handler: (event: TurnEndEvent) => TurnEndEventResult | undefined): void {
-		this.#stopWatchingStep ??= this.pi.on("turn_end", (event) => {
-			this.#stopWatchingStep?.();
-			this.#stopWatchingStep = undefined;
+	/**
+	 * Handles the next such event of this run, and no later one. While a handler for one of Pi's boundaries exists, Pi
+	 * stops its cache warming. A second handler for the same `purpose` takes the place of the first.
+	 */
+	once<Name extends keyof Boundaries>(name: Name, purpose: string, handler: BoundaryHandler<Name>): void {
+		this.#watchers.get(purpose)?.();
+		const on = this.pi.on as unknown as (name: Name, handler: BoundaryHandler<Name>) => () => void;
+		const stop = on(name, (event) => {
+			stop();
 			return this.guarded(() => handler(event));
 		});
+		this.#watchers.set(purpose, stop);
+	}
+
+	endRun(): void {
+		for (const stop of this.#watchers.values()) stop();
+		this.#watchers.clear();
+	}
+
+	/** The moment for which we have asked Pi to compact, while it does. */
+	get compactingFor(): Moment | undefined {
+		return this.#compactingFor;
+	}
+
+	/** Compacts by Pi's ordinary route, which tells other extensions and ends any run. Pi reports a failure itself. */
+	async compact(moment: Moment): Promise<void> {
+		this.#compactingFor = moment;
+		await new Promise((done) => this.ctx.compact({ onComplete: done, onError: done }));
+		this.#compactingFor = undefined;
 	}
 
 	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
 		const { config } = this.settings;
 		if (!this.#unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
 		if (entry.type !== "compaction") return;
-		this.summaries.cancel();
 		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
-		const isTold = isOurCompaction(entry) && config.pruneNotification !== "off";
-		if (isTold) this.later(() => this.ctx.ui.notify(compactionLine(entry), "info"));
+		const isTold = isOurCompaction(entry) && config.pruneNotification !== "off" && this.#compactingFor !== "asked";
+		if (isTold) this.later(() => this.ctx.ui.notify(compactionLine(this.input(), entry), "info"));
 	}
 
 	/** Takes in the entries that were added since the last call, and returns the branch. */
@@ -148,18 +179,17 @@ export class Session {
 			systemTokens: textTokens(this.ctx.getSystemPrompt()),
 			tools: { compress: active.has("compress"), recall: active.has("recall") },
 			breakpointHeld: this.#lastRequest?.breakpointHeld ?? false,
-			canQuote: (stored) => this.sent.canQuote(stored, messages !== undefined),
+			sent: this.neighbours.sent(),
 			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
 			unavailable: this.#unavailable,
 		};
-		return planInputOf(branch, host, messages ?? this.sent.messages(branch.conversation));
+		return planInputOf(branch, host, messages ?? this.neighbours.expected(branch.conversation));
 	}
 
 	/** Stores a decision, if there is one, and takes it into the branch before it returns. */
-	record(given: Decision | undefined): void {
-		if (!given) return;
-		const { conversation, counter, ledger } = this.catchUp();
-		const decision = given.kind === "batch" ? this.summaries.join(conversation, given) : given;
+	record(decision: Decision | undefined): void {
+		if (!decision) return;
+		const { counter, ledger } = this.catchUp();
 		const removed = counter.totalRemoved;
 		const isFirst = !ledger.hasPruned;
 		storeDecision(this.pi, this.ctx, decision);
@@ -198,12 +228,16 @@ export class Session {
 	/** A fault of ours must not stop Pi, nor block a tool, which is what a throwing `tool_call` handler does. */
 	guarded<Result>(action: () => Result): Result | undefined {
 		try {
-			return action();
+			const result = action();
+			return result instanceof Promise ? (result.catch((error) => this.#report(error)) as Result) : result;
 		} catch (error) {
-			if (error instanceof SessionNotWritten) this.warn(error.message);
-			else this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
-			this.log("error", { type: error instanceof Error ? error.name : typeof error });
-			return undefined;
+			return this.#report(error);
 		}
+	}
+
+	#report(error: unknown): undefined {
+		if (error instanceof SessionNotWritten) this.warn(error.message);
+		else this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
+		this.log("error", { type: error instanceof Error ? error.name : typeof error });
 	}
 }

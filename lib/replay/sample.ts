@@ -1,10 +1,35 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import { isSent, type Message } from "../core/base/messages.ts";
+import { Conversation } from "../core/conversation/conversation.ts";
+import { matchTranscript } from "../core/conversation/transcript.ts";
 import { messagesIn, render } from "../core/edits/render.ts";
+import { withAlternatingRoles } from "../core/edits/roles.ts";
 import type { TrialStep } from "../core/reports/trial.ts";
-import { filesAt, readRecording } from "./recording.ts";
+import { filesAt, type Recording, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
+
+/** Gives what other extensions' `context` hooks make of some messages. */
+type Hooks = (messages: readonly Message[]) => Promise<readonly Message[]>;
+
+/** The recording with each message as the hooks leave it. Stubs and digests are made from it, so they hide the same. */
+async function asLetThrough({ cwd, entries }: Recording, throughHooks: Hooks): Promise<Recording> {
+	const conversation = new Conversation({ cwd, home: cwd });
+	for (const entry of entries.filter(({ type }) => type !== "compaction")) {
+		for (const message of sessionEntryToContextMessages(entry).filter(isSent)) conversation.add(entry.id, message);
+	}
+	const stored = conversation.unremoved();
+	const passed = matchTranscript(stored, await throughHooks(stored.map(({ message }) => message)));
+	const replaced = entries.flatMap((entry): SessionEntry | [] => {
+		if (!conversation.all.has(entry.id)) return entry;
+		const { id, parentId, timestamp } = entry;
+		const message = passed.message(id);
+		return message ? { type: "message", id, parentId, timestamp, message } : [];
+	});
+	return { cwd, entries: replaced };
+}
 
 /**
  * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. The choice is
@@ -15,13 +40,14 @@ export async function sampleSteps(
 	options: Options,
 	count: number,
 	window: number,
+	throughHooks: Hooks,
 ): Promise<TrialStep[]> {
 	let chosen: { rank: string; step: TrialStep }[] = [];
 	// With no compaction of ours, both requests cover the same steps.
 	const routeOf: Options["routeOf"] = (model) => ({ ...options.routeOf(model), compaction: { enabled: false } });
 	for (const file of filesAt(paths)) {
 		try {
-			const recording = readRecording(file);
+			const recording = await asLetThrough(readRecording(file), throughHooks);
 			// What another extension took back later must not be sent now.
 			const redacted = recording.entries.flatMap((entry) => (entry.type === "context_edit" ? entry.targetId : []));
 			for (const { input } of simulate(file, recording, { ...options, routeOf })) {
@@ -30,7 +56,8 @@ export async function sampleSteps(
 				const rank = hash("sha256", `${basename(file)} ${conversation.step}`);
 				if (!isFit || rank > (chosen[count - 1]?.rank ?? "z") || redacted.some((id) => transcript.message(id)))
 					continue;
-				const pruned = messagesIn(render(branch, transcript));
+				const request = render(branch, transcript);
+				const pruned = messagesIn(input.profile.needsAlternatingRoles ? withAlternatingRoles(request) : request);
 				const hidden = transcript.liveCalls.filter(({ id }) => ledger.stubOf(id));
 				const step = {
 					unpruned: transcript.messages,

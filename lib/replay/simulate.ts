@@ -8,7 +8,9 @@ import {
 import { isSent, type Message } from "../core/base/messages.ts";
 import { messageTokens, usageOf } from "../core/base/tokens.ts";
 import { Branch } from "../core/branch.ts";
-import { isDueUnasked, type Moment, planCompaction } from "../core/compaction/plan.ts";
+import { writeDigest } from "../core/compaction/digest.ts";
+import { isNearlyDue, type Moment, planCompaction } from "../core/compaction/plan.ts";
+import { transcriptOf } from "../core/conversation/transcript.ts";
 import { compactionByPi } from "../core/cost/pi-summary.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
 import { type ModelFacts, unlistedModel } from "../core/model/profile.ts";
@@ -49,8 +51,8 @@ interface Run extends Options {
 /** About Pi's default prompt and tools. Older sessions do not record theirs. */
 const DEFAULT_SYSTEM_TOKENS = 1200;
 const USUAL_WINDOWS = [200_000, 1_000_000];
-const NO_OTHER_EXTENSIONS = { breakpointHeld: true, canQuote: () => true, skillFiles: [] };
-const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "manual", "power"];
+const NO_OTHER_EXTENSIONS = { breakpointHeld: true, skillFiles: [] };
+const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "carry", "manual", "power"];
 const NO_PARENT = { parentId: null, timestamp: "" };
 
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
@@ -95,7 +97,10 @@ function compactAt(run: Run, input: PlanInput, moment: Moment): boolean {
 	const plan = planCompaction(input, moment);
 	if (plan.do === "batch") run.branch.applyDecision(plan.batch);
 	if (plan.do === "batch" || plan.do === "nothing") return false;
-	const compaction = plan.do === "digest" ? plan.digest : pisCompaction(input, run.scale);
+	const compaction =
+		plan.do === "digest"
+			? writeDigest(input, plan.cut, transcriptOf(input.conversation.unremoved()))
+			: pisCompaction(input, run.scale);
 	if (!compaction) return false;
 	const id = `compaction ${run.branch.order.size}`;
 	run.branch.applyEntry({ type: "compaction", id, ...NO_PARENT, tokensBefore: 0, ...compaction });
@@ -106,7 +111,8 @@ function compactAt(run: Run, input: PlanInput, moment: Moment): boolean {
 /** Does what Pi and pi-dcp do between two steps. Returns whether that was to compact. */
 function compactBetweenSteps(run: Run, input: PlanInput): boolean {
 	const { branch, cache, profile } = input;
-	if (run.watchesEndOfStep && compactAt(run, input, "end of step")) return true;
+	const isMidRun = (input.conversation.steps.at(-1)?.results.length ?? 0) > 0;
+	if (run.watchesEndOfStep && isMidRun && compactAt(run, input, "end of step")) return true;
 	return branch.savings.alone.isOverLine(profile, cache.last?.tokens ?? 0) && compactAt(run, input, "pi's line");
 }
 
@@ -118,7 +124,7 @@ function request(run: Run, reply: AssistantMessage): { input: PlanInput; answere
 	const { ledger, counter, profile, transcript } = input;
 	branch.applyDecision(setupChange(input, input.power().state === "off" ? "" : run.toolDefinitionsFor(input)));
 	branch.applyDecision(plan(input));
-	run.watchesEndOfStep = isDueUnasked(input);
+	run.watchesEndOfStep = isNearlyDue(input);
 
 	const shown = transcript.indexOf.keys().filter((id) => counter.shownTokens(id) > 0);
 	const blocks = Array.from(shown, (id) => ({ id, tokens: scale * counter.shownTokens(id) }));

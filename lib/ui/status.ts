@@ -3,7 +3,11 @@
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
 import { textTokens } from "../core/base/tokens.ts";
-import type { Batch, Cause } from "../core/edits/decision.ts";
+import type { Call } from "../core/conversation/call.ts";
+import { isStep } from "../core/conversation/item.ts";
+import { type Batch, type Cause, noteIn } from "../core/edits/decision.ts";
+import { carriedResults } from "../core/edits/render.ts";
+import { titleOf } from "../core/edits/stubs.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { type Saved, savedIn } from "../core/reports/saved.ts";
 
@@ -70,6 +74,34 @@ export function batchLine({ prunes, fold, images, why }: Batch): string {
 	return `pi-dcp ${deeds.filter(Boolean).join(" and ")} (${oneLine(why, 40)})`;
 }
 
-export function compactionLine({ summary }: CompactionEntry): string {
-	return `pi-dcp compacted the older conversation into a digest of ${short(textTokens(summary))} tokens, with no model call. The model can recall the rest.`;
+export function batchInsteadLine(batch: Batch): string {
+	return `${batchLine(batch)}. That made enough room, so no compaction was needed.`;
+}
+
+export const NOT_NEEDED_LINE = "No compaction was needed: as pi-dcp sends it, the conversation still fits.";
+
+/** What went and what stayed. Call it once the branch has taken the compaction in. */
+export function compactionLine(input: PlanInput, entry: CompactionEntry): string {
+	const { branch, conversation, counter } = input;
+	const gone = conversation.items.slice(0, conversation.all.get(entry.firstKeptEntryId)?.itemIndex);
+	const steps = gone.filter(isStep).length;
+	const prompts = gone.filter(({ first }) => first.message.role === "user").length;
+	const size = short(counter.scale * textTokens(entry.summary));
+	const how = noteIn(entry) ? "with a second model's note" : "with no model call";
+	const pins = carriedResults(branch).length;
+	const stayed = `the last ${counted(conversation.step - steps, "step")}${pins > 0 ? ` and ${counted(pins, "pinned result")}` : ""}`;
+	return `pi-dcp compacted ${counted(steps, "step")} and ${counted(prompts, "message")} of yours into a digest of ${size} tokens, ${how}. Kept: ${stayed}. /dcp list shows what went, and /dcp restore brings it back.`;
+}
+
+export function pendingLine(tokens: number): string {
+	return `pi-dcp will prune about ${short(tokens)} tokens with your next message. /dcp list shows what, and /dcp pin keeps it.`;
+}
+
+export function lostPinsLine(lost: readonly Call[]): string {
+	const named = lost.map((call) => `${call.label} (${titleOf(call)})`).join(", ");
+	return `the compaction had no room for all pins. These went, and are no longer pinned: ${oneLine(named, 1000)}. The model can still recall them.`;
+}
+
+export function atTooLowLine({ config, profile }: PlanInput): string {
+	return `compaction.at ${config.compaction.at} leaves ${oneLine(profile.model)} no room to work in.`;
 }

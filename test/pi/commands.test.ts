@@ -12,11 +12,16 @@ test("help lists every command, and no answer reaches the model", async (t) => {
 	const before = await pi.turn(read("a.ts"));
 	const help = await pi.dcp("");
 	const names =
-		"context list stats config set replay trial prune sweep compress decompress recompress restore pin unpin manual off on";
+		"context list recall stats config set unset replay trial prune sweep compress compact decompress recompress restore pin unpin manual off on";
 	for (const name of names.split(" ")) assert.match(help, new RegExp(`^/dcp ${name} `, "m"));
 	const columns = help.match(/^\/dcp .*? {2,}/gm).map((usage) => usage.length);
 	assert.equal(new Set(columns).size, 1, "the summaries line up");
-	assert.ok(help.split("\n").length <= 20 && help.split("\n").every((line) => line.length <= 78), help);
+	const [, ...lines] = help.split("\n");
+	assert.deepEqual(
+		lines.filter((line) => !line.startsWith("/dcp")),
+		["See", "Keep", "Free room", "Set up"],
+	);
+	assert.ok(lines.length === names.split(" ").length + 4 && lines.every((line) => line.length <= 78), help);
 	for (const line of ["context", "list", "stats", "config", "replay", "manual status"]) assert.ok(await pi.dcp(line));
 	assert.equal((await pi.turn()).text, `${before.text}\nDone.\nGo on.`);
 });

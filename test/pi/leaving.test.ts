@@ -43,7 +43,7 @@ test("also with thinking turned off, where the provider did the dropping", async
 test("when pi-dcp comes back after Pi has run alone, the prompt gets its answer", async (t) => {
 	const pi = await start(t, { model: FABLE });
 	const strict = (request) => {
-		const message = brokenRule(request, true);
+		const message = brokenRule(request, request.payload, true);
 		return message ? { status: 400, message } : say("Here it is.");
 	};
 	await pi.turn(read("a.ts"));

@@ -44,7 +44,8 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 				stopReason: "toolUse",
 				usage: { input: sent - cacheRead, cacheRead, ...usage },
 			});
-			const text = typeof output === "string" ? output : id.padEnd(4 * output, "x");
+			const text =
+				typeof output === "string" ? output : `${id}${isError ? " exit code 1 " : ""}`.padEnd(4 * output, "x");
 			add({ role: "toolResult", toolCallId: id, toolName: name, content: [{ type: "text", text }], isError });
 			return session;
 		},
@@ -71,7 +72,6 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 				systemTokens: 0,
 				tools: { compress: true, recall: true },
 				breakpointHeld: true,
-				canQuote: () => true,
 				skillFiles: [],
 			};
 			return planInputOf(branch, { ...settings, ...host, profile: profiles.profileFor(named) });

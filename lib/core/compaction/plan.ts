@@ -1,80 +1,154 @@
-import { summariserTokens } from "../base/tokens.ts";
-import { cutKeeping } from "../conversation/item.ts";
-import type { Batch } from "../edits/decision.ts";
-import { beatsCompacting, clears, keptTokens } from "../pruning/line.ts";
-import { batchOf, pendingIn } from "../pruning/pending.ts";
-import type { PlanInput } from "../pruning/plan-input.ts";
-import { STUB_TOKENS } from "../pruning/strategies/strategy.ts";
-import { type DigestCompaction, digestCompaction } from "./digest.ts";
+// The one decision about compaction. Pi's handlers and replay only carry it out.
 
-export type Moment = "pi's line" | "overflow" | "end of step" | "end of run";
+import { sumOf } from "../base/messages.ts";
+import { summariserTokens, textTokens } from "../base/tokens.ts";
+import { cutKeeping, type Item, isStep, type StoredMessage } from "../conversation/item.ts";
+import { transcriptOf } from "../conversation/transcript.ts";
+import { EARLY } from "../cost/token-counter.ts";
+import type { Batch } from "../edits/decision.ts";
+import { beatsCompacting, clears } from "../pruning/line.ts";
+import { batchOf, type Pending, pendingIn } from "../pruning/pending.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { digestBudget, fixedTokens, lineOf, recentBudget } from "../pruning/room.ts";
+import { STUB_TOKENS } from "../pruning/strategies/strategy.ts";
+import { type Cut, writeDigest } from "./digest.ts";
+import { pinsBefore } from "./pins.ts";
+
+/** "asked" is `/dcp compact`. Pi's own `/compact` needs no plan. */
+export type Moment = "pi's line" | "overflow" | "end of step" | "end of run" | "asked";
 
 export type CompactionPlan =
 	/** At Pi's line, this means that Pi is not to compact either. */
 	| { readonly do: "nothing" }
 	/** Pruning makes enough room. */
 	| { readonly do: "batch"; readonly batch: Batch }
-	| { readonly do: "digest"; readonly digest: DigestCompaction }
+	| { readonly do: "digest"; readonly cut: Cut }
 	/** Pi's summariser compacts, or another extension does. */
 	| { readonly do: "ask pi" };
 
 const NOTHING = { do: "nothing" } as const;
 const ASK_PI = { do: "ask pi" } as const;
 
-/** The batch that gets the context clear of Pi's line, if that is cheaper than a compaction. */
-function batchInstead(input: PlanInput): Batch | undefined {
-	const { tuning, profile, counter, size } = input;
-	if (counter.isTooLargeToLeave(profile)) return undefined;
-	const { proposals, tokens, price, prices } = pendingIn(input);
-	const line = Math.min(size(), profile.compaction.above);
-	const helps = clears(tuning, line, size(), tokens) && beatsCompacting(input, prices.rates, tokens, price);
-	return helps ? batchOf(input, proposals, "window nearly full") : undefined;
+const messagesOf = ({ first, results }: Item): StoredMessage[] => [first, ...results];
+
+function storedContext({ conversation }: PlanInput): StoredMessage[] {
+	return [...conversation.live.values()].filter(({ message }) => message.role !== "compactionSummary");
 }
 
-/**
- * Our compaction, if the config wants one and it can be written. What it keeps is measured as pruned, since the next
- * request takes what is pending for free. So it keeps more steps than Pi would, in the same room.
- */
-function digestOrPi(input: PlanInput): CompactionPlan {
-	if (input.config.compaction.mode !== "digest") return ASK_PI;
-	const { conversation, counter, tuning, profile } = input;
-	const leaving = pendingIn(input).proposals.filter(({ prune }) => prune?.by !== "failed");
+/** Pi asks for no compaction while the stored messages are fewer than it would keep, however large their summary is. */
+export function piCanCompact(input: PlanInput): boolean {
+	return cutKeeping(storedContext(input), input.profile.compaction.kept) > 0;
+}
+
+/** What a message takes up after a compaction, whose first request prunes all that is pending at no cost. */
+function sizeOncePruned(
+	{ counter, tools, protection }: PlanInput,
+	{ proposals }: Pending,
+): (one: StoredMessage) => number {
+	const isTaken = tools.recall && protection.backOff.debt === 0;
+	const leaving = isTaken ? proposals.filter(({ prune }) => prune?.by !== "failed") : [];
 	const going = new Set(leaving.flatMap(({ calls }) => calls.map(({ id }) => id)));
-	const live = conversation.liveMessages().filter(({ message }) => message.role !== "compactionSummary");
-	const storedRoom = (tuning.storedShare * profile.compaction.above) / counter.scale;
-	const cut = Math.max(
-		cutKeeping(live, keptTokens(input), ({ id }) => (going.has(id) ? STUB_TOKENS : counter.shownTokens(id))),
-		cutKeeping(live, storedRoom, ({ message, tokens }) => summariserTokens(message, tokens)),
+	return ({ id }) => counter.scale * (going.has(id) ? STUB_TOKENS : counter.shownTokens(id));
+}
+
+/** Where a digest would cut, and the size of what would follow it. Undefined where nothing would lie before the cut. */
+function cutOf(input: PlanInput, pending: Pending): (Cut & { kept: number }) | undefined {
+	const { conversation, counter, tuning, profile } = input;
+	const items = storedContext(input).flatMap((one) =>
+		one.message.role === "toolResult" ? [] : (conversation.itemOf(one.id) ?? []),
 	);
-	const digest = cut > 0 && live[cut] ? digestCompaction(input, live[cut].id) : undefined;
-	return digest ? { do: "digest", digest } : ASK_PI;
+	const sizeOf = sizeOncePruned(input, pending);
+	const budget = recentBudget(input);
+	const storedBudget = tuning.storedShare * profile.compaction.above - digestBudget(input, budget);
+	// The newest step or request stays however large it is, since the model has not answered it yet.
+	const newest = items.findLastIndex((item) => isStep(item) || item.first.message.role === "user");
+	let [kept, stored, first] = [0, 0, items.at(-1)];
+	for (const [at, item] of [...items.entries()].reverse()) {
+		const size = sumOf(messagesOf(item), sizeOf);
+		stored += counter.scale * sumOf(messagesOf(item), ({ message, tokens }) => summariserTokens(message, tokens));
+		if (at < newest && (kept + size > budget || stored > storedBudget)) break;
+		kept += size;
+		first = item;
+	}
+	if (!first || first.first.itemIndex === 0) return undefined;
+	kept += counter.scale * pinsBefore(input, first.first.itemIndex).tokens;
+	return {
+		firstKept: first.first.id,
+		room: digestBudget(input, counter.atMost(kept)) / counter.atMost(counter.scale),
+		kept,
+	};
+}
+
+/** The size of the request after a digest at this cut. */
+function sizeAfter(input: PlanInput, cut: Cut & { kept: number }): number {
+	const { summary } = writeDigest(input, cut, transcriptOf(input.conversation.unremoved()));
+	return fixedTokens(input) + input.counter.scale * textTokens(summary) + cut.kept;
+}
+
+function compaction(input: PlanInput, cut: Cut | undefined): CompactionPlan {
+	return cut && input.config.compaction.mode === "digest" ? { do: "digest", cut } : ASK_PI;
+}
+
+/** At or near the line: a batch if that gets clear of it for less, and otherwise a compaction. */
+function makeRoom(input: PlanInput): CompactionPlan {
+	const { tuning, counter, profile, size } = input;
+	const pending = pendingIn(input);
+	const { proposals, tokens, price, prices } = pending;
+	const cut = cutOf(input, pending);
+	const helps = clears(tuning, Math.min(size(), lineOf(input)), size(), tokens) && !counter.isTooLargeToLeave(profile);
+	if (helps && (!cut || beatsCompacting(input, prices.rates, tokens, price, sizeAfter(input, cut)))) {
+		return { do: "batch", batch: batchOf(input, proposals, "window nearly full") };
+	}
+	return compaction(input, cut);
+}
+
+/** Why we must compact although Pi has not asked, once the session has reached this share of a limit. */
+function whyDue(input: PlanInput, share: number): "leaving" | "line" | undefined {
+	const { ledger, counter, profile } = input;
+	const { enabled, above } = profile.compaction;
+	if (!enabled || input.power().state !== "on") return undefined;
+	// Pruning keeps Pi from compacting, so the stored context would grow until Pi alone could no longer compact it.
+	if (ledger.hasPruned && counter.isTooLargeToLeave(profile, share)) return "leaving";
+	if (lineOf(input) < above) return input.size() > share * lineOf(input) ? "line" : undefined;
+	const isNearWindow = input.size() > (share * (above + profile.window)) / 2;
+	return isNearWindow && !piCanCompact(input) ? "line" : undefined;
+}
+
+/** Whether the end of this step or of this run may bring a compaction. */
+export function isNearlyDue(input: PlanInput): boolean {
+	return whyDue(input, EARLY) !== undefined;
+}
+
+/** Only a batch or a digest can be put in without ending the run. */
+function atEndOfStep(input: PlanInput): CompactionPlan {
+	const why = whyDue(input, 1);
+	// Where another extension wrote the last compaction, the next is left to it too.
+	if (!why || input.branch.summarised?.entry.fromHook) return NOTHING;
+	const plan = makeRoom(input);
+	return plan.do === "ask pi" ? NOTHING : plan;
+}
+
+/** A compaction between runs takes Pi's ordinary route. A batch has no need to come early. */
+function atEndOfRun(input: PlanInput): CompactionPlan {
+	const why = whyDue(input, EARLY);
+	if (!why || !piCanCompact(input)) return NOTHING;
+	const plan = why === "line" ? makeRoom(input) : compaction(input, cutOf(input, pendingIn(input)));
+	return plan.do === "batch" ? NOTHING : plan;
 }
 
 function atPisLine(input: PlanInput): CompactionPlan {
 	const { counter, ledger, profile } = input;
 	// After a failed request, or with no usage, Pi estimates from the unpruned history.
 	const isBelowLine = counter.atMost(input.size()) < profile.compaction.above;
-	if (isBelowLine && counter.netRemoved(ledger) > 0) return NOTHING;
-	const batch = batchInstead(input);
-	return batch ? { do: "batch", batch } : digestOrPi(input);
-}
-
-/**
- * Whether we must compact although Pi has not asked. Pruning keeps Pi from compacting, so the stored context would grow
- * until Pi alone could no longer compact it.
- */
-export function isDueUnasked(input: PlanInput): boolean {
-	return input.power().state === "on" && input.ledger.hasPruned && input.counter.isTooLargeToLeave(input.profile);
+	return isBelowLine && counter.netRemoved(ledger) > 0 ? NOTHING : makeRoom(input);
 }
 
 export function planCompaction(input: PlanInput, moment: Moment): CompactionPlan {
-	if (moment === "pi's line" || moment === "overflow") {
-		if (input.power().state !== "on" || !input.ledger.isActive) return ASK_PI;
-		return moment === "overflow" ? digestOrPi(input) : atPisLine(input);
-	}
-	if (!isDueUnasked(input)) return NOTHING;
-	// Where another extension wrote the last compaction, the next is left to it too.
-	const plan = input.branch.summarised?.entry.fromHook ? ASK_PI : digestOrPi(input);
-	// Only a digest can be put in without ending the run, and only Pi's route needs the run to have ended.
-	return plan.do === (moment === "end of step" ? "digest" : "ask pi") ? plan : NOTHING;
+	if (moment === "end of step") return atEndOfStep(input);
+	if (moment === "end of run") return atEndOfRun(input);
+	if (input.power().state !== "on") return ASK_PI;
+	if (moment === "pi's line") return atPisLine(input);
+	const cut = cutOf(input, pendingIn(input));
+	if (moment === "overflow") return compaction(input, cut);
+	return cut ? { do: "digest", cut } : NOTHING;
 }

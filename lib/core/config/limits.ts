@@ -10,8 +10,6 @@ export interface Limits {
 
 /** A shipped ceiling leaves this share of a small window, so that the model can act before Pi compacts. */
 const HEADROOM = 0.15;
-/** On a very large window the shipped limits rise to these shares of it, since less is not yet a large context. */
-const LEAST_SHARES = { floor: 0.1, ceiling: 0.12 };
 const SHIPPED = defaultConfig().compress;
 
 /** From the shortest pattern to the longest, and then models' own names. `direction` -1 gives the reverse. */
@@ -28,15 +26,18 @@ export function chosenLimit({ compress }: Config, bound: "Min" | "Max", model: s
 	return forModel?.[1] ?? (compress[all] === SHIPPED[all] ? undefined : compress[all]);
 }
 
+export function tokensAt(limit: Limit, window: number): number {
+	return typeof limit === "string" ? (Number.parseFloat(limit) / 100) * window : limit;
+}
+
 export function limitsFor(config: Config, { model, window }: Pick<ModelProfile, "model" | "window">): Limits {
 	const chosen = (bound: "Min" | "Max"): number | undefined => {
 		const limit = chosenLimit(config, bound, model);
-		return typeof limit === "string" ? (Number.parseFloat(limit) / 100) * window : limit;
+		return limit === undefined ? undefined : tokensAt(limit, window);
 	};
-	const known = Number.isFinite(window) ? window : 0;
 	const { modelMinLimits, minContextLimit, modelMaxLimits, maxContextLimit } = SHIPPED;
-	const floor = Math.max(LEAST_SHARES.floor * known, Number(modelMinLimits[model] ?? minContextLimit));
-	const ceiling = Math.max(LEAST_SHARES.ceiling * known, Number(modelMaxLimits[model] ?? maxContextLimit));
+	const floor = Number(modelMinLimits[model] ?? minContextLimit);
+	const ceiling = Number(modelMaxLimits[model] ?? maxContextLimit);
 	const fit = Math.min(1, ((1 - HEADROOM) * Math.max(window / 2, window - PI_COMPACTION.reserveTokens)) / ceiling);
 	const chosenFloor = chosen("Min");
 	// Where a limit of the user's meets a shipped one, the shipped one gives way.

@@ -8,12 +8,15 @@ const count = (value: number, description: string) => Type.Integer({ minimum: 0,
 const list = (description: string, value: string[] = []) => Type.Array(Type.String(), { default: value, description });
 const choice = <const Values extends string[]>(values: [...Values], description: string) =>
 	Type.Enum(values, { default: values[0], description });
-const limit = (options = {}) =>
-	Type.Union([Type.Integer({ minimum: 0 }), Type.String({ pattern: "^(100|[1-9]\\d?(\\.\\d+)?)%$" })], options);
+const limit = (options = {}, minimum = 0) =>
+	Type.Union([Type.Integer({ minimum }), Type.String({ pattern: "^(100|[1-9]\\d?(\\.\\d+)?)%$" })], options);
 const perModel = (value: Record<string, number>, description: string) =>
 	Type.Record(Type.String(), limit(), { default: value, description });
 /** Left out of the file written on first run, so that a later release can improve the value. */
 const tuning = <Schema extends object>(schema: Schema): Schema => Object.assign(schema, { tuning: true });
+
+/** Fewer tokens leave a model no room to work in. */
+export const LEAST_COMPACTION_AT = 20_000;
 
 const SHIPPED_LIMITS: [models: string[], floor: number, ceiling: number][] = [
 	[["anthropic/claude-haiku-4-5"], 30_000, 70_000],
@@ -32,6 +35,7 @@ const COSTLY_ANSWERS = [
 	"ask_*",
 	"ask-*",
 	"askuser*",
+	"clarify*",
 	"question*",
 	"interview",
 	"agent",
@@ -78,12 +82,18 @@ const ConfigSchema = section({
 	}),
 	compaction: section({
 		mode: choice(["digest", "pi"], "Who writes automatic compactions: pi-dcp with no model, or Pi's summariser."),
+		at: tuning(
+			limit(
+				{ default: "100%", description: "Compact at this size, if it is below Pi's own line." },
+				LEAST_COMPACTION_AT,
+			),
+		),
 	}),
 	summaries: section({
 		model: Type.String({
 			default: "",
-			pattern: "^(|[^/\\s]+/\\S+)$",
-			description: "A cheap model, as provider/id, that summarises folded steps.",
+			pattern: "^(|current|[^/\\s]+/\\S+)$",
+			description: 'The model that writes a note at each compaction: provider/id, or "current".',
 		}),
 	}),
 	compress: section({
@@ -129,6 +139,7 @@ export interface Node {
 	readonly enum?: string[];
 	readonly description?: string;
 	readonly anyOf?: Node[];
+	readonly minimum?: number;
 	readonly default?: unknown;
 	readonly tuning?: boolean;
 }

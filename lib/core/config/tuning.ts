@@ -20,11 +20,12 @@ const BALANCED = {
 	targetChars: 60,
 	/** A compaction leaves the stored context at most this share of what Pi alone can compact, or the next is soon due. */
 	storedShare: 0.6,
-	/** Of the window, the user's words may fill this much of a compaction's digest, and all of it this much. */
-	wordsShare: 0.2,
-	digestShare: 0.25,
-	/** Answers and call lines can be recalled, so they get only this share of the window. */
-	recordShare: 0.02,
+	/** Of the room between the system prompt and the line, a compaction leaves these shares to the digest, the recent steps and pins. */
+	digestShare: 0.3,
+	recentShare: 0.25,
+	pinShare: 0.35,
+	/** A digest is read again with every request, so it is no larger than this however large the window. */
+	mostDigestTokens: 36_000,
 
 	/** Edits of one file come in runs; this many steps without one end the run. */
 	editRunSteps: 3,
@@ -43,12 +44,6 @@ const BALANCED = {
 	keptChars: 80,
 	longChars: 200,
 
-	/** A second model starts on a summary when the batch is this far toward due, so that it is ready in time. */
-	summaryFrom: 0.6,
-	/** The summary may cost this share of what its batch saves. It stays in every later request, so it is kept short. */
-	summaryPrice: 0.2,
-	summaryTokens: 1500,
-
 	/** After so many nudges that were not followed, or so many refused calls, a turn gets no more nudges. */
 	mostNudges: 4,
 	mostRefusals: 3,
@@ -56,10 +51,6 @@ const BALANCED = {
 	leastSpanTokens: 2000,
 	/** A nudge names a span of at least this share of the request. Less is cheaper pruned than summarised. */
 	leastSpanShare: 0.4,
-	/** A summary is assumed to be this share of its source. */
-	summaryShare: 0.1,
-	/** Nobody knows how long a session will last. Where a guess is needed, it is this many more requests. */
-	requestsAhead: 20,
 };
 
 /** A preset sets only keys that the first-run file leaves out, so a value in a file is always the user's choice. */
@@ -70,7 +61,11 @@ export const PRESETS: Record<Config["preset"], { keys: object; tuning: Tuning }>
 		tuning: { ...BALANCED, editRunSteps: 20, keptFileTokens: 2500 },
 	},
 	aggressive: {
-		keys: { turnProtection: { maxSteps: 2 }, strategies: { agedOutput: { steps: 2, minTokens: 20 } } },
+		keys: {
+			compaction: { at: 100_000 },
+			turnProtection: { maxSteps: 2 },
+			strategies: { agedOutput: { steps: 2, minTokens: 20 } },
+		},
 		tuning: {
 			...BALANCED,
 			editRunSteps: 1,

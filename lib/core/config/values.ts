@@ -34,7 +34,9 @@ export function readValue(node: Node, value: unknown): unknown {
 export function allowedBy(node: Node): string {
 	if (node.enum) return `one of ${node.enum.map((choice) => `"${choice}"`).join(", ")}`;
 	if (node.anyOf?.[0]?.enum) return `${allowedBy(node.anyOf[0])}, or an object of keys`;
-	if (node.type === "string") return 'a model as "provider/id", or "" for none';
+	if (node.type === "string") return 'a model as "provider/id", "current", or "" for none';
+	const least = node.anyOf?.[0]?.minimum;
+	if (least) return `${least} tokens or more, which leaves room to work in, or a share of the window such as "60%"`;
 	if (node.anyOf) return 'a whole number of tokens, such as 30000, or a share of the window from "1%" to "100%"';
 	if (node.type === "boolean") return "true or false";
 	if (node.type === "integer") return "a whole number, 0 or more";

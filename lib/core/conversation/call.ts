@@ -6,6 +6,7 @@ import { oneLine } from "../base/text.ts";
 import { contentTokens } from "../base/tokens.ts";
 import { type Action, type Actions, actionsOf } from "./action.ts";
 import { commandIn } from "./files.ts";
+import { readsAsDenial } from "./outcome.ts";
 import { type Folders, pathIn, readingsOf, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
@@ -29,6 +30,8 @@ export interface Call extends Actions {
 	readonly signature: string;
 	readonly output: Content;
 	readonly tokens: number;
+	/** The user or an extension kept it from running, and its output is their reason. */
+	readonly wasDenied: boolean;
 	readonly step: number;
 	readonly turn: number;
 }
@@ -52,11 +55,14 @@ export function callOf(
 ): Call {
 	const args = given ?? {};
 	const call = { id, label, step, turn, replyId, position, toolCallId, output };
-	return Object.assign(call, actionsOf(folders, tool, args, failed, nested), {
+	const result = Object.assign(call, actionsOf(folders, tool, args, failed, nested), {
 		isNeverPruned: NEVER_PRUNED.includes(tool),
 		signature: signatureOf(tool, args),
 		tokens: contentTokens(output),
+		wasDenied: false,
 	});
+	if (tool === USER_SHELL || !readsAsDenial(result)) return result;
+	return { ...result, wasDenied: true, shows: [], changes: [] };
 }
 
 /** What the call was about, in a few words: its command, its path or its first text argument. */

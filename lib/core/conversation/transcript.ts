@@ -11,7 +11,6 @@ import {
 import { contentTokens } from "../base/tokens.ts";
 import type { Action } from "./action.ts";
 import type { Call } from "./call.ts";
-import type { Conversation } from "./conversation.ts";
 import type { StoredMessage } from "./item.ts";
 import { pathIn } from "./paths.ts";
 
@@ -58,8 +57,8 @@ export class Transcript {
 		return result?.role === "toolResult" ? result.content : [];
 	}
 
-	/** A call as it reached us. Text that we quote comes from here, so that another extension's redaction holds. */
-	asReceived(call: Call): Call {
+	/** A call as these messages show it. Its arguments and its output are empty where they lack them. */
+	callAsIn(call: Call): Call {
 		const source = this.message(call.replyId ?? call.id);
 		const part = source?.role === "assistant" ? toolCallsOf(source)[call.position] : undefined;
 		const given = part?.id === call.toolCallId ? part.arguments : undefined;
@@ -94,9 +93,15 @@ function matchedByIdentity(live: readonly StoredMessage[], messages: readonly Me
 	return stored;
 }
 
-/** Without `messages`, it is that of the stored conversation. */
-export function readTranscript(conversation: Conversation, messages?: readonly Message[]): Transcript {
-	const live = conversation.liveMessages();
-	const stored = messages ? (matchedInOrder(live, messages) ?? matchedByIdentity(live, messages)) : live;
-	return new Transcript(messages ?? live.map(({ message }) => message), stored);
+/** `messages` are what other extensions have made of the `stored` ones. */
+export function matchTranscript(stored: readonly StoredMessage[], messages: readonly Message[]): Transcript {
+	return new Transcript(messages, matchedInOrder(stored, messages) ?? matchedByIdentity(stored, messages));
+}
+
+/** The transcript of stored messages that nobody has changed. */
+export function transcriptOf(stored: readonly StoredMessage[]): Transcript {
+	return new Transcript(
+		stored.map(({ message }) => message),
+		stored,
+	);
 }

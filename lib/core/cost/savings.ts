@@ -10,7 +10,7 @@ import { reasoningDropped } from "../model/profiles.ts";
 import type { Cache } from "./cache.ts";
 import { type Answered, PiAlone, type RequestAlone } from "./pi-alone.ts";
 import type { Refetches } from "./refetches.ts";
-import { type ByCause, noneByCause, type TokenCounter } from "./token-counter.ts";
+import { type ByCause, EARLY, noneByCause, type TokenCounter } from "./token-counter.ts";
 
 /** The size of one request, as sent and as Pi alone would have sent it. */
 export type Point = Pick<Receipt, "sent" | "unpruned">;
@@ -102,7 +102,8 @@ export class Savings {
 	 */
 	chargeCompaction(counter: TokenCounter, entry: CompactionEntry, profile: ModelProfile, stays: Stays): boolean {
 		const { enabled, above } = profile.compaction;
-		const isAutomatic = (enabled && counter.contextTokens() > NEARLY * above) || counter.isTooLargeToLeave(profile);
+		const isAutomatic =
+			(enabled && counter.contextTokens() > NEARLY * above) || counter.isTooLargeToLeave(profile, EARLY);
 		const isOurs = isOurCompaction(entry) || (isAutomatic && !this.alone.isOverLine(profile));
 		if (!isOurs) {
 			this.alone.cut(stays);

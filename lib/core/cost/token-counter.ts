@@ -28,7 +28,9 @@ const PRIOR_TOKENS = 1000;
 /** A count further than this factor from the estimate is not about the same text. */
 const PLAUSIBLE = 8;
 /** Where the provider reports no usage, real tokens can outnumber estimated ones by this factor. */
-export const UNCOUNTED = 1.25;
+const UNCOUNTED = 1.25;
+/** Between runs, we compact from this share of a limit on, so that the next run need not be interrupted. */
+export const EARLY = 0.85;
 
 export function noneByCause(): ByCause {
 	return { duplicate: 0, failed: 0, stale: 0, aged: 0, compression: 0, fold: 0 };
@@ -106,9 +108,9 @@ export class TokenCounter {
 		return Math.round(this.scale * (this.stored - this.shown - (this.own + (setup?.toolTokens ?? 0))));
 	}
 
-	/** Pi's summariser could no longer read the stored context in one request, were pi-dcp removed. */
-	isTooLargeToLeave({ compaction }: ModelProfile): boolean {
-		return compaction.enabled && this.scale * this.summarised > compaction.above;
+	/** Whether the stored context passes this share of what Pi's summariser could read in one request, were pi-dcp removed. */
+	isTooLargeToLeave({ compaction }: ModelProfile, share = 1): boolean {
+		return compaction.enabled && this.scale * this.summarised > share * compaction.above;
 	}
 
 	/** Renders a message anew and notes its size, so that no request measures the whole past. Says whether it changed. */

@@ -5,7 +5,7 @@ import { Compile, type Validator } from "typebox/compile";
 /** The `customType` of our session entries. See docs/formats.md. */
 export const ENTRY_TYPE = "pi-dcp";
 /** The format that we write. Each one only adds to those before it. */
-const FORMAT = 2;
+const FORMAT = 3;
 /** The `kind` of the usage that we report to Pi. */
 export const SUMMARY_USAGE = "pi-dcp-summary";
 
@@ -55,11 +55,18 @@ const Compression = Type.Object({
 const Level = Type.Enum(["soft", "strong", "hard", "iteration"]);
 const Nudge = Type.Object({ kind: Type.Literal("nudge"), level: Level, ...Stub.properties });
 
+/** Pinned results as they are sent once a compaction has taken their steps. With `images`, their own follow the text. */
+const Carry = Type.Object({
+	kind: Type.Literal("carry"),
+	results: Type.Array(Type.Object({ ...Stub.properties, images: Type.Boolean() })),
+});
+
 const Decision = Type.Union([
 	Setup,
 	Batch,
 	Compression,
 	Nudge,
+	Carry,
 	Type.Object({ kind: Type.Enum(["decompress", "recompress"]), number: Count }),
 	/** Only formats 1 and 2 hold these. */
 	Type.Object({ kind: Type.Enum(["pin", "unpin"]), id: Text }),
@@ -73,6 +80,7 @@ export type Setup = Static<typeof Setup>;
 export type Fold = Static<typeof Fold>;
 export type Batch = Static<typeof Batch>;
 export type Compression = Static<typeof Compression>;
+export type Carry = Static<typeof Carry>;
 export type Nudge = Static<typeof Nudge>;
 export type Decision = Static<typeof Decision>;
 export type Cause = Prune["by"] | "compression" | "fold";
@@ -91,8 +99,15 @@ export function readDecision(data: unknown): Decision | undefined {
 	return typeof data.v === "number" && data.v >= 1 && data.v <= FORMAT ? data : undefined;
 }
 
-/** What marks the `details` of a compaction that we supplied. */
-export const OUR_COMPACTION = { [ENTRY_TYPE]: { v: FORMAT } };
+/** What marks the `details` of a compaction that we supplied. `note` is a second model's. */
+export function ourMark(note?: string): object {
+	return { [ENTRY_TYPE]: { v: FORMAT, note } };
+}
+
+export function noteIn({ details }: CompactionEntry): string | undefined {
+	const note = (details as Record<string, { note?: unknown } | undefined> | undefined)?.[ENTRY_TYPE]?.note;
+	return typeof note === "string" ? note : undefined;
+}
 
 export function isOurCompaction({ details }: CompactionEntry): boolean {
 	return typeof details === "object" && details !== null && ENTRY_TYPE in details;

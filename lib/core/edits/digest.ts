@@ -1,10 +1,13 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
-import { type Message, wordsIn } from "../base/messages.ts";
-import { oneLine, short } from "../base/text.ts";
-import { type Call, subjectOf } from "../conversation/call.ts";
+
+import { stringsIn } from "../base/messages.ts";
+import { oneLine } from "../base/text.ts";
+import type { Action } from "../conversation/action.ts";
+import type { Call } from "../conversation/call.ts";
 import { commandIn } from "../conversation/files.ts";
+import { exitCodeOf } from "../conversation/outcome.ts";
 import { type Folders, pathIn, shortPath } from "../conversation/paths.ts";
-import { imageCountOf, nameOf } from "./stubs.ts";
+import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
 
 export function digestOpening(canRecall: boolean): string {
 	return `[pi-dcp digest of your steps; "|" is data${canRecall ? "; recall a label" : ""}]`;
@@ -16,22 +19,53 @@ export function asData(text: string): string {
 	return trimmed.replace(/^|(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/g, "| ");
 }
 
-/** What a call was about. A command goes without the `cd` before it, and a long path loses its beginning. */
-function targetOf(call: Call, folders: Folders, length: number): string {
-	const path = oneLine(shortPath(pathIn(call.args) ?? "", folders), 1000);
+/** A command goes without the `cd` before it. */
+export function commandOf({ args }: Action): string | undefined {
+	return commandIn(args)
+		?.replace(/^\s*cd \S+ *(?:&&|;)/, "")
+		.trim();
+}
+
+/** What an action was about: its path, its command or its arguments. A long path loses its beginning. */
+function targetOf(action: Action, folders: Folders, length: number): string {
+	const path = oneLine(shortPath(pathIn(action.args) ?? "", folders), 1000);
 	if (path) return path.length > length ? `…${path.slice(-length).replace(/^[^/]*(?=\/)/, "")}`.toWellFormed() : path;
-	const command = commandIn(call.args)?.replace(/^\s*cd \S+ *(?:&&|;)/, "");
-	return command ? oneLine(command, length) : subjectOf(call, length);
+	const texts = stringsIn(action.args);
+	const names = texts.filter((text) => !text.includes("\n")).join(", ");
+	return oneLine(commandOf(action) ?? (names || texts[0] || ""), length);
 }
 
-/** "r12 bash npm test: failed 1.2k" */
+/** What a script or an adapter did. Its own code says less, and most scripts begin alike. */
+function deedsOf({ inner }: Call, folders: Folders, length: number): string {
+	const deeds = inner.map((action) => {
+		const deed = `${inMarker(action.tool, 80)} ${targetOf(action, folders, length)}`.trim();
+		return action.failed ? `${deed} (failed)` : deed;
+	});
+	// A script may make hundreds of calls with one tool, and the one that matters with another.
+	const byTool = Map.groupBy(deeds, (_deed, at) => inner[at]?.tool).values();
+	const told = byTool.map((all) => (all.length > 2 ? `${all[0]} and ${all.length - 1} more` : all.join("; ")));
+	return `(${[...told].join("; ")})`;
+}
+
+function outcomeOf(call: Call): string {
+	if (call.wasDenied) return "not run";
+	if (!call.failed) return imageCountOf(call) ?? "ok";
+	const code = exitCodeOf(call);
+	return code ? `failed, exit code ${code}` : "failed";
+}
+
+/** "r12 bash npm test: failed, exit code 1" */
 export function callLine(call: Call, folders: Folders, targetChars: number): string {
-	const target = targetOf(call, folders, targetChars);
-	return `${`${call.label} ${nameOf(call)} ${target}`.trim()}: ${call.failed ? "failed" : "ok"} ${imageCountOf(call) ?? short(call.tokens)}`;
+	const target = call.inner.length > 0 ? deedsOf(call, folders, targetChars) : targetOf(call, folders, targetChars);
+	return `${`${call.label} ${nameOf(call)} ${target}`.trim()}: ${outcomeOf(call)}`;
 }
 
-/** What the model said, and a line for each call. */
-export function stepText(reply: Message, lines: readonly string[]): string {
-	const said = wordsIn(reply);
-	return [...(said ? [`You: ${said}`] : []), ...lines].join("\n").toWellFormed();
+/** A call's line, with as much of its output as `quote` below it. */
+export function callText(line: string, quote: string): string {
+	return quote.trim() ? `${line}\n${asData(quote)}` : line;
+}
+
+/** The model's words. A line of them that could pass for the user's is marked as a quotation. */
+export function wordsText(said: string): string {
+	return `You: ${said.replace(/^(?=\W*User\b[^\n]{0,30}:)/gim, "| ")}`.toWellFormed();
 }

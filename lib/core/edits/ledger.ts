@@ -2,7 +2,7 @@ import { type Call, showsAny } from "../conversation/call.ts";
 import type { StepAndTurn } from "../conversation/conversation.ts";
 import type { Item, StoredMessage } from "../conversation/item.ts";
 import type { Folders } from "../conversation/paths.ts";
-import type { Compression, Decision, Nudge, Setup } from "./decision.ts";
+import type { Carry, Compression, Decision, Nudge, Setup } from "./decision.ts";
 import { type Edit, type EditsById, editsOf, indexEdits, type Part } from "./edit.ts";
 
 function toggle<Member>(set: Set<Member>, member: Member, isIn: boolean): void {
@@ -18,6 +18,8 @@ export class Ledger {
 	switchedOn?: boolean;
 	readonly edits: EditsById = new Map();
 	readonly pinned = new Set<string>();
+	/** The texts that stand for pinned results once those are compacted away. */
+	readonly carried = new Map<string, Carry["results"][number]>();
 	readonly pinnedPaths = new Set<string>();
 	readonly compressions = new Map<number, Compression>();
 	readonly undone = new Set<number>();
@@ -63,6 +65,9 @@ export class Ledger {
 				this.nudges.push({ step, turn, ...decision });
 				this.lastNudgeOrCompression = { step, turn };
 				break;
+			case "carry":
+				for (const result of decision.results) this.carried.set(result.id, result);
+				return decision.results.map(({ id }) => id);
 			case "manual":
 				this.manual = decision.on;
 				break;
@@ -133,6 +138,7 @@ export class Ledger {
 		const keepOnly = (id: string, stays: (edit: Edit) => boolean): void => {
 			this.edits.set(id, this.edits.get(id)?.filter(stays) ?? []);
 		};
+		for (const { id } of results) this.carried.delete(id);
 		const fold = this.editOn(reply.id, "steps");
 		for (const id of fold?.ids ?? []) keepOnly(id, (edit) => edit !== fold);
 		if (redacted !== reply) return;

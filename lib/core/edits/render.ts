@@ -4,6 +4,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import {
 	hasParts,
 	hasThinking,
+	imagesIn,
 	type Message,
 	partsOf,
 	sumOf,
@@ -16,8 +17,10 @@ import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Item, StoredMessage } from "../conversation/item.ts";
 import type { Transcript } from "../conversation/transcript.ts";
+
 import { asAnswered } from "../model/bound-replies.ts";
-import type { Cause, Compression } from "./decision.ts";
+import type { Carry, Cause, Compression } from "./decision.ts";
+
 import { type Edit, type EditsById, indexEdits } from "./edit.ts";
 import type { Ledger } from "./ledger.ts";
 import { beforeCutMark, labelFor } from "./stubs.ts";
@@ -46,13 +49,16 @@ interface Draft extends RenderInput {
 	readonly present: Pick<ReadonlySet<string>, "has">;
 	/** Edits that are only being tried out. */
 	readonly proposed: EditsById | undefined;
+	/** Whether edits are applied. A what-if applies them even before our first request in a session. */
+	readonly isActive: boolean;
 }
 
 /** Without a transcript, it holds all that is in Pi's context. */
 function draftOf(source: RenderInput, transcript?: Transcript, edits?: readonly Edit[]): Draft {
 	const { conversation, ledger, refusesStaleThinking } = source;
 	const present = transcript?.indexOf ?? conversation.live;
-	return { conversation, ledger, refusesStaleThinking, present, proposed: edits && indexEdits(edits) };
+	const isActive = ledger.isActive || edits !== undefined;
+	return { conversation, ledger, refusesStaleThinking, present, isActive, proposed: edits && indexEdits(edits) };
 }
 
 /** A cut must keep the keys and types of the arguments, and must not bring back what a neighbour has redacted. */
@@ -68,8 +74,8 @@ function isCutOf(cut: unknown, whole: unknown): boolean {
 }
 
 /** The fold that takes a step out of the request. A step that is pinned, or that we cannot see whole, stays. */
-function foldOf({ ledger, present, proposed }: Draft, item: Item | undefined): Edit<"steps"> | undefined {
-	if (item?.first.message.role !== "assistant" || !ledger.isActive) return undefined;
+function foldOf({ ledger, present, proposed, isActive }: Draft, item: Item | undefined): Edit<"steps"> | undefined {
+	if (item?.first.message.role !== "assistant" || !isActive) return undefined;
 	const fold = ledger.editOn(item.first.id, "steps", proposed);
 	const stays = ({ id, call }: StoredMessage): boolean =>
 		!present.has(id) || ledger.pinned.has(id) || Boolean(call?.isNeverPruned);
@@ -106,13 +112,13 @@ function thinkingEdit(draft: Draft, { id, step }: StoredMessage, reply: Assistan
 	const { ledger, proposed } = draft;
 	if (!hasThinking(reply)) return undefined;
 	if (step <= ledger.lastRewrite && draft.refusesStaleThinking(reply)) return STALE_THINKING;
-	return ledger.isActive ? ledger.editOn(id, "thinking", proposed) : undefined;
+	return draft.isActive ? ledger.editOn(id, "thinking", proposed) : undefined;
 }
 
 function renderReply(draft: Draft, stored: StoredMessage, reply: AssistantMessage): Rendered {
 	const thinking = thinkingEdit(draft, stored, reply);
 	const message = thinking ? withoutThinking(reply) : reply;
-	const cut = draft.ledger.isActive ? withInputs(draft, stored, message) : { message };
+	const cut = draft.isActive ? withInputs(draft, stored, message) : { message };
 	return thinking ? { message: cut.message, edit: thinking } : cut;
 }
 
@@ -142,14 +148,35 @@ function withOutput(draft: Draft, { id, call }: StoredMessage, message: Message)
 	return { message: { ...message, content: [...kept, ...after.map(textPart)] }, edit };
 }
 
+/** The pinned results that a compaction has taken, and that still go with each request. */
+export function carriedResults({ conversation, ledger }: RenderInput): Carry["results"] {
+	return [...ledger.carried.values()].filter(({ id }) => ledger.pinned.has(id) && !conversation.live.has(id));
+}
+
+/** Whether a compaction has taken the call, and no pin has brought it back. */
+export function isCompacted({ conversation, ledger }: RenderInput, { id }: Call): boolean {
+	return !conversation.live.has(id) && !(ledger.pinned.has(id) && ledger.carried.has(id));
+}
+
+/** A summary can hold no images, so with pinned results it becomes the user message that Pi would make of it. */
+function withCarried(draft: Draft, message: Message): Message {
+	if (message.role !== "compactionSummary") return message;
+	const parts = carriedResults(draft).flatMap(({ id, text, images }) => [
+		textPart(text),
+		...(images ? imagesIn(draft.conversation.all.get(id)?.message) : []),
+	]);
+	const summary = textPart(`What came before, compacted:\n\n<summary>\n${message.summary}\n</summary>`);
+	return parts.length > 0 ? { role: "user", content: [summary, ...parts], timestamp: message.timestamp } : message;
+}
+
 /** `message` is how the stored one reached us. If nothing changes, the same object is returned. */
 function shown(draft: Draft, stored: StoredMessage, message: Message): Rendered {
 	const { conversation, ledger } = draft;
-	if (!ledger.setup) return { message };
+	if (!ledger.setup && !draft.isActive) return { message };
 	const fold = foldOf(draft, conversation.items[stored.itemIndex]);
 	if (fold) return { message: digestAt(draft, stored, fold), edit: fold };
 	if (message.role === "assistant") return renderReply(draft, stored, asAnswered(message));
-	return ledger.isActive ? withOutput(draft, stored, message) : { message };
+	return draft.isActive ? withOutput(draft, stored, withCarried(draft, message)) : { message };
 }
 
 /** One stored message as it is sent. */
@@ -180,19 +207,20 @@ export function causeOf(source: RenderInput, { id }: Call): Cause | undefined {
 	return edit?.cause;
 }
 
-/** The messages whose rendering can depend on the edits of these: their steps, and the steps folded with them. */
+/** The messages whose rendering can depend on the edits of these: their steps, the steps folded with them, and the summary that carries them. */
 export function affectedBy({ conversation, ledger }: RenderInput, ids: readonly string[]): StoredMessage[] {
 	const items = new Set(ids.map((id) => conversation.itemOf(id)));
 	const folds = new Set([...items].map((item) => item && ledger.editOn(item.first.id, "steps")));
 	for (const fold of folds) for (const id of fold?.ids ?? []) items.add(conversation.itemOf(id));
-	const messages: StoredMessage[] = [];
+	const isCarried = ids.some((id) => ledger.carried.has(id));
+	const messages = isCarried ? conversation.liveMessages().slice(0, 1) : [];
 	for (const item of items) if (item) messages.push(item.first, ...item.results);
 	return messages;
 }
 
 /** The estimated tokens that more edits would take out of the request. */
 export function tokensSavedBy(source: RenderInput, transcript: Transcript, edits: readonly Edit[]): number {
-	const before = draftOf(source, transcript);
+	const before = draftOf(source, transcript, []);
 	const after = draftOf(source, transcript, edits);
 	return sumOf(affectedBy(source, [...(after.proposed?.keys() ?? [])]), (stored) => {
 		const message = transcript.message(stored.id);

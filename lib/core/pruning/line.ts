@@ -6,31 +6,34 @@ import { tokensIn } from "../conversation/item.ts";
 import { summaryOfTokens } from "../cost/pi-summary.ts";
 import { type Rates, ratesAt } from "../model/profile.ts";
 import type { PlanInput } from "./plan-input.ts";
+import { digestBudget, fixedTokens, lineOf, recentBudget } from "./room.ts";
 
 /** The provider's tokens that a step adds on average. Never 0. */
 function growthOf({ conversation: { steps }, counter }: PlanInput): number {
 	return Math.max(1, (counter.scale * sumOf(steps, tokensIn)) / Math.max(1, steps.length));
 }
 
-/** What a compaction keeps of the recent messages. In a small window Pi's setting would leave no room to work in. */
-export function keptTokens({ profile, tuning }: PlanInput): number {
-	return Math.min(profile.compaction.kept, tuning.protectedShare * profile.compaction.above);
+/** The size of the request after a compaction, where its digest is not written yet. */
+function expectedAfterCompaction(input: PlanInput): number {
+	// The cut falls between two steps, so on average half a step less is kept.
+	const kept = Math.max(0, recentBudget(input) - growthOf(input) / 2);
+	return fixedTokens(input) + digestBudget(input, kept) + kept;
 }
 
-/** The cost of a step in a session that compacts each time it reaches the line. `pruned` is what a batch would leave. */
-function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: number): number {
-	const { counter, profile, tuning, config } = input;
-	const { above } = profile.compaction;
-	const fixed = Math.max(0, input.size() - counter.scale * counter.shown);
-	// The cut falls between two steps, so on average half a step less is kept.
-	const kept = Math.max(0, counter.scale * keptTokens(input) - growthOf(input) / 2);
-	const left = Math.min((1 - tuning.lineMargin) * above, fixed + tuning.recordShare * profile.window + kept);
+/**
+ * The cost of a step in a session that compacts each time it reaches the line. `pruned` is the size that a batch would
+ * leave, and `compacted` the size that a compaction would.
+ */
+function stepCostOfCompacting(input: PlanInput, { hit, miss }: Rates, pruned: number, compacted: number): number {
+	const { profile, tuning, config } = input;
+	const line = lineOf(input);
+	const left = Math.min((1 - tuning.lineMargin) * line, compacted);
+	const rewrite = (left - fixedTokens(input)) * (miss - hit);
 	const loss = tuning.contextLoss * Math.max(0, pruned - left) * miss;
 	const summary = config.compaction.mode === "pi" ? summaryOfTokens(profile, pruned).dollars : 0;
-	const price = (left - fixed) * (miss - hit) + loss + summary;
-	const averageTokens = (above + left) / 2;
-	const stepsBetween = (above - left) / growthOf(input);
-	return hit * averageTokens + price / stepsBetween;
+	const averageTokens = (line + left) / 2;
+	const stepsBetween = (line - left) / growthOf(input);
+	return hit * averageTokens + (rewrite + loss + summary) / stepsBetween;
 }
 
 /**
@@ -53,11 +56,17 @@ function stepsUntilTooLarge(input: PlanInput): number {
 }
 
 /** Whether a batch is worth having with a compaction ahead, which would take the same text out with no rewrite of ours. */
-export function beatsCompacting(input: PlanInput, rates: Rates, saving: number, price: number): boolean {
+export function beatsCompacting(
+	input: PlanInput,
+	rates: Rates,
+	saving: number,
+	price: number,
+	compacted = expectedAfterCompaction(input),
+): boolean {
 	if (!input.profile.compaction.enabled || input.profile.window === Infinity) return true;
 	const steps = input.config.compaction.mode === "digest" ? stepsUntilTooLarge(input) : 0;
 	if (steps > 0 && steps * saving * rates.hit < price) return false;
-	return paysAgainst(input, stepCostOfCompacting(input, rates, input.size() - saving), rates, saving, price);
+	return paysAgainst(input, stepCostOfCompacting(input, rates, input.size() - saving, compacted), rates, saving, price);
 }
 
 /** Whether a context near or over a line would come clear of it. With less room, another batch would be due at once. */

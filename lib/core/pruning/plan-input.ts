@@ -2,7 +2,7 @@ import type { Message } from "../base/messages.ts";
 import type { Branch } from "../branch.ts";
 import { type Limits, limitsFor } from "../config/limits.ts";
 import type { Call } from "../conversation/call.ts";
-import { readTranscript, type Transcript } from "../conversation/transcript.ts";
+import { matchTranscript, type Transcript, transcriptOf } from "../conversation/transcript.ts";
 import type { Host } from "./host.ts";
 import { type Power, powerOf } from "./power.ts";
 import { type Protection, protectionOf } from "./protection.ts";
@@ -11,6 +11,7 @@ import { type Protection, protectionOf } from "./protection.ts";
 export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" | "counter" | "cache"> {
 	readonly branch: Branch;
 	readonly transcript: Transcript;
+	readonly sent: Transcript;
 	/** The transcript's calls that are not folded. In a long session they are few, and only they can still be changed. */
 	readonly unfoldedCalls: readonly Call[];
 	readonly limits: Limits;
@@ -28,7 +29,8 @@ export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" 
 export function planInputOf(branch: Branch, host: Host, messages?: readonly Message[]): PlanInput {
 	const { conversation, ledger, counter, cache } = branch;
 	const { config, profile } = host;
-	const transcript = readTranscript(conversation, messages);
+	const live = conversation.liveMessages();
+	const transcript = messages ? matchTranscript(live, messages) : transcriptOf(live);
 	let protection: Protection | undefined;
 	const input: PlanInput = {
 		...host,
@@ -38,6 +40,7 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 		counter,
 		cache,
 		transcript,
+		sent: host.sent ?? transcript,
 		unfoldedCalls: transcript.liveCalls.filter(({ id }) => counter.shownTokens(id) > 0),
 		limits: limitsFor(config, profile),
 		get protection() {

@@ -2,6 +2,7 @@ import { basename, dirname, sep } from "node:path";
 import type { Branch } from "../branch.ts";
 import { type Call, NEVER_PRUNED, pathsOf, showsAny, usesAny } from "../conversation/call.ts";
 import { tokensIn } from "../conversation/item.ts";
+import { currentTodoCalls } from "../conversation/todo.ts";
 import { type BackOff, backOffOf } from "./back-off.ts";
 import type { Host } from "./host.ts";
 
@@ -10,7 +11,9 @@ const INSTRUCTION_FILES = /^(?:skill|agents(?:\.override)?|claude)\.md$/i;
 /** The only answer to "may this be pruned?". */
 export interface Protection {
 	/** Why the call is kept however old it is, if it is. */
-	readonly keeps: (call: Call) => "protected tool" | "protected file" | "pinned" | "partly recorded script" | undefined;
+	readonly keeps: (
+		call: Call,
+	) => "protected tool" | "protected file" | "pinned" | "todo list" | "partly recorded script" | undefined;
 	/** The step from which the call is outside the protected window. */
 	readonly releasedAt: (call: Call) => number;
 	/** How many steps output is kept. It grows while the model keeps recalling or re-reading, and then falls back. */
@@ -46,6 +49,7 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 	const { agedOutput } = config.strategies;
 	const usesProtectedTool = usesAny([...NEVER_PRUNED, ...config.compress.protectedTools]);
 	const showsProtectedFile = showsAny(conversation.folders, config.protectedFilePatterns);
+	const todoList = new Set(currentTodoCalls(conversation.calls));
 	const skillFolders = skillFiles.filter((file) => basename(file) === "SKILL.md").map((file) => dirname(file) + sep);
 	const isInstruction = (path: string): boolean =>
 		/\.md$/i.test(path) &&
@@ -61,6 +65,7 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 		if (call.isEdit || usesProtectedTool(call)) return "protected tool";
 		if (showsProtectedFile(call) || pathsOf(call, conversation.folders).some(isInstruction)) return "protected file";
 		if (ledger.pinned.has(call.id)) return "pinned";
+		if (todoList.has(call)) return "todo list";
 		return call.isPartlyRecorded ? "partly recorded script" : undefined;
 	};
 	return {

@@ -7,8 +7,6 @@ import type { Proposal } from "./strategies/strategy.ts";
 export interface Verdict {
 	readonly commit?: readonly Proposal[];
 	readonly why: string;
-	/** How far the waste so far has come toward the price of a rewrite, where that is what they wait for. */
-	readonly progress?: number;
 }
 
 /** With compaction on, we step in once a request has used this share of the room that Pi keeps for the reply. */
@@ -57,12 +55,11 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 		if (waste - price >= best.waste - best.price) best = { count: nth + 1, saving, waste, price };
 	}
 	if (best.waste < best.price) {
-		const progress = best.waste / best.price;
-		const share = Math.floor(100 * progress);
-		return { why: `the reads they would have saved cover only ${share}% of a cache rewrite`, progress };
+		const share = Math.floor((100 * best.waste) / best.price);
+		return { why: `pruning now would cost more in lost cache than keeping them has cost so far (${share}% of it)` };
 	}
 	if (best.price > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.price)) {
-		return { why: "a compaction will come before a cache rewrite could repay" };
+		return { why: "a compaction will soon take them out, with no extra cost in lost cache" };
 	}
 	const commit = newestFirst.slice(0, best.count).reverse();
 	return { commit, why: cache.isRewritten ? "already rewriting" : "savings repay the rewrite" };

@@ -3,7 +3,7 @@
 import { argsTokens } from "../base/tokens.ts";
 import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
 import type { Cause } from "../edits/decision.ts";
-import { causeOf } from "../edits/render.ts";
+import { causeOf, isCompacted } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
 import { takesOnlyRedundant } from "../pruning/ageing.ts";
 import { pendingIn } from "../pruning/pending.ts";
@@ -14,7 +14,7 @@ export interface Row {
 	readonly call: Call;
 	readonly title: string;
 	readonly tokens: number;
-	readonly state: "pruned" | "pending" | "pinned" | "kept";
+	readonly state: "pruned" | "pending" | "pinned" | "kept" | "compacted";
 	/** The cause of a prune, or why a result is kept. */
 	readonly why: string;
 }
@@ -43,25 +43,35 @@ function reasonsToKeep(input: PlanInput): (call: Call) => string {
 	};
 }
 
-/** What is pruned, pending, pinned and largest, in that order, and by size within each. Each word of `filter` must match. */
+/** What is pruned, pending, pinned, largest and compacted, in that order, and by size within each. Each word of `filter` must match. */
 export function rowsOf(input: PlanInput, filter = ""): Row[] {
-	const { branch, ledger, counter, transcript } = input;
+	const { branch, conversation, ledger, counter } = input;
 	const pending = new Map<Call, Cause>();
 	for (const { calls, prune } of pendingIn(input).proposals)
 		for (const call of calls) pending.set(call, prune?.by ?? "fold");
 	const whyKept = reasonsToKeep(input);
 	const words = filter.toLowerCase().split(/\s+/);
-	const rows = transcript.liveCalls.flatMap((call): Row | [] => {
-		const pruned = causeOf(branch, call);
-		const cause = pruned ?? pending.get(call);
-		const state = pruned ? "pruned" : ledger.pinned.has(call.id) ? "pinned" : cause ? "pending" : "kept";
-		const tokens = Math.round(counter.scale * (cause === "failed" ? argsTokens(call.args) : call.tokens));
+	const stateOf = (call: Call): Pick<Row, "state" | "why"> => {
+		if (isCompacted(branch, call)) return { state: "compacted", why: "compacted" };
+		const [pruned, due] = [causeOf(branch, call), pending.get(call)];
+		if (pruned) return { state: "pruned", why: pruned };
+		if (ledger.pinned.has(call.id)) return { state: "pinned", why: "pinned" };
+		return due ? { state: "pending", why: due } : { state: "kept", why: whyKept(call) };
+	};
+	const rows = conversation.calls.flatMap((call): Row | [] => {
+		const { state, why } = stateOf(call);
+		const tokens = Math.round(counter.scale * (why === "failed" ? argsTokens(call.args) : call.tokens));
 		const title = (call.tool === USER_SHELL ? "! " : "") + titleOf(call);
-		const why = cause ?? whyKept(call);
 		const text = `${call.label} ${state} ${why} ${call.tool} ${subjectOf(call, 400)}`.toLowerCase();
 		return words.every((word) => text.includes(word)) ? { call, title, tokens, state, why } : [];
 	});
 	rows.sort((a, b) => b.tokens - a.tokens);
 	const inState = (wanted: Row["state"]): Row[] => rows.filter(({ state }) => state === wanted);
-	return [...inState("pruned"), ...inState("pending"), ...inState("pinned"), ...inState("kept").slice(0, LARGEST)];
+	return [
+		...inState("pruned"),
+		...inState("pending"),
+		...inState("pinned"),
+		...inState("kept").slice(0, LARGEST),
+		...inState("compacted"),
+	];
 }

@@ -80,8 +80,8 @@ function compressionOf(input: PlanInput, calls: readonly Call[], words: Words): 
 	const number = Math.max(0, ...ledger.compressions.keys()) + 1;
 	const topic = inMarker(words.topic, TOPIC_CHARS) || "earlier work";
 	const stubs = calls.map((call) => {
-		const seen = transcript.asReceived(call);
-		const what = words.summary ? "" : `${shortTitleOf(seen)}, ${extentOf(seen)}; `;
+		const seen = input.sent.callAsIn(call);
+		const what = words.summary ? "" : `${shortTitleOf(seen)}, ${extentOf(call)}; `;
 		return { id: call.id, text: `${compressionMarker(number, topic)} ${what}${wayBack(call, tools.recall)}` };
 	});
 	const decision: Compression = { kind: "compression", number, ...words, topic, stubs };

@@ -4,6 +4,7 @@ import { oneLine } from "../../core/base/text.ts";
 import { type Power, stateAndReason } from "../../core/pruning/power.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
+import { compactCommand } from "./compact.ts";
 import { compressCommand } from "./compress.ts";
 import { configCommand } from "./config.ts";
 import { contextCommand } from "./context.ts";
@@ -21,34 +22,43 @@ import { sweepCommand } from "./sweep.ts";
 import { trialCommand } from "./trial.ts";
 import { unsetCommand } from "./unset.ts";
 
-const COMMANDS = new Map<string, Command>([
-	["context", contextCommand],
-	["list", listCommand],
-	["recall", recallCommand],
-	["stats", statsCommand],
-	["config", configCommand],
-	["set", setCommand],
-	["unset", unsetCommand],
-	["replay", replayCommand],
-	["trial", trialCommand],
-	["prune", pruneCommand],
-	["sweep", sweepCommand],
-	["compress", compressCommand],
-	["decompress", undoCommand("decompress")],
-	["recompress", undoCommand("recompress")],
-	["restore", keepCommand("restore", "Send it whole again, and pin it", ["pruned"])],
-	["pin", keepCommand("pin", "Never prune it", ["pending", "kept", "pruned"])],
-	["unpin", keepCommand("unpin", "Let it be pruned again", ["pinned"])],
-	["manual", manualCommand],
-	["off", powerCommand(false)],
-	["on", powerCommand(true)],
-]);
+/** By what a person wants. */
+const GROUPS: Record<string, Record<string, Command>> = {
+	See: { context: contextCommand, list: listCommand, recall: recallCommand, stats: statsCommand },
+	Keep: {
+		pin: keepCommand("pin", "Never prune it", ["pending", "kept", "pruned"]),
+		restore: keepCommand("restore", "Send it whole again, and pin it", ["pruned", "compacted"]),
+		unpin: keepCommand("unpin", "Let it be pruned again", ["pinned"]),
+		decompress: undoCommand("decompress"),
+	},
+	"Free room": {
+		prune: pruneCommand,
+		sweep: sweepCommand,
+		compress: compressCommand,
+		recompress: undoCommand("recompress"),
+		compact: compactCommand,
+	},
+	"Set up": {
+		config: configCommand,
+		set: setCommand,
+		unset: unsetCommand,
+		manual: manualCommand,
+		off: powerCommand(false),
+		on: powerCommand(true),
+		replay: replayCommand,
+		trial: trialCommand,
+	},
+};
+const COMMANDS = new Map(Object.values(GROUPS).flatMap((group) => Object.entries(group)));
 
 const usage = (name: string, { takes = "" }: Command): string => `/dcp ${name} ${takes}`.trim();
 
 function help(power: Power): string {
 	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
-	const lines = [...COMMANDS].map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`);
+	const lines = Object.entries(GROUPS).flatMap(([heading, group]) => [
+		heading,
+		...Object.entries(group).map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`),
+	]);
 	const state =
 		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is ${stateAndReason(power)}.`;
 	return [state, ...lines].join("\n");

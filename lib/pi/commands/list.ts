@@ -2,7 +2,7 @@ import { oneLine } from "../../core/base/text.ts";
 import { type Row, rowsOf } from "../../core/reports/list.ts";
 import { originalOf } from "../../core/tools/recall.ts";
 import { type ListSource, listBrowser, listPage } from "../../ui/list.ts";
-import { answer, type Command, change, JSON_OPTION, overlay, requireOn } from "./command.ts";
+import { answer, type Command, JSON_OPTION, overlay, requireOn } from "./command.ts";
 import { keep } from "./pin.ts";
 
 export const listCommand: Command = {
@@ -20,7 +20,7 @@ export const listCommand: Command = {
 		const source: ListSource = {
 			rows,
 			original: (call) => originalOf(session.catchUp(), call),
-			act: (verb, call) => answer(session, () => change(session, keep(verb, [call.label]))),
+			act: (verb, call) => answer(session, () => keep(session, verb, [call.label])),
 		};
 		return overlay(ctx, (screen) => listBrowser(source, screen, filter));
 	},

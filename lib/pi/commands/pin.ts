@@ -1,58 +1,80 @@
 import { sumOf } from "../../core/base/messages.ts";
 import { oneLine, short } from "../../core/base/text.ts";
+import { carryOf } from "../../core/compaction/pins.ts";
 import type { Call } from "../../core/conversation/call.ts";
+import type { Transcript } from "../../core/conversation/transcript.ts";
 import type { Ledger } from "../../core/edits/ledger.ts";
-import { causeOf } from "../../core/edits/render.ts";
+import { causeOf, isCompacted } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { lineOf } from "../../core/pruning/room.ts";
 import type { Row } from "../../core/reports/list.ts";
-import { type Change, type Command, change, type Recorder, wordsOfLine } from "./command.ts";
+import type { Session } from "../session.ts";
+import { type Command, change, type Recorder, wordsOfLine } from "./command.ts";
 import { choicesIn, named, recordPriced, select } from "./results.ts";
 
 type Verb = "restore" | "pin" | "unpin";
 
-/** Throws where pruned calls are too large to be sent whole again. */
-function requireRoom({ counter, profile, size }: PlanInput, pruned: readonly Call[]): void {
-	const whole = size() + counter.scale * sumOf(pruned, ({ tokens }) => tokens);
-	if (pruned.length === 0 || whole <= profile.compaction.above) return;
-	const excess = `${short(whole)} tokens, too much for a window of ${short(profile.window)}`;
+/** Throws where these calls are too large to be sent whole again. */
+function requireRoom(input: PlanInput, returning: readonly Call[]): void {
+	const whole = input.size() + input.counter.scale * sumOf(returning, ({ tokens }) => tokens);
+	if (returning.length === 0 || whole <= lineOf(input)) return;
+	const excess = `${short(whole)} tokens, too much for a window of ${short(input.profile.window)}`;
 	throw new Error(`That would make the request ${excess}. Name fewer results.`);
 }
 
-function pinOne(input: PlanInput, record: Recorder, verb: Verb, word: string): string {
-	const { branch, ledger } = input;
-	const { calls: chosen, path } = select(input, word, verb);
-	const isUnpin = verb === "unpin";
-	const all = chosen.filter(({ id }) => isUnpin || !ledger.editOn(id, "images"));
-	if (all.length === 0 && chosen.length > 0) {
-		const reason = "the provider takes no more images. The model can still recall it.";
-		throw new Error(`${named(chosen)} cannot come back: ${reason}`);
-	}
-	const changing = all.filter(({ id }) => ledger.pinned.has(id) === isUnpin);
-	const calls = verb === "restore" ? changing.filter((call) => causeOf(branch, call)) : changing;
-	const globs = path && verb !== "restore" && ledger.pinnedPaths.has(path) === isUnpin ? [path] : [];
-	if (word === "all" && isUnpin) globs.push(...ledger.pinnedPaths);
-	if (calls.length + globs.length === 0) {
-		if (word === "all") return isUnpin ? "Nothing is pinned." : "Nothing is pruned.";
-		const state = { restore: "not pruned", pin: "already pinned", unpin: "not pinned" }[verb];
-		return `${path ? oneLine(path) : named(all)} is ${state}.`;
-	}
+function laterReads(globs: readonly string[]): string {
+	return globs.length > 0 ? `, and later reads of ${oneLine(globs.join(", "))}` : "";
+}
 
-	const pruned = isUnpin ? [] : calls.filter((call) => causeOf(branch, call));
-	requireRoom(input, pruned);
-	const kind = isUnpin ? "unpin-all" : "pin-all";
-	for (const glob of globs) record({ kind, ids: [], path: glob });
-	const ids = calls.map(({ id }) => id);
-	const cost = recordPriced(input, record, ids.length > 0 ? { kind, ids } : undefined);
-	const done = isUnpin ? "Unpinned" : pruned.length > 0 ? "Restored and pinned" : "Pinned";
-	return `${done} ${named(calls)}${globs.length > 0 ? `, and later reads of ${oneLine(globs.join(", "))}` : ""}. ${cost}`;
+function unpin(input: PlanInput, record: Recorder, word: string): string {
+	const { pinned, pinnedPaths } = input.ledger;
+	const { calls: chosen, path } = select(input, word, "unpin");
+	const calls = chosen.filter(({ id }) => pinned.has(id));
+	const globs = [...pinnedPaths].filter((glob) => word === "all" || glob === path);
+	if (calls.length + globs.length === 0) {
+		return word === "all" ? "Nothing is pinned." : `${path ? oneLine(path) : named(chosen)} is not pinned.`;
+	}
+	for (const glob of globs) record({ kind: "unpin-all", ids: [], path: glob });
+	const cost = recordPriced(input, record, { kind: "unpin-all", ids: calls.map(({ id }) => id) });
+	return `Unpinned ${named(calls)}${laterReads(globs)}. ${cost}`;
 }
 
 /** Restoring pins too, or the next batch would prune the call again. */
-export function keep(verb: Verb, words: readonly string[]): Change {
-	return (input, record) => {
+function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quotable: Transcript): string {
+	const { branch, ledger } = input;
+	const { calls: chosen, path } = select(input, word, verb);
+	const possible = chosen.filter(({ id }) => !ledger.editOn(id, "images"));
+	if (possible.length === 0 && chosen.length > 0) {
+		const reason = "the provider takes no more images. The model can still recall it.";
+		throw new Error(`${named(chosen)} cannot come back: ${reason}`);
+	}
+	const compacted = possible.filter((call) => isCompacted(branch, call));
+	const returning = possible.filter((call) => isCompacted(branch, call) || causeOf(branch, call));
+	const calls =
+		verb === "restore" ? returning : possible.filter((call) => returning.includes(call) || !ledger.pinned.has(call.id));
+	const globs = verb === "pin" && path && !ledger.pinnedPaths.has(path) ? [path] : [];
+	if (calls.length + globs.length === 0) {
+		if (word === "all") return "Nothing is pruned.";
+		return `${path ? oneLine(path) : named(possible)} is ${verb === "pin" ? "already pinned" : "not pruned"}.`;
+	}
+
+	requireRoom(input, returning);
+	const carry = compacted.length > 0 ? carryOf(input, compacted, quotable) : undefined;
+	const cost = recordPriced(input, record, carry, { kind: "pin-all", ids: calls.map(({ id }) => id), path: globs[0] });
+	return `${returning.length > 0 ? "Restored and pinned" : "Pinned"} ${named(calls)}${laterReads(globs)}. ${cost}`;
+}
+
+export async function keep(session: Session, verb: Verb, words: readonly string[]): Promise<string> {
+	const { conversation, sent } = session.input();
+	const mayReturn = verb !== "unpin" && conversation.calls.some(({ id }) => !conversation.live.has(id));
+	const quotable = mayReturn ? await session.neighbours.quotable(conversation) : sent;
+	return change(session, (input, record) => {
 		for (const word of words) select(input, word, verb);
-		return words.map((word) => pinOne(input, record, verb, word)).join("\n");
-	};
+		const answers = words.map((word) =>
+			verb === "unpin" ? unpin(input, record, word) : pin(input, record, verb, word, quotable),
+		);
+		return answers.join("\n");
+	});
 }
 
 export function keepCommand(verb: Verb, summary: string, states: Row["state"][]): Command {
@@ -63,6 +85,6 @@ export function keepCommand(verb: Verb, summary: string, states: Row["state"][])
 		summary,
 		accepts: /\S/,
 		choices: (input) => [...choicesIn(input, states), ...words(input.ledger).map((value) => ({ value }))],
-		run: (session, line) => change(session, keep(verb, wordsOfLine(line))),
+		run: (session, line) => keep(session, verb, wordsOfLine(line)),
 	};
 }

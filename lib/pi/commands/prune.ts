@@ -11,7 +11,9 @@ function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
 	const calls = words.flatMap((word) => {
 		const { calls: some } = select(input, word, "prune");
 		if (some.length === 0) throw new Error(`No result shows ${oneLine(word)}.\nUsage: /dcp prune [label|path]`);
-		return some;
+		const live = some.filter(({ id }) => input.conversation.live.has(id));
+		if (live.length === 0) throw new Error(`${named(some)} has been compacted away. The model can still recall it.`);
+		return live;
 	});
 	return [...new Set(calls)].flatMap((call) => {
 		const obstacle = keeps(call) ?? (seen(call) ? undefined : "the model has not seen it yet");

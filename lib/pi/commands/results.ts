@@ -12,27 +12,32 @@ import type { Choice, Recorder } from "./command.ts";
 export const named = (calls: readonly Call[]): string =>
 	calls.length === 1 && calls[0] ? `${calls[0].label} (${titleOf(calls[0])})` : counted(calls.length, "result");
 
-/** The calls that a word means. `path` is set if it is a path or a glob. Throws where it is a label that is of no use. */
+/**
+ * The calls that a word means. `path` is set if it is a path or a glob. Of the compacted calls that show a path, those
+ * count that are pinned, or else the newest if none is left in the context. Throws for a label that names no call.
+ */
 export function select(
-	{ conversation, transcript }: PlanInput,
+	{ conversation, ledger }: PlanInput,
 	word: string,
 	verb: string,
 ): { calls: Call[]; path?: string } {
-	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: transcript.liveCalls };
-	if (labelNumber(word) === undefined && conversation.find(word).length === 0) {
-		const isNamed = showsAny(conversation.folders, [word]);
-		return { path: word, calls: transcript.liveCalls.filter((call) => !call.isEdit && isNamed(call)) };
+	const isSent = ({ id }: Call): boolean => conversation.live.has(id) || ledger.pinned.has(id);
+	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: conversation.calls.filter(isSent) };
+	if (labelNumber(word) !== undefined || conversation.find(word).length > 0) {
+		return { calls: [callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|path>`)] };
 	}
-	const call = callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|path>`);
-	if (conversation.live.has(call.id)) return { calls: [call] };
-	throw new Error(`${named([call])} has been compacted away. The model can still recall it.`);
+	const isNamed = showsAny(conversation.folders, [word]);
+	const named = conversation.calls.filter((call) => !call.isEdit && isNamed(call));
+	const byFile = Map.groupBy(named, ({ path, shows }) => path ?? shows.join()).values();
+	const calls = byFile.flatMap((same) => (same.some(isSent) ? same.filter(isSent) : same.slice(-1)));
+	return { path: word, calls: [...calls] };
 }
 
 /** Records a decision, and says what its cache rewrite costs. */
-export function recordPriced(input: PlanInput, record: Recorder, decision: Decision | undefined): string {
+export function recordPriced(input: PlanInput, record: Recorder, ...decisions: (Decision | undefined)[]): string {
 	const before = rewritePrices(input);
 	const size = input.size();
-	record(decision);
+	for (const decision of decisions) record(decision);
 	const { uncached, rates } = rewritePrices(input);
 	const tokens = uncached - before.uncached;
 	const perRequest = (size - input.size()) * rates.hit;

@@ -1,8 +1,10 @@
-import { valueAt } from "../../core/config/resolve.ts";
+import { resolveConfig, valueAt } from "../../core/config/resolve.ts";
 import { keysOf, nodeAt } from "../../core/config/schema.ts";
 import { pathOfKey, requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
+import { atTooLowLine } from "../../ui/status.ts";
 import { syncTools } from "../hooks.ts";
 import type { Session } from "../session.ts";
 import type { Choice, Command } from "./command.ts";
@@ -38,7 +40,13 @@ function show(session: Session, key: string): string {
 }
 
 function set(session: Session, key: string, typed: string): string {
-	const { value } = session.home.editConfig((file) => setInFile(file, key, typed));
+	const { value } = session.home.editConfig((file) => {
+		const edited = setInFile(file, key, typed);
+		const input = session.input();
+		const tried = { ...input, config: resolveConfig([{ ...file, text: edited.text }], input.profile.model).config };
+		if (isAtTooLow(tried) && !isAtTooLow(input)) throw new Error(`${atTooLowLine(tried)} Nothing was changed.`);
+		return edited;
+	});
 	applyConfig(session);
 	const now = session.settings.settings.find((one) => one.key === key);
 	const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];

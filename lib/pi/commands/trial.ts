@@ -118,7 +118,13 @@ export const trialCommand: Command = {
 		const host = replayHostIn(session);
 		const profile = session.models.profileOf(model);
 		const options = replayOptions(host, host.settingsFor, model);
-		const steps = await sampleSteps(pathsToPlay(positionals, host), options, count, profile.compaction.above);
+		const steps = await sampleSteps(
+			pathsToPlay(positionals, host),
+			options,
+			count,
+			profile.compaction.above,
+			(messages) => session.neighbours.ask(messages),
+		);
 		if (steps.length === 0) throw new Error("No recorded step has anything pruned. /dcp replay shows what was read.");
 
 		const requests = steps.map((step) => requestFor(session, step));

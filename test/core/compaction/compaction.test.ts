@@ -56,13 +56,13 @@ test("at the line, a digest takes the place of Pi's summary, with one line to th
 	assert.deepEqual([pi.compactions().length, pi.summaries, pi.overflows], [1, [], []]);
 	for (const part of [
 		"User: Find the bug,\n  and touch nothing else.",
-		`Your summary of survey: ${SUMMARY}`,
+		`Your summary #1, of survey:\n| ${SUMMARY}`,
 		"You: It is in a.ts.",
 		"r16 bash cat b.ts; exit 1: failed",
-		'The todo list, from r15:\n| {"text":"new list"}',
-		"before you rely on them:\nr1 read x/SKILL.md",
-		"Files changed:\ncopy1.ts",
-		"Files read:\nx/SKILL.md\na.ts",
+		'The todo list:\n| r15 {"text":"new list"}',
+		"before you rely on them:\n| r1 read x/SKILL.md",
+		"Files changed:\n| copy1.ts",
+		"Files read:\n| x/SKILL.md\n| a.ts",
 	])
 		assert.ok(digest.includes(part), part);
 	assert.deepEqual(pi.compactions()[0].details.modifiedFiles.slice(0, 2), ["copy1.ts", "copy2.ts"]);
@@ -101,19 +101,17 @@ test("the digest stays within its budget, and does not grow over 50 compactions"
 	assert.deepEqual([pi.summaries, pi.overflows], [[], []]);
 });
 
-test("where the user's words do not fit, Pi's summariser runs, and the next digest builds on its summary", async (t) => {
+test("a digest after Pi's own summary keeps that, and what the user said before it", async (t) => {
 	const pi = await start(t, SMALL);
-	await pi.session.prompt(FILES["big2.ts"] + FILES["a.ts"]);
-	await pi.turn(writes(3));
+	await pi.session.prompt("Use tabs.");
+	await pi.turn(read("a.ts"), read("b.ts"));
+	await pi.session.compact();
+	const { text } = await pi.turn(writes(5));
 	assert.deepEqual(
 		pi.compactions().map(({ fromHook }) => fromHook),
-		[false],
+		[false, true],
 	);
-	const asked = pi.summaries.length;
-	const { text } = await pi.turn(writes(4, 4));
-	assert.deepEqual([pi.compactions().at(-1).fromHook, pi.summaries.length], [true, asked]);
-	assert.match(text, /pi-dcp digest of the conversation[^\n]*\nSummary of what came before:\nPi's own summary/);
-	assert.ok(!text.includes("big2 line"));
+	assert.match(text, /User: Use tabs\.[\s\S]*A summary of the conversation up to here:\n\| Pi's own summary/);
 });
 
 test("after an overflow, the digest lets the request be tried again", async (t) => {
@@ -125,12 +123,14 @@ test("after an overflow, the digest lets the request be tried again", async (t) 
 	assert.deepEqual([pi.compactions().length, pi.summaries, pi.session.messages.at(-1).stopReason], [1, [], "stop"]);
 });
 
-test("/compact stays Pi's, and its summariser gets pruned copies with our summaries", async (t) => {
+test("/compact stays Pi's, and its summariser gets the originals with our summaries", async (t) => {
 	const pi = await twoWindows(t);
 	const stored = structuredClone(pi.entries());
 	await pi.session.compact();
 	assert.equal(pi.compactions()[0].fromHook, false);
-	assert.ok(pi.summaries.some(({ text }) => text.includes(SUMMARY) && text.includes("[pi-dcp digest of your steps")));
+	const read = pi.summaries.map(({ text }) => text).join();
+	assert.ok(read.includes(SUMMARY) && !read.includes("pi-dcp digest") && !read.includes("[pruned by"));
+	assert.ok(read.match(/^\[Tool result\]: job\d+ row 0 /gm).length >= 12);
 	assert.deepEqual(pi.entries().slice(0, stored.length), stored);
 });
 
@@ -174,6 +174,7 @@ for (const [mode, config] of Object.entries({ digest: {}, pi: BY_PI })) {
 			assert.ok(!pi.session.extensionRunner.hasHandlers("turn_end"));
 			await pi.turn(run(12, 36));
 			await pi.restart({ load: [runTool] });
+			await pi.turn(run(3, 36));
 			await pi.session.compact();
 			await pi.turn();
 			assert.deepEqual(pi.overflows, []);

@@ -63,7 +63,7 @@ test("only those inner arguments can be quoted that the model was sent", () => {
 	const { transcript, conversation } = session.input();
 	const [part] = transcript.messages[1].content;
 	part.arguments = { ...part.arguments, args: part.arguments.args.replace("secret", "***") };
-	assert.deepEqual(transcript.asReceived(conversation.calls[0]).inner[0].args, { title: 'A "bug"' });
+	assert.deepEqual(transcript.callAsIn(conversation.calls[0]).inner[0].args, { title: 'A "bug"' });
 });
 
 const script = (code) => call("codemode", { code });

@@ -43,9 +43,9 @@ table("protection", [
 		{ floor: 30_000, ceiling: 70_000 },
 	],
 	[
-		"a 1M window has higher ones",
+		"so has a 1M window",
 		() => limitsFor(defaultConfig(), { model: "p/m", window: 1e6 }),
-		{ floor: 100_000, ceiling: 120_000 },
+		{ floor: 30_000, ceiling: 70_000 },
 	],
 ]);
 
@@ -142,7 +142,7 @@ const atLine = (pending) =>
 	).batch?.why;
 const beatsAt = (price) => {
 	const input = small().idle(20, 1900).input();
-	return beatsCompacting(input, input.profile.base, 25_000, price);
+	return beatsCompacting(input, input.profile.base, 25_000, price, 5000);
 };
 const owing = (net) => {
 	const session = refetched(6).run(10_000).idle(40);

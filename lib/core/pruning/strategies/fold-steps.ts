@@ -1,9 +1,10 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { sumOf, textOf, toolCallsOf } from "../../base/messages.ts";
+import { sumOf, textOf, toolCallsOf, wordsIn } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
 import { callsIn, type Item, type StoredMessage } from "../../conversation/item.ts";
+import { errorOf } from "../../conversation/outcome.ts";
 import type { Fold } from "../../edits/decision.ts";
-import { asData, callLine, digestOpening, stepText } from "../../edits/digest.ts";
+import { callLine, callText, digestOpening, wordsText } from "../../edits/digest.ts";
 import { editOfFold } from "../../edits/edit.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
 import type { PlanInput } from "../plan-input.ts";
@@ -22,21 +23,20 @@ export function thinkingLostBy({ branch, conversation, counter, transcript }: Pl
 
 /** The runs of steps that are old, and whose output has gone or is small enough to quote. */
 function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[][] {
-	const { conversation, ledger, transcript, protection } = input;
+	const { conversation, ledger, transcript, sent, protection } = input;
 	const { minTokens, protectedTools } = input.config.strategies.agedOutput;
 	const isOpen = protection.openTo(protectedTools);
-	const canGo = (result: StoredMessage): boolean => {
-		const { id, call } = result;
+	const canGo = ({ id, call }: StoredMessage): boolean => {
 		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
 		const isSmall = call.tokens < minTokens && call.output.every(({ type }) => type === "text");
-		return isGone(call) || (isSmall && input.canQuote(result));
+		return isGone(call) || ((isSmall || call.wasDenied) && sent.indexOf.has(id));
 	};
 	const canFold = ({ first: reply, results }: Item): boolean =>
 		reply.step + protection.patience <= conversation.step &&
 		!ledger.editOn(reply.id, "steps") &&
 		results.length >= toolCallsOf(reply.message as AssistantMessage).length &&
 		results.every(canGo) &&
-		input.canQuote(reply);
+		sent.indexOf.has(reply.id);
 
 	const runs: Item[][] = [];
 	for (const { step: number, replyId, position } of input.unfoldedCalls) {
@@ -55,14 +55,18 @@ export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Propos
 	const pending = Map.groupBy(prunes, ({ calls }) => calls[0]);
 	const isGone = (call: Call): boolean =>
 		Boolean(pending.get(call)?.some(({ prune }) => prune?.by !== "failed") || ledger.stubOf(call.id));
-	const lineFor = (call: Call): string => {
-		const received = transcript.asReceived(call);
-		const output = isGone(call) ? "" : textOf(received.output).trim();
-		return callLine(received, conversation.folders, tuning.targetChars) + (output && `\n${asData(output)}`);
+	const textOfCall = (stored: Call): string => {
+		const call = input.sent.callAsIn(stored);
+		const line = callLine(call, conversation.folders, tuning.targetChars);
+		if (!isGone(stored) || call.wasDenied) return callText(line, textOf(call.output));
+		return callText(line, call.failed ? errorOf(call) : "");
 	};
 	const textFor = (step: Item): Fold["steps"][number] => {
-		const { id, message } = step.first;
-		return { id, text: stepText(transcript.message(id) ?? message, callsIn(step).map(lineFor)) };
+		const { id } = step.first;
+		const reply = input.sent.message(id);
+		const said = reply ? wordsIn(reply) : "";
+		const lines = callsIn(step).map(textOfCall);
+		return { id, text: (said ? [wordsText(said), ...lines] : lines).join("\n") };
 	};
 	const dueAt = (call: Call): number =>
 		Math.max(call.step + protection.patience, protection.releasedAt(call), pending.get(call)?.[0]?.since ?? 0);

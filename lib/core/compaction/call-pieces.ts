@@ -1,0 +1,101 @@
+// What a digest can say of one call: its line, and below that the part of its input or output that tells most.
+
+import { type Args, stringsIn, textOf } from "../base/messages.ts";
+import { bothEnds, shorten } from "../base/shorten.ts";
+import { oneLine } from "../base/text.ts";
+import type { Call } from "../conversation/call.ts";
+import { errorOf, isLaunch } from "../conversation/outcome.ts";
+import { type Folders, pathIn } from "../conversation/paths.ts";
+import { commandsIn } from "../conversation/shell.ts";
+import { callLine, callText, commandOf } from "../edits/digest.ts";
+import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
+
+const LOOKING_TOOL = /^(?:read|grep|find|glob|ls|recall|compress)$/i;
+const LOOKING_COMMAND =
+	/^$|^(?:git diff|git show|cd|ls|cat|head|tail|sed|nl|grep|rg|find|fd|wc|sort|uniq|cut|tree|pwd|echo|true|xargs)\b/;
+/** Commands that publish prose of the model's own. */
+const PUBLISHING =
+	/\bgit\b[^\n&;]{0,80}\b(?:commit|tag)\b[^\n]* -(?:\w*m|F|-message)|\bgh (?:pr|issue|release) (?:create|comment|edit|review)/;
+const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|org)$/i;
+/** A comment, or a line that declares something. */
+const TELLING_CODE =
+	/^(?:\/\/|\/\*|\* |#|--|""")|^(?:export|pub|public|async|function|func|fn|def|class|type|interface|struct|enum)\b/;
+const LINE_CHARS = 60;
+
+function linesOf(text: string): string[] {
+	return text.split("\n").flatMap((line) => (/[\p{L}\p{N}]/u.test(line) ? line.trim() : []));
+}
+
+/** The lines that an edit brings into its file. */
+function addedLines(args: Args): string[] {
+	const edits = [args, args.edits].flat().flatMap((edit) => Object.entries(edit ?? {}));
+	const textsOf = (key: RegExp): string[] => edits.flatMap(([name, value]) => (key.test(name) ? stringsIn(value) : []));
+	const before = new Set(textsOf(/^old/).flatMap(linesOf));
+	const patched = textsOf(/^(?:patch|input|diff)$/).flatMap((text) => text.match(/(?<=^\+)[^+].*/gm) ?? []);
+	return [...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesOf).filter((line) => !before.has(line));
+}
+
+/** The last lines of an output, which mostly hold its verdict. */
+function endOf(output: string, length: number): string {
+	const [last = "", ...before] = linesOf(output.slice(-4 * length)).reverse();
+	const lines = [oneLine(last, length)];
+	for (const line of before) {
+		if (lines.join("\n").length + line.length > length) break;
+		lines.unshift(line);
+	}
+	return lines.join("\n");
+}
+
+function onlyLooks(call: Call): boolean {
+	if (call.inner.length > 0) return call.inner.every(({ tool }) => LOOKING_TOOL.test(tool));
+	const command = commandOf(call);
+	if (command === undefined) return LOOKING_TOOL.test(call.tool) || call.shows.length > 0;
+	return (
+		call.changes.length === 0 && commandsIn(command).every((words) => LOOKING_COMMAND.test(words.slice(0, 2).join(" ")))
+	);
+}
+
+/** What is known of a call from the rest of the conversation. */
+export interface Setting {
+	readonly at: number;
+	readonly folders: Folders;
+	/** It returned the answer of a person or a sub-agent. */
+	readonly isAnswer: boolean;
+	/** A later call did the same with the same outcome, or wrote the same file anew. */
+	readonly isRepeated: boolean;
+}
+
+export function pieceOfCall(call: Call, { at, folders, isAnswer, isRepeated }: Setting): Piece {
+	const { label } = call;
+	const output = textOf(call.output);
+	const mark = cutMarkOf(label);
+	const quoting = (rank: Rank, text: string, targetShare = 0): Piece => ({
+		at,
+		rank,
+		label,
+		text: (length) =>
+			callText(callLine(call, folders, Math.max(LINE_CHARS, targetShare * length)), shorten(text, length, mark)),
+	});
+	if (call.wasDenied) return quoting("record", output, 0.5);
+	if (isLaunch(call)) return quoting("list", `Started in the background: ${bothEnds(output, 300, mark)}`, 0.2);
+	if (isAnswer && !call.failed) return quoting("record", output, 0.3);
+	if (isRepeated || onlyLooks(call) || (call.isEdit && call.failed)) return quoting("look", "");
+
+	const command = commandOf(call);
+	const isDocument = [pathIn(call.args) ?? "", ...call.changes].some((path) => DOCUMENT.test(path));
+	if (command && !call.failed && (PUBLISHING.test(command) || isDocument)) {
+		return quoting(
+			"finding",
+			`${linesOf(command.slice(Math.max(0, command.search(PUBLISHING)))).join("\n")}\n${endOf(output, 2 * LINE_CHARS)}`,
+		);
+	}
+	if (call.isEdit && call.inner.length === 0) {
+		const added = addedLines(call.args);
+		if (isDocument) return quoting("finding", added.join("\n"));
+		const telling = added.filter((line) => TELLING_CODE.test(line));
+		return quoting("change", (telling.length > 0 ? telling : added).join("\n"));
+	}
+	const text = (length: number): string =>
+		callText(callLine(call, folders, 0.7 * length), call.failed ? errorOf(call) : endOf(output, 0.6 * length));
+	return { at, rank: "command", label, text };
+}

@@ -1,0 +1,117 @@
+// What a digest says of how the work stands: earlier summaries, the todo list, and the files.
+
+import { stringsIn, textOf } from "../base/messages.ts";
+import { bothEnds, shorten } from "../base/shorten.ts";
+import { oneLine } from "../base/text.ts";
+import type { Call } from "../conversation/call.ts";
+import { filesOf } from "../conversation/files.ts";
+import { callsIn } from "../conversation/item.ts";
+import { type Folders, shortPath } from "../conversation/paths.ts";
+import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem } from "../conversation/todo.ts";
+import type { Transcript } from "../conversation/transcript.ts";
+import { asData, callLine } from "../edits/digest.ts";
+import type { PlanInput } from "../pruning/plan-input.ts";
+import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
+import type { Past } from "./pieces.ts";
+
+/** As Pi lists them in the `details` of its own compactions. */
+export type FileLists = Record<"readFiles" | "modifiedFiles", string[]>;
+
+/** Long items are cut to this before the list as a whole is. */
+const LEAST_ITEM_CHARS = 40;
+
+/** Each file once, the one named last at the end. The paths are taken from the arguments as they are given here. */
+export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
+	const actions = calls.flatMap((call) => (call.wasDenied ? [] : [call, ...call.inner]));
+	const files = actions.map(({ tool, args, failed }) => filesOf(tool, args, failed, folders));
+	const distinct = (paths: string[]): string[] =>
+		[...new Set(paths.reverse())].reverse().map((path) => shortPath(path, folders));
+	const modified = new Set(distinct(files.flatMap(({ changes }) => changes)));
+	const readFiles = distinct(files.flatMap(({ shows }) => shows)).filter((path) => !modified.has(path));
+	return { readFiles, modifiedFiles: [...modified] };
+}
+
+export function quotation(at: number, rank: Rank, heading: string, text: string, label?: string): Piece[] {
+	const print = (length: number): string => `${heading}:\n${asData(shorten(text, length, cutMarkOf(label)))}`;
+	return text.trim() ? [{ at, rank, text: print }] : [];
+}
+
+function list(at: number, rank: Rank, heading: string, lines: readonly string[], label?: string): Piece[] {
+	const text = (length: number): string => {
+		const isShort = lines.join("\n").length <= length;
+		const each = isShort ? length : Math.max(rank === "todo" ? LEAST_ITEM_CHARS : 200, length / lines.length - 1);
+		const all = lines.map((line) => oneLine(line, each)).join("\n");
+		return `${heading}:\n${asData(bothEnds(all, length, cutMarkOf(label)))}`;
+	};
+	return lines.length > 0 ? [{ at, rank, text }] : [];
+}
+
+/** The list as the last call has it. Its details are never sent, so they serve only where nothing in them is hidden. */
+function todoItems(quotable: Transcript, all: readonly Call[], last: Call): TodoItem[] {
+	const given = itemsIn(last.args);
+	if (given.length > 0 && currentTodoCalls(all).length === 1) return given;
+	const result = quotable.message(last.id);
+	const detailed = itemsIn(result?.role === "toolResult" ? result.details : undefined);
+	const sent = stringsIn(all.map(({ args, output }) => [args, output])).join("\n");
+	return detailed.every(({ title }) => sent.includes(title)) ? detailed : [];
+}
+
+function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): Piece[] {
+	const all = calls.filter(isTodoCall);
+	const last = all.at(-1);
+	if (!last) return [];
+	const items = todoItems(quotable, all, last);
+	const linesOf = (isDone: boolean): string[] =>
+		items.filter((item) => item.isDone === isDone).map(({ facts, title }) => [...facts, title].join(" "));
+	if (items.length > 0) {
+		return [
+			...list(at, "todo", `Open on the todo list, as of ${last.label}`, linesOf(false), last.label),
+			...list(at, "finding", `Done on the todo list, as of ${last.label}`, linesOf(true), last.label),
+		];
+	}
+	const current = currentTodoCalls(all);
+	const texts = current.map(({ label, args, output }) => `${label} ${JSON.stringify(args)}\n${textOf(output)}`);
+	return quotation(at, "todo", "The todo list", texts.join("\n\n"), `${current[0]?.label}-${last.label}`);
+}
+
+/** What models have written about this part of the conversation. */
+function summaryPieces({ branch, ledger }: PlanInput, { items, quotable }: Past): Piece[] {
+	const compressions = items.flatMap((item) =>
+		ledger.activeCompressions().flatMap(({ replyId, number }) => {
+			const call = replyId === item.first.id ? callsIn(item).find(({ tool }) => tool === "compress") : undefined;
+			if (!call) return [];
+			const { topic, summary } = quotable.callAsIn(call).args;
+			const heading = `Your summary #${number}, of ${oneLine(String(topic ?? ""), 60)}`;
+			return quotation(item.first.itemIndex, "record", heading, String(summary ?? ""), call.label);
+		}),
+	);
+	const folds = new Set(items.flatMap(({ first }) => ledger.editOn(first.id, "steps") ?? []));
+	const onFolds = [...folds].flatMap(({ ids, replacement: { summary } }): Piece | [] => {
+		const at = branch.conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
+		return summary ? { at, rank: "record", text: (length) => shorten(summary, length, cutMarkOf()) } : [];
+	});
+	return [...compressions, ...onFolds];
+}
+
+export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; files: FileLists } {
+	const { protection, tuning } = input;
+	const { items, quotable, folders } = past;
+	const at = (items.at(-1)?.first.itemIndex ?? 0) + 1;
+	const stored = items.flatMap(callsIn);
+	const calls = stored.map((call) => quotable.callAsIn(call));
+	const files = filesIn(folders, calls);
+	const toReread = new Map<string, string>();
+	for (const call of stored.filter((one) => one.tool === "skill" || protection.keeps(one) === "protected file")) {
+		toReread.set(call.signature, callLine(quotable.callAsIn(call), folders, tuning.targetChars));
+	}
+	const pieces = [
+		...summaryPieces(input, past),
+		...todoPieces(at, quotable, calls),
+		...list(at, "record", "Skills and protected results, to read again before you rely on them", [
+			...toReread.values(),
+		]),
+		...list(at, "list", "Files changed", files.modifiedFiles),
+		...list(at, "finding", "Files read", files.readFiles),
+	];
+	return { pieces, files };
+}

@@ -1,0 +1,49 @@
+// The model's todo list. Some tools take the whole list each time, and others one change to it.
+import { type Args, stringsIn } from "../base/messages.ts";
+import type { Call } from "./call.ts";
+
+const TODO_TOOL = /todo|checklist|update_?plan|task_?(?:create|update|list)/i;
+const WHOLE_LIST = /^(?:|list|clear|reset|write|set|replace)$/;
+const IS_DONE = /^(?:done|completed?|cancell?ed|deleted)$/i;
+const TITLE_KEYS = ["subject", "content", "step", "text", "title", "task", "description"];
+const CHECKBOX = /^\s*(?:[-*]|\d+\.)\s*\[(.?)\]\s*(.+)$/gm;
+
+export interface TodoItem {
+	readonly title: string;
+	/** Its id and its status, as the tool names them. */
+	readonly facts: string[];
+	readonly isDone: boolean;
+}
+
+function itemOf(given: unknown): TodoItem | [] {
+	const item = (given ?? {}) as Record<string, unknown>;
+	const title = TITLE_KEYS.map((key) => item[key]).find((value) => typeof value === "string");
+	const facts = [item.id === undefined ? [] : `#${item.id}`, typeof item.status === "string" ? item.status : []].flat();
+	const isDone = item.done === true || item.completed === true || IS_DONE.test(String(item.status));
+	return title ? { title, facts, isDone } : [];
+}
+
+/** The items of a whole list, held in a call's arguments or a result's details as objects or as a checklist. */
+export function itemsIn(holder: unknown): TodoItem[] {
+	const listed = Object.values(holder ?? {}).flatMap((value) => (Array.isArray(value) ? value.flatMap(itemOf) : []));
+	if (listed.length > 0) return listed;
+	const boxes = stringsIn(holder).flatMap((text) => [...text.matchAll(CHECKBOX)]);
+	return boxes.map(([, box = "", title = ""]) => ({ title, facts: [], isDone: /x/i.test(box) }));
+}
+
+function holdsWholeList(tool: string, args: Args): boolean {
+	const action = args.action ?? /create|update$/i.exec(tool)?.[0] ?? "";
+	// A status filters a listing, and an id names one item.
+	return WHOLE_LIST.test(String(action)) && args.status === undefined && args.id === undefined;
+}
+
+export function isTodoCall({ tool, failed }: Call): boolean {
+	return !failed && TODO_TOOL.test(tool);
+}
+
+/** The calls that make up the list as it stands: the last that holds all of it, and those that followed. */
+export function currentTodoCalls(calls: readonly Call[]): Call[] {
+	const todos = calls.filter(isTodoCall);
+	const whole = todos.findLastIndex(({ tool, args }) => holdsWholeList(tool, args));
+	return todos.slice(Math.max(0, whole));
+}

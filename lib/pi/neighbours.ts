@@ -1,0 +1,110 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Extension, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+import { hasParts, type Message, partsOf } from "../core/base/messages.ts";
+import type { Conversation } from "../core/conversation/conversation.ts";
+import type { StoredMessage } from "../core/conversation/item.ts";
+import { matchTranscript, Transcript, transcriptOf } from "../core/conversation/transcript.ts";
+import { isFolded, type Rendered } from "../core/edits/render.ts";
+
+/** How a stored message was last seen to leave. A message that was dropped on the way has no `sent`. */
+interface Sighting {
+	/** Its text at that time. A context edit puts another in its place. */
+	readonly of: Message;
+	readonly sent: Message | undefined;
+}
+
+/**
+ * What other extensions' `context` hooks do to the stored messages. A stub or a digest is sent in another place than
+ * what it quotes, so their redactions would miss it: it may quote only what they are known to let through.
+ */
+export class Neighbours {
+	#runner?: ExtensionRunner;
+	readonly #sightings = new Map<StoredMessage, Sighting>();
+	/** The messages of the request that is on its way, each with the number of its own parts. Ours follow those. */
+	#leaving = new Map<StoredMessage, number>();
+	readonly #asking = new AsyncLocalStorage<true>();
+
+	useRunner(runner: ExtensionRunner | undefined): void {
+		this.#runner = runner ?? this.#runner;
+	}
+
+	/** Whether any extension but us may change a request's messages. */
+	get haveHooks(): boolean {
+		const extensions: Extension[] | undefined = this.#runner && Reflect.get(this.#runner, "extensions");
+		const isHooked = ({ handlers }: Extension): boolean =>
+			handlers.has("context") || handlers.has("context_with_system");
+		return extensions?.filter(isHooked).length !== 1;
+	}
+
+	/** Our own hooks are being called by `ask`, and must do nothing. */
+	get areBeingAsked(): boolean {
+		return this.#asking.getStore() === true;
+	}
+
+	/** Passes messages through the other extensions' hooks, with no request. */
+	async ask(messages: readonly Message[]): Promise<readonly Message[]> {
+		const runner = this.#runner;
+		return runner && this.haveHooks ? this.#asking.run(true, () => runner.emitContext([...messages])) : messages;
+	}
+
+	/** All the messages of a branch, compacted ones too, as the other extensions would let them through now. */
+	async quotable(conversation: Conversation): Promise<Transcript> {
+		const stored = conversation.unremoved();
+		return this.haveHooks
+			? matchTranscript(stored, await this.ask(stored.map(({ message }) => message)))
+			: transcriptOf(stored);
+	}
+
+	#sightingOf(stored: StoredMessage): Sighting | undefined {
+		const sighting = this.#sightings.get(stored);
+		return sighting?.of === stored.message ? sighting : undefined;
+	}
+
+	/** The messages that were seen to leave, as they left. Undefined where no hook can change them. */
+	sent(): Transcript | undefined {
+		if (!this.haveHooks) return undefined;
+		const stored = [...this.#sightings.keys()].filter((one) => this.#sightingOf(one)?.sent);
+		return new Transcript(
+			stored.flatMap((one) => this.#sightingOf(one)?.sent ?? []),
+			stored,
+		);
+	}
+
+	/** The context as the next request will probably have it, for planning outside a request. */
+	expected(conversation: Conversation): Message[] | undefined {
+		if (!this.haveHooks) return undefined;
+		return conversation
+			.liveMessages()
+			.flatMap((stored) => (this.#sightingOf(stored) ?? { sent: stored.message }).sent ?? []);
+	}
+
+	/** Call it before the transcript's messages are changed. */
+	noteArrival(conversation: Conversation, transcript: Transcript, request: readonly Rendered[]): void {
+		this.#leaving = new Map();
+		if (!this.haveHooks) return;
+		for (const stored of this.#sightings.keys())
+			if (conversation.live.get(stored.id) !== stored) this.#sightings.delete(stored);
+		for (const stored of conversation.liveMessages()) {
+			const index = transcript.indexOf.get(stored.id) ?? -1;
+			const [arrived, rendered] = [transcript.messages[index], request[index]];
+			if (!arrived || !rendered) this.#sightings.set(stored, { of: stored.message, sent: undefined });
+			else if (isFolded(rendered)) this.#sightings.delete(stored);
+			else if (!hasParts(arrived)) this.#leaving.set(stored, Infinity);
+			// A stub tells nothing of the output, so its last sighting stays.
+			else if (!rendered.edit) this.#leaving.set(stored, partsOf(arrived.content).length);
+		}
+	}
+
+	/** `messages` are the request after every extension's `context` hook. */
+	noteDeparture(messages: readonly Message[]): void {
+		if (this.#leaving.size === 0) return;
+		const left = matchTranscript([...this.#leaving.keys()], messages);
+		for (const [stored, parts] of this.#leaving) {
+			const message = left.message(stored.id);
+			const sent =
+				message && hasParts(message) ? { ...message, content: partsOf(message.content).slice(0, parts) } : message;
+			if (sent) this.#sightings.set(stored, { of: stored.message, sent });
+			else this.#sightings.delete(stored);
+		}
+	}
+}
