@@ -15,7 +15,7 @@ const ENTRIES = {
 	"of an unknown kind": { v: 1, kind: "shred" },
 	"with a list that is none": { v: 1, kind: "batch", why: "x", prunes: 7 },
 	"with a blank stub": { v: 1, kind: "batch", why: "x", prunes: [{ by: "aged", id: "x", text: " " }] },
-	"from a newer version": { v: 3, kind: "power", on: false },
+	"from a newer version": { v: 4, kind: "power", on: false },
 };
 for (const [what, data] of Object.entries(ENTRIES)) {
 	test(`an entry that is ${what} is skipped with one warning, and earlier decisions hold`, async (t) => {
