@@ -1,9 +1,9 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
-import { afterRun, beforeCompaction, carryPins, watchForOverflow } from "./lib/pi/compaction.ts";
+import { afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
+import { announcePending } from "./lib/pi/forecast.ts";
 import {
-	announcePending,
 	checkToolCall,
 	markRequest,
 	pruneRequest,
@@ -14,6 +14,7 @@ import {
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
+import { afterCompaction, carryPins } from "./lib/pi/pins.ts";
 import { retryRefused, storeReply } from "./lib/pi/replies.ts";
 import { runnerOf, watchRunners } from "./lib/pi/runner.ts";
 import { Session } from "./lib/pi/session.ts";
@@ -60,7 +61,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("message_end", hook(storeReply));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
-	pi.on("session_compact", hook(carryPins));
+	pi.on("session_compact", hook(afterCompaction));
 	pi.on("session_compact", refresh);
 	pi.on("turn_start", hook(carryPins));
 	pi.on(
@@ -72,6 +73,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("agent_end", hook(retryRefused));
 	pi.on("agent_end", hook(watchForOverflow));
 	pi.on("agent_settled", hook(afterRun));
+	pi.on("agent_settled", hook(carryPins));
 	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(shutDown));
 

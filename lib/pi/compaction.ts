@@ -10,16 +10,14 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { isSent, type Message } from "../core/base/messages.ts";
 import { type Cut, type DigestCompaction, writeDigest } from "../core/compaction/digest.ts";
-import { carryOf, pinsBefore } from "../core/compaction/pins.ts";
 import { type Moment, planCompaction } from "../core/compaction/plan.ts";
 import { filesIn } from "../core/compaction/state-pieces.ts";
 import { forSummariser, previousForSummariser } from "../core/compaction/summariser.ts";
 import { Transcript } from "../core/conversation/transcript.ts";
 import { messagesIn, render } from "../core/edits/render.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { batchInsteadLine, lostPinsLine, NOT_NEEDED_LINE } from "../ui/status.ts";
+import { batchInsteadLine, NOT_NEEDED_LINE } from "../ui/status.ts";
 import { writeNote } from "./notes.ts";
-import { warn } from "./notify.ts";
 import { type CompactionAnswer, leaveLastResort } from "./runner.ts";
 import type { Session } from "./session.ts";
 
@@ -41,25 +39,6 @@ async function digestAt(session: Session, moment: Moment, cut: Cut, signal?: Abo
 	// `/dcp compact` is free of cost.
 	const note = moment === "asked" ? undefined : await writeNote(session, leavingAt(input, cut, quotable), signal);
 	return writeDigest(input, cut, quotable, note);
-}
-
-/**
- * Records the pinned results that a compaction has taken, and lifts the pins for which there is no room. A compaction
- * within a run fires no event, so this is also called at the start of each step.
- */
-export async function carryPins(session: Session): Promise<void> {
-	const { ledger, cache } = session.catchUp();
-	if (ledger.pinned.size === 0 || !cache.compacted) return;
-	const input = session.input();
-	if (input.power().state === "off") return;
-	const [firstKept] = input.conversation.live.values();
-	const { kept, lost } = pinsBefore(input, firstKept?.itemIndex ?? 0);
-	const uncarried = kept.filter(({ id }) => !ledger.carried.has(id));
-	if (uncarried.length > 0)
-		session.record(carryOf(input, uncarried, await session.neighbours.quotable(input.conversation)));
-	if (lost.length === 0) return;
-	session.record({ kind: "unpin-all", ids: lost.map(({ id }) => id) });
-	session.later(() => warn(session.ctx, lostPinsLine(lost)));
 }
 
 /** Gives whoever summarises what fits its window, and the file lists that Pi does not take over from our digests. */

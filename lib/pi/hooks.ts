@@ -3,14 +3,11 @@ import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
 import { isNearlyDue } from "../core/compaction/plan.ts";
 import { isFolded, type Rendered, render, renderMessage } from "../core/edits/render.ts";
 import { withAlternatingRoles } from "../core/edits/roles.ts";
-import { pendingIn } from "../core/pruning/pending.ts";
 import { plan } from "../core/pruning/plan.ts";
 import { isAtTooLow } from "../core/pruning/room.ts";
-import { savingOf } from "../core/pruning/strategies/strategy.ts";
-import { timing } from "../core/pruning/timing.ts";
 import { savedIn } from "../core/reports/saved.ts";
 import { whyBlocked } from "../core/tools/guard.ts";
-import { atTooLowLine, pendingLine, savingWords } from "../ui/status.ts";
+import { atTooLowLine, savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { compactAfterStep } from "./compaction.ts";
 import { compressTool } from "./compress-tool.ts";
@@ -75,15 +72,6 @@ export function pruneRequest(session: Session, { messages }: Request): void {
 	session.log("request", { messages: messages.length, tokens: input.size() });
 	session.showStatus(input);
 	void session.home.flush(1);
-}
-
-/** A resumed session's cache is mostly cold, so its first request can prune much. This leaves time to pin. */
-export function announcePending(session: Session): void {
-	const input = session.input();
-	if (!session.ctx.hasUI || input.power().state !== "on" || input.config.pruneNotification === "off") return;
-	const pending = pendingIn(input);
-	const due = pending.proposals.length > 0 ? timing(input, pending).commit : undefined;
-	if (due) session.ctx.ui.notify(pendingLine(input.counter.scale * savingOf(due)), "info");
 }
 
 export function removeFolded({ messages }: Request): Request {

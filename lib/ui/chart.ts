@@ -30,6 +30,6 @@ export function chart(points: readonly Point[], width: number, paint: Paint): st
 		const bars = cells.join("").trimEnd();
 		return paint("dim", `${tick.padStart(axis)} │`) + bars.replace(/░+|[^░ ]+/g, painted);
 	});
-	const legend = `${paint("accent", "█")} sent  ${paint("dim", "░")} unpruned`;
-	return [...rows, `${legend}  ${paint("dim", counted(points.length, "request"))}`];
+	const legend = `${paint("accent", "█")} tokens sent  ${paint("dim", "░")} Pi alone`;
+	return [...rows, `${legend}  ${paint("dim", `over ${counted(points.length, "request")}`)}`];
 }

@@ -13,7 +13,7 @@ const LOOKS: Record<Category, [name: string, glyph: string, color: ThemeColor]> 
 	toolInputs: ["tool inputs", "▚", "warning"],
 	toolOutput: ["tool output", "■", "accent"],
 	summaries: ["summaries", "▞", "customMessageLabel"],
-	stubs: ["stubs", "░", "error"],
+	stubs: ["placeholders", "░", "error"],
 };
 const LEGEND_CELL = 20;
 
@@ -39,29 +39,47 @@ function bar({ categories, window, tokens }: ContextReport, width: number, paint
 }
 
 function refetchWords({ refetches: { rereads, recalls, keptForGood, pruningLess } }: ContextReport): string {
+	if (rereads + recalls === 0) return "the model has asked for nothing back";
 	const kept = keptForGood > 0 ? `; ${counted(keptForGood, "result")} now kept for good` : "";
 	const less = pruningLess ? "; pruning less until it pays again" : "";
-	return `${counted(rereads, "re-read")}, ${counted(recalls, "recall")}${kept}${less}`;
+	return `the model went back for pruned text: ${counted(rereads, "re-read")}, ${counted(recalls, "recall")}${kept}${less}`;
+}
+
+function cacheWords({ cacheHitRate, saved: { rewrites, reprocessed } }: ContextReport): string {
+	const hits =
+		cacheHitRate === null ? "no usage reported yet" : `served ${Math.round(100 * cacheHitRate)}% of the input`;
+	if (rewrites === 0) return hits;
+	return `${hits}; pruning caused ${counted(rewrites, "refill")}, ${short(reprocessed)} tokens in all`;
+}
+
+function compactionWords({ limits, window, compactions: { avoided, instead } }: ContextReport): string {
+	const never =
+		window === null ? "not by size: the window is not known" : "never by itself: Pi's auto-compaction is off";
+	const when = limits.compaction === null ? never : `at ${short(limits.compaction)} tokens`;
+	const made = instead > 0 && `pi-dcp has made ${instead}`;
+	const spared = avoided > 0 && `Pi alone would have paid for ${avoided}`;
+	return [when, made, spared].filter(Boolean).join("; ");
 }
 
 function factsAbout(report: ContextReport, paint: Paint): Fact[] {
-	const { limits, pending, cacheHitRate, saved, off, compactions, nudges, whyNothingPruned, reasoningDropped } = report;
-	const waiting = pending && `${counted(pending.count, "prune")}, ${short(pending.tokens)} tokens: ${pending.reason}`;
-	const compaction = limits.compaction === null ? "" : `, Pi compacts at ${short(limits.compaction)}`;
-	const hits = cacheHitRate === null ? "no usage reported yet" : `${Math.round(100 * cacheHitRate)}% hit rate`;
-	const again = saved.reprocessed > 0 ? `, ${short(saved.reprocessed)} prompt tokens processed again` : "";
+	const { limits, pending, saved, off, nudges, whyNothingPruned, reasoningDropped } = report;
+	const waiting = pending && `${counted(pending.count, "result")}, ${short(pending.tokens)} tokens: ${pending.reason}`;
+	const asked = nudges.last && `${nudges.sent} to the model, the last: ${oneLine(nudges.last, 300)}`;
 	return [
 		["Off", off && paint("warning", `because ${oneLine(off)}`)],
-		["Manual", report.manual && "on: no nudges, and compress only on request"],
+		["Manual", report.manual && "on: the model compresses only when you ask"],
 		savingWords(saved),
 		["Pruned", whyNothingPruned ? `nothing yet: ${whyNothingPruned}` : countsByCause(report.pruned) || "nothing now"],
 		["Pending", waiting ?? "nothing"],
-		["Cache", `${hits}, ${counted(saved.rewrites, "rewrite")} by pi-dcp${again}`],
+		["Cache", cacheWords(report)],
 		["Fetched", refetchWords(report)],
-		["Compacting", `${counted(compactions.avoided, "compaction")} by Pi avoided, ${compactions.instead} made instead`],
-		["Nudges", nudges.last ? `${nudges.sent} sent, the last: ${oneLine(nudges.last, 300)}` : "none sent"],
+		["Compaction", compactionWords(report)],
+		["Reminders", asked],
 		["Reasoning", reasoningDropped > 0 && `${counted(reasoningDropped, "block")} reported dropped by the provider`],
-		["Limits", `floor ${short(limits.floor)}, ceiling ${short(limits.ceiling)}${compaction}`],
+		[
+			"Limits",
+			`old output can go above ${short(limits.floor)} tokens; the model is urged to compress above ${short(limits.ceiling)}`,
+		],
 		...report.compressions.map(
 			({ id, topic, results, active }, index): Fact => [
 				index === 0 ? "Compressed" : "",
@@ -72,12 +90,12 @@ function factsAbout(report: ContextReport, paint: Paint): Fact[] {
 }
 
 export function contextPage(report: ContextReport): Page {
-	const { tokens, unpruned, window, model } = report;
-	const share = window === null ? "" : ` of ${short(window)} (${Math.round((100 * tokens) / window)}%)`;
+	const { tokens, removed, window, model } = report;
+	const share = window === null ? "" : ` of a ${short(window)} window (${Math.round((100 * tokens) / window)}%)`;
 	return {
 		title: `pi-dcp context · ${oneLine(model, 80)}`,
 		lines: (width, paint) => [
-			`${short(tokens)} tokens${share}${unpruned > tokens ? paint("muted", `, ${short(unpruned)} unpruned`) : ""}`,
+			`${short(tokens)} tokens${share}${removed > 0 ? paint("muted", `, after pruning ${short(removed)}`) : ""}`,
 			...bar(report, width, paint),
 			"",
 			...facts(factsAbout(report, paint), width, paint),

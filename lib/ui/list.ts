@@ -3,7 +3,7 @@ import { type Component, Input, matchesKey, SelectList } from "@earendil-works/p
 import { head, oneLine, printable, short } from "../core/base/text.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { extentOf } from "../core/edits/stubs.ts";
-import type { Row } from "../core/reports/list.ts";
+import { inWords, type Row } from "../core/reports/list.ts";
 import { clip, type Page } from "./page.ts";
 import { bodyRows, frame, panel, type Screen } from "./panel.ts";
 
@@ -13,15 +13,13 @@ export interface ListSource {
 	readonly act: (verb: "restore" | "pin" | "unpin", call: Call) => Promise<void>;
 }
 
-const TITLE = "pi-dcp list · pruned, pending, largest";
-const KEYS = "type to filter · enter view · ctrl+r restore · ctrl+p pin · esc";
+const TITLE = "pi-dcp list · tool results, with their size in tokens";
+const KEYS = "enter view · ctrl+r restore · ctrl+p pin/unpin · esc close";
 /** Twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;
 
 function lineOf({ call, state, why, tokens, title }: Row, wide: boolean): string {
-	const status = wide
-		? `${state.padEnd(7)} ${(why === state ? "" : why).padEnd(15)}`
-		: (state === "kept" ? why : state).slice(0, 9).padEnd(9);
+	const status = wide ? `${state.padEnd(9)} ${(why === state ? "" : inWords(why)).padEnd(14)}` : state.padEnd(9);
 	return `${call.label.padEnd(4)} ${status} ${short(tokens).padStart(4)} ${title}`;
 }
 
@@ -66,7 +64,13 @@ export function listBrowser(source: ListSource, screen: Screen, initial: string)
 		render(width) {
 			if (preview) return preview.render(width);
 			const list = rows.length > 0 ? listFor(width >= 70).render(width) : [" Nothing matches."];
-			return frame(screen, width, TITLE, [clip(` Filter: ${oneLine(filter.getValue())}`, width), ...list], KEYS);
+			return frame(
+				screen,
+				width,
+				TITLE,
+				[clip(` Type to filter: ${oneLine(filter.getValue())}`, width), ...list],
+				KEYS,
+			);
 		},
 		handleInput(key) {
 			const row = rows[selected];

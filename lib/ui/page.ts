@@ -11,7 +11,7 @@ export interface Page {
 	readonly lines: (width: number, paint: Paint) => string[];
 }
 
-const PLAIN_WIDTH = 80;
+export const PLAIN_WIDTH = 80;
 const NAME_WIDTH = 11;
 
 export function plainText({ title, lines }: Page): string {
@@ -27,10 +27,10 @@ export function clip(text: string, width: number): string {
 export type Fact = [name: string, value: string | null | false];
 
 /** Each value wraps under itself. */
-export function facts(all: readonly Fact[], width: number, paint: Paint): string[] {
+export function facts(all: readonly Fact[], width: number, paint: Paint, nameWidth = NAME_WIDTH): string[] {
 	return all.flatMap(([name, value]) => {
-		const lines = value ? wrapTextWithAnsi(value, Math.max(10, width - NAME_WIDTH)) : [];
-		return lines.map((line, index) => paint("muted", (index === 0 ? name : "").padEnd(NAME_WIDTH)) + line);
+		const lines = value ? wrapTextWithAnsi(value, Math.max(10, width - nameWidth)) : [];
+		return lines.map((line, index) => paint("muted", (index === 0 ? name : "").padEnd(nameWidth)) + line);
 	});
 }
 

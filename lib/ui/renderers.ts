@@ -48,7 +48,7 @@ export const recallRenderers: Renderers = {
 
 /** The line for a decision, and what stands below it when expanded. */
 function linesFor(decision: Decision): string[] {
-	if (decision.kind === "nudge") return [`pi-dcp nudged the model to compress (${decision.level})`, decision.text];
+	if (decision.kind === "nudge") return [`pi-dcp reminded the model to compress (${decision.level})`, decision.text];
 	if (decision.kind === "batch") {
 		const steps = decision.fold?.steps.map(({ text }) => text) ?? [];
 		return [batchLine(decision), ...stringsIn(decision.prunes).flatMap(markersIn), ...steps];

@@ -27,7 +27,7 @@ function summaryLines(report: ReplayReport, width: number, paint: Paint): string
 		["", "Pi alone", "pi-dcp", "ratio"],
 		["tokens", short(without.tokens), short(pruned.tokens), tokenRatio],
 		[...(priced ? ["~input cost", money(without.cost), money(pruned.cost)] : ["input cost", "", ""]), billRatio],
-		["rewrites", String(without.rewrites), String(pruned.rewrites), ""],
+		["cache refills", String(without.rewrites), String(pruned.rewrites), ""],
 	];
 	const each = sessions.map((one) => [oneLine(one.name), String(one.steps), ...ratios(one)]);
 	const noPrices = `Pi has no prices for ${oneLine(unpriced.join(", "), 500)}. Choose a model with --model to see money.`;
@@ -37,7 +37,7 @@ function summaryLines(report: ReplayReport, width: number, paint: Paint): string
 		...(priced ? [] : [paint("dim", noPrices)]),
 		...(each.length > 1 ? ["", ...table([["session", "steps", "tokens", "cost"], ...each], width, paint)] : []),
 		"",
-		paint("muted", `Context size in ${oneLine(longest.name)}`),
+		paint("muted", `Context size in ${oneLine(longest.name, 40)}`),
 		...chart(longest.history, width, paint),
 	];
 }

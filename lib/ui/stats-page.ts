@@ -21,7 +21,7 @@ export function statsPage(stats: Stats, now: number): Page {
 		short(tokens),
 		...(priced ? [dollars === undefined ? "" : money(dollars)] : []),
 	];
-	const heads = ["tokens", ...(priced ? ["~money"] : [])];
+	const heads = ["tokens", ...(priced ? ["~saved"] : [])];
 	const rows = (savings: [string, Saving][]): string[][] =>
 		savings.map(([name, saving]) => [oneLine(name), ...cells(saving)]);
 	const days = Object.entries(stats.byDay)
@@ -29,16 +29,16 @@ export function statsPage(stats: Stats, now: number): Page {
 		.sort(([a], [b]) => b.localeCompare(a));
 	const recent = days.reduce<Saving>((sum, [, saving]) => added(sum, saving), { tokens: 0 });
 	const { tokens, dollars } = stats.net;
-	const net = `${dollars === undefined ? "" : `~${money(Math.abs(dollars))} (estimate), `}${short(tokens)} tokens, summed over requests`;
+	const net = `${dollars === undefined ? "" : `~${money(Math.abs(dollars))} against Pi alone (estimate), `}${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens sent in all`;
 	const totals: Fact[] = [
-		[(dollars ?? tokens) < 0 ? "Net loss" : "Net saved", net],
+		[(dollars ?? tokens) < 0 ? "Extra cost" : "Saved", net],
 		["Removed", `${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`],
 	];
 	const tables = [
 		[
-			["By strategy", "count", ...heads],
+			["By kind", "count", ...heads],
 			...STRATEGIES.map(([cause, name]) => [name, String(countOf(stats, cause)), ...cells(stats.byStrategy[cause])]),
-			["costs, compactions", "", ...cells(stats.byStrategy.costs)],
+			["refills, compactions", "", ...cells(stats.byStrategy.costs)],
 		],
 		[["By model", ...heads], ...rows(Object.entries(stats.byModel))],
 		[[`Last ${DAYS} days`, ...heads], ...rows([["total", recent], ...days])],

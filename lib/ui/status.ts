@@ -2,14 +2,16 @@
 
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
-import { textTokens } from "../core/base/tokens.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { isStep } from "../core/conversation/item.ts";
 import { type Batch, type Cause, noteIn } from "../core/edits/decision.ts";
 import { carriedResults } from "../core/edits/render.ts";
 import { titleOf } from "../core/edits/stubs.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { type Saved, savedIn } from "../core/reports/saved.ts";
+import { lineOf } from "../core/pruning/room.ts";
+import { savingOf } from "../core/pruning/strategies/strategy.ts";
+import { type Outlook, outlookOf } from "../core/reports/outlook.ts";
+import { removedIn, type Saved, savedIn } from "../core/reports/saved.ts";
 
 const NOUNS: Record<Cause, string> = {
 	duplicate: "duplicate",
@@ -37,30 +39,38 @@ function percent(amount: number): string {
 	return `${Math.abs(amount).toFixed(Math.abs(amount) < 1 ? 1 : 0)}%`;
 }
 
-/** Where no money is paid for each token, the share leads. */
+/** In money where that is paid for each token, and otherwise as a share. */
+function savingInShort({ profile }: PlanInput, { dollars, percent: share }: Saved): string {
+	const amount = profile.billing === "money" ? dollars : share;
+	if (amount === undefined || amount === null) return "on";
+	const size = profile.billing === "money" ? money(Math.abs(amount)) : percent(amount);
+	return amount < 0 ? `cost ~${size} extra` : `saved ~${size}`;
+}
+
+/** It stands under Pi's own figure for the window, so it gives no size that could be taken for that. */
 export function statusLine(input: PlanInput): string {
 	const { state } = input.power();
 	if (state === "paused") return "dcp paused: mend the config";
 	if (state !== "on") return "dcp off";
-	const [size, unpruned, saved] = [input.size(), input.unprunedSize(), savedIn(input)];
-	const sizes = unpruned > size ? `${short(size)} of ${short(unpruned)}` : short(size);
-	const verb = (saved.dollars ?? saved.percent ?? 0) < 0 ? "lost" : "saved";
+	const [removed, saved] = [removedIn(input), savedIn(input)];
+	const hasActed = input.ledger.hasPruned || input.branch.savings.compactions > 0;
 	const parts = [
-		input.profile.billing !== "money" && saved.percent !== null && `${verb} ~${percent(saved.percent)}`,
-		sizes,
-		saved.dollars !== undefined && `${verb} ~${money(Math.abs(saved.dollars))}`,
+		savingInShort(input, saved),
+		removed > 0 ? `${short(removed)} tokens pruned` : !hasActed && "nothing pruned yet",
 		input.profile.billing === "local" && saved.reprocessed > 0 && `${short(saved.reprocessed)} processed again`,
+		input.isManual() && "manual",
 	];
-	return `dcp ${input.isManual() ? "manual " : ""}${parts.filter(Boolean).join(" · ")}`;
+	return `dcp ${parts.filter(Boolean).join(" · ")}`;
 }
 
-/** "saved", and "~31%, ~$0.34 net (estimate), 1.2M fewer tokens over 40 requests" */
+/** "Saved", and "~31%, ~$0.34 against Pi alone (estimate), 1.2M fewer tokens over 40 requests" */
 export function savingWords({ tokens, dollars, percent: share, whyNot, requests }: Saved): [string, string] {
 	const sent = `${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens over ${counted(requests, "request")}`;
 	if (whyNot) return ["Saved", `no figure, because ${whyNot}${requests > 0 ? `; ${sent}` : ""}`];
+	if (requests === 0) return ["Saved", "nothing yet"];
 	const amounts = [share !== null && percent(share), dollars !== undefined && money(Math.abs(dollars))].filter(Boolean);
-	const net = amounts.length > 0 ? `~${amounts.join(", ~")} net (estimate), ` : "";
-	return [(dollars ?? share ?? tokens) < 0 ? "Lost" : "Saved", net + sent];
+	const net = amounts.length > 0 ? `~${amounts.join(", ~")} against Pi alone (estimate), ` : "";
+	return [(dollars ?? share ?? tokens) < 0 ? "Extra cost" : "Saved", net + sent];
 }
 
 export function batchLine({ prunes, fold, images, why }: Batch): string {
@@ -81,27 +91,50 @@ export function batchInsteadLine(batch: Batch): string {
 export const NOT_NEEDED_LINE = "No compaction was needed: as pi-dcp sends it, the conversation still fits.";
 
 /** What went and what stayed. Call it once the branch has taken the compaction in. */
-export function compactionLine(input: PlanInput, entry: CompactionEntry): string {
-	const { branch, conversation, counter } = input;
+export function compactionLine(input: PlanInput, entry: CompactionEntry, { due } = outlookOf(input)): string {
+	const { branch, conversation } = input;
 	const gone = conversation.items.slice(0, conversation.all.get(entry.firstKeptEntryId)?.itemIndex);
 	const steps = gone.filter(isStep).length;
-	const prompts = gone.filter(({ first }) => first.message.role === "user").length;
-	const size = short(counter.scale * textTokens(entry.summary));
 	const how = noteIn(entry) ? "with a second model's note" : "with no model call";
 	const pins = carriedResults(branch).length;
-	const stayed = `the last ${counted(conversation.step - steps, "step")}${pins > 0 ? ` and ${counted(pins, "pinned result")}` : ""}`;
-	return `pi-dcp compacted ${counted(steps, "step")} and ${counted(prompts, "message")} of yours into a digest of ${size} tokens, ${how}. Kept: ${stayed}. /dcp list shows what went, and /dcp restore brings it back.`;
+	const recent = counted(conversation.step - steps, "step");
+	// The request after a compaction misses the cache anyway, and so takes what is pending too.
+	const size = input.size() - input.counter.scale * savingOf(due);
+	const before = entry.tokensBefore > 0 ? `, in place of ${short(entry.tokensBefore)}` : "";
+	return [
+		`pi-dcp compacted the first ${counted(steps, "step")} into a digest, ${how}.`,
+		`Kept: the last ${recent}${pins > 0 ? ` and ${counted(pins, "pinned result")}` : ""}.`,
+		`The next request has about ${short(size)} tokens${before}.`,
+		"/dcp list shows what went, and /dcp restore brings a result back.",
+	].join(" ");
 }
 
-export function pendingLine(tokens: number): string {
-	return `pi-dcp will prune about ${short(tokens)} tokens with your next message. /dcp list shows what, and /dcp pin keeps it.`;
+/** What the next message takes out of the context, if anything. */
+export function outlookLine({ counter }: PlanInput, { due, compacts }: Outlook): string | undefined {
+	if (compacts)
+		return "This session is too large for the model, and will be compacted with your next message. /dcp pin keeps a result through that.";
+	if (due.length === 0) return undefined;
+	return `pi-dcp will prune about ${short(counter.scale * savingOf(due))} tokens with your next message. /dcp list shows what, and /dcp pin keeps it.`;
+}
+
+export function titlesOf(calls: readonly Call[]): string {
+	return oneLine(calls.map((call) => `${call.label} (${titleOf(call)})`).join(", "), 1000);
 }
 
 export function lostPinsLine(lost: readonly Call[]): string {
-	const named = lost.map((call) => `${call.label} (${titleOf(call)})`).join(", ");
-	return `the compaction had no room for all pins. These went, and are no longer pinned: ${oneLine(named, 1000)}. The model can still recall them.`;
+	return `the compaction had no room for all pins. These went, and are no longer pinned: ${titlesOf(lost)}. The model can still recall them.`;
 }
 
 export function atTooLowLine({ config, profile }: PlanInput): string {
 	return `compaction.at ${config.compaction.at} leaves ${oneLine(profile.model)} no room to work in.`;
+}
+
+/** What `compaction.at` comes to for the model in use. */
+export function atEffectLine(input: PlanInput): string {
+	const { enabled, above } = input.profile.compaction;
+	const model = oneLine(input.profile.model);
+	if (!enabled) return "compaction.at has no effect while Pi's auto-compaction is off. Pi's /settings turns it on.";
+	if (lineOf(input) < above) return `With ${model}, the context is compacted at ${short(lineOf(input))} tokens.`;
+	if (above === Infinity) return `The window of ${model} is not known, so give compaction.at in tokens.`;
+	return `Pi compacts ${model} at ${short(above)} already, so compaction.at changes nothing for it.`;
 }

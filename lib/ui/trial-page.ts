@@ -22,7 +22,7 @@ export function trialPage(report: TrialReport): Page {
 		["", "unpruned", "pruned"],
 		row("same step as unpruned", ({ agreement }) => rate(agreement)),
 		row("recalled or read again", ({ fetchedBack, replies }) => `${fetchedBack} of ${replies}`),
-		row("oldText was right", ({ rightQuotes, quotes }) => `${rightQuotes} of ${quotes}`),
+		row("edits quoted rightly", ({ rightQuotes, quotes }) => `${rightQuotes} of ${quotes}`),
 	];
 	const lastFailure = oneLine(failures.at(-1) ?? "");
 	const totals: Fact[] = [

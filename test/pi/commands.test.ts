@@ -16,7 +16,7 @@ test("help lists every command, and no answer reaches the model", async (t) => {
 	for (const name of names.split(" ")) assert.match(help, new RegExp(`^/dcp ${name} `, "m"));
 	const columns = help.match(/^\/dcp .*? {2,}/gm).map((usage) => usage.length);
 	assert.equal(new Set(columns).size, 1, "the summaries line up");
-	const [, ...lines] = help.split("\n");
+	const lines = help.split("\n").slice(2).filter(Boolean);
 	assert.deepEqual(
 		lines.filter((line) => !line.startsWith("/dcp")),
 		["See", "Keep", "Free room", "Set up"],
@@ -104,7 +104,7 @@ test("prune commits what is pending, and the cost that it names is the real one"
 	const pi = await start(t);
 	assert.equal(await pi.dcp("prune"), "Nothing is pending.");
 	await pi.turn(DUPLICATES);
-	const [, named] = /^Pruned 1 item.*costs an estimated \$([\d.]+)/.exec(await pi.dcp("prune"));
+	const [, named] = /^Pruned 1 result.*costs an estimated \$([\d.]+)/.exec(await pi.dcp("prune"));
 	const { usage } = await pi.turn();
 	const real = (usage.cacheWrite * (3.75 - 0.3)) / 1e6;
 	assert.ok(Math.abs(named / real - 1) < 0.1, `${named} against ${real}`);
@@ -115,7 +115,7 @@ test("restore brings a result back for good, pin keeps one, and unpin lets it go
 	await pi.turn(bulk());
 	await pi.dcp("pin r2");
 	assertWhole((await pi.pruned(idle())).result(2), "big2.ts");
-	assert.match(await pi.dcp("list"), /r1 +pruned +fold .*read big1\.ts[\s\S]*r2 +pinned/);
+	assert.match(await pi.dcp("list"), /r1 +pruned +in a fold .*read big1\.ts[\s\S]*r2 +pinned/);
 	await pi.dcp("restore r1");
 	await pi.dcp("unpin r2");
 	const sent = await pi.pruned();
@@ -220,7 +220,7 @@ test("a pinned path covers later reads, also by a shell, until it is unpinned", 
 	await pi.turn(read("a.ts"));
 	assert.equal(
 		await pi.dcp("pin {a,b}.ts"),
-		"Pinned r1 (read a.ts), and later reads of {a,b}.ts. That costs no cache rewrite.",
+		"Pinned r1 (read a.ts), and later reads of {a,b}.ts. That costs no cache refill.",
 	);
 	await pi.restart();
 	const kept = (sent) => sent.results.slice(0, 3).map((text) => !GONE.test(text));
@@ -241,7 +241,7 @@ test("restore takes a path or all, names the real cost, and refuses what would n
 		`${named} for ${JSON.stringify(usage)}`,
 	);
 	await pi.useModel("small");
-	assert.match(await pi.dcp("restore all"), /too much for a window of 40k/);
+	assert.match(await pi.dcp("restore all"), /past the 24k at which the context is full/);
 	await pi.useModel("scripted");
 	const gone = (await pi.turn()).results.flatMap((text, at) => (GONE.test(text) ? at : []));
 	assert.ok(gone.length > 3);
@@ -254,7 +254,7 @@ test("prune takes labels and paths, inside the window too, but nothing that is p
 	const pi = await start(t);
 	await pi.turn(read("a.ts"), read("b.ts"), read("c.ts"), call("write", { path: "x", content: "y" }));
 	assert.match(await pi.dcp("prune r1 r4"), /r4 \(write x\) stays: protected tool/);
-	assert.match(await pi.dcp("prune r1 c.ts"), /^Pruned 2 items.*cache rewrite costs/);
+	assert.match(await pi.dcp("prune r1 c.ts"), /^Pruned 2 results.*cache costs/);
 	assert.deepEqual(
 		(await pi.turn()).results.map((text) => GONE.test(text)),
 		[true, false, true, false],
@@ -281,7 +281,7 @@ test("a headless run ends with its saving on stderr, if the config asks", async 
 	pi.steps.push(...bulk(), ...idle(30));
 	const { stdout, stderr } = await pi.print("Go on.");
 	assert.equal(stdout, "Done.\n");
-	assert.match(stderr, /^pi-dcp: saved ~\d+%, ~\$[\d.]+ net .*\n$/);
+	assert.match(stderr, /^pi-dcp: saved ~\d+%, ~\$[\d.]+ against Pi alone .*\n$/);
 });
 
 test("a pinned path with brackets in it is no glob", async (t) => {

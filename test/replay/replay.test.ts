@@ -78,7 +78,7 @@ test("it shows progress, a table and a chart, and takes other prices and another
 	const bars = [];
 	const models = [{}, { id: "dear", cost: { input: 30, output: 150, cacheRead: 3, cacheWrite: 37.5 } }];
 	const pi = await copied(t, { models, ui: { setStatus: (_key, text) => bars.push(text) } });
-	assert.match(await pi.dcp("replay"), /tokens.*\n~input cost +\$.*\nrewrites +0 +[1-9][\s\S]*█ sent/);
+	assert.match(await pi.dcp("replay"), /tokens.*\n~input cost +\$.*\ncache refills +0 +[1-9][\s\S]*█ tokens sent/);
 	assert.ok(bars.some((bar) => /█.*100%/.test(bar)));
 	const [usual, dear] = [await replay(pi), await replay(pi, "--model stage/dear")];
 	assert.ok(Math.abs(dear.total.without.cost / usual.total.without.cost - 10) < 1e-6);

@@ -9,25 +9,37 @@ import { callLine } from "../edits/digest.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { roomOf } from "../pruning/room.ts";
 
-/** Of calls with the same tool, arguments and output, the newest. */
-export function newestOfEach(calls: readonly Call[]): Call[] {
-	return [...new Map(calls.map((call) => [fingerprintOf(call), call])).values()];
+/** What a compaction does with the pinned calls that it takes. Each list is newest first. */
+export interface Pins {
+	readonly kept: Call[];
+	/** There is no room for these. */
+	readonly lost: Call[];
+	/** A newer pinned call has the same tool, arguments and output. */
+	readonly repeated: Call[];
+	/** The estimated size of those kept. */
+	tokens: number;
 }
 
-/** The pinned calls in the items before the index `end`: those that there is room for, newest first, and the others. */
-export function pinsBefore(input: PlanInput, end: number): { kept: Call[]; lost: Call[]; tokens: number } {
-	const { conversation, ledger, counter, tuning } = input;
+/** The most that a compaction keeps of pinned results, in the provider's tokens. */
+export function roomForPins(input: PlanInput): number {
+	return input.tuning.pinShare * roomOf(input);
+}
+
+/** For a cut before the item with the index `end`. */
+export function pinsBefore(input: PlanInput, end: number): Pins {
+	const { conversation, ledger, counter } = input;
 	const pinned = conversation.calls.filter(({ id }) => ledger.pinned.has(id));
-	const isLeaving = ({ id }: Call): boolean => (conversation.all.get(id)?.itemIndex ?? end) < end;
-	const room = (tuning.pinShare * roomOf(input)) / counter.scale;
-	const pins = { kept: [] as Call[], lost: [] as Call[], tokens: 0 };
-	const newest = new Set(newestOfEach(pinned));
-	for (const call of pinned
-		.filter((one) => isLeaving(one) && (newest.has(one) || ledger.carried.has(one.id)))
-		.reverse()) {
-		const fits = pins.tokens + call.tokens <= room;
-		pins[fits ? "kept" : "lost"].push(call);
-		if (fits) pins.tokens += call.tokens;
+	const newest = new Set(new Map(pinned.map((call) => [fingerprintOf(call), call])).values());
+	const leaving = pinned.filter(({ id }) => (conversation.all.get(id)?.itemIndex ?? end) < end);
+	const room = roomForPins(input) / counter.scale;
+	const pins: Pins = { kept: [], lost: [], repeated: [], tokens: 0 };
+	for (const call of leaving.reverse()) {
+		if (!newest.has(call)) pins.repeated.push(call);
+		else if (pins.tokens + call.tokens > room) pins.lost.push(call);
+		else {
+			pins.kept.push(call);
+			pins.tokens += call.tokens;
+		}
 	}
 	return pins;
 }

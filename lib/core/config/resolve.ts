@@ -97,7 +97,7 @@ function resetHighFloors({ config, sources }: Merged): Problem[] {
 		const ceiling = chosenLimit(config, "Max", model);
 		const fallback = shipped.modelMinLimits[model];
 		if (floor === fallback || !isAbove(floor, ceiling)) continue;
-		reject(`compress.modelMinLimits.${model}`, floor, "that model's ceiling", ceiling);
+		reject(`compress.modelMinLimits.${model}`, floor, "that model's upper limit", ceiling);
 		if (fallback === undefined) delete compress.modelMinLimits[model];
 		else compress.modelMinLimits[model] = fallback;
 	}

@@ -58,7 +58,7 @@ const ConfigSchema = section({
 	debug: flag(false, "Write decisions, without message content, to ~/.pi-dcp/dcp.log."),
 	pruneNotification: choice(
 		["minimal", "off", "detailed"],
-		"The footer status, nothing, or also a line for each batch.",
+		"The footer status, nothing, or also a line each time something is pruned.",
 	),
 	pruneNotificationType: choice(["chat", "toast"], "Whether that line stays in the transcript or is a passing notice."),
 	headlessSummary: flag(false, "End pi -p and --mode json with one line of savings on stderr."),
@@ -69,7 +69,7 @@ const ConfigSchema = section({
 		allowSubAgents: flag(true, "False turns pi-dcp off in a Pi that another Pi started."),
 	}),
 	manualMode: section({
-		enabled: flag(false, "Start sessions with no nudges, and with compress only on request."),
+		enabled: flag(false, "Start sessions in which the model compresses only when you ask."),
 		automaticStrategies: flag(true, "Whether the strategies still run in manual mode."),
 	}),
 	turnProtection: section({
@@ -78,13 +78,16 @@ const ConfigSchema = section({
 		maxSteps: tuning(count(10, "The most steps that are protected, and the steps that count as a turn. 0 is no cap.")),
 	}),
 	timing: section({
-		mode: choice(["auto", "immediate"], "Commit prunes when that pays, or on every request."),
+		mode: choice(["auto", "immediate"], "Prune when that pays, or on every request."),
 	}),
 	compaction: section({
 		mode: choice(["digest", "pi"], "Who writes automatic compactions: pi-dcp with no model, or Pi's summariser."),
 		at: tuning(
 			limit(
-				{ default: "100%", description: "Compact at this size, if it is below Pi's own line." },
+				{
+					default: "100%",
+					description: "Compact at this many tokens or this share of the window, if that is before Pi would.",
+				},
 				LEAST_COMPACTION_AT,
 			),
 		),
@@ -100,15 +103,21 @@ const ConfigSchema = section({
 		mode: choice(["range", "message"], "Whether compress takes two ends or a list."),
 		permission: choice(["allow", "ask", "deny"], "Whether the model may compress, must ask, or has no such tool."),
 		showCompression: flag(false, "Show each summary in the transcript."),
-		summaryBuffer: flag(true, "Active summaries do not count toward the ceiling."),
-		minContextLimit: limit({ default: 30_000, description: "The floor: above it old output goes and nudges begin." }),
-		maxContextLimit: limit({ default: 70_000, description: "The ceiling: above it the nudge is the hard one." }),
-		modelMinLimits: perModel(shipped(1), "Floors by provider/id. * is a wildcard."),
-		modelMaxLimits: perModel(shipped(2), "Ceilings by provider/id. * is a wildcard."),
+		summaryBuffer: flag(true, "Active summaries do not count toward maxContextLimit."),
+		minContextLimit: limit({
+			default: 30_000,
+			description: "Above this size old output goes, and the model is reminded to compress.",
+		}),
+		maxContextLimit: limit({
+			default: 70_000,
+			description: "Above this size the model is urged to compress. It is no hard limit.",
+		}),
+		modelMinLimits: perModel(shipped(1), "minContextLimit by provider/id. * is a wildcard."),
+		modelMaxLimits: perModel(shipped(2), "maxContextLimit by provider/id. * is a wildcard."),
 		nudgeEveryTurns: count(5, "The fewest turns between soft or strong nudges."),
 		nudgeFrequency: count(3, "The fewest requests between nudges."),
 		iterationNudgeThreshold: count(8, "Nudge after this many messages with no user message. 0 is off."),
-		nudgeForce: choice(["strong", "soft"], "The wording of the nudge above the floor."),
+		nudgeForce: choice(["strong", "soft"], "The wording of the reminder above minContextLimit."),
 		protectedTools: list("Tools that neither compress nor any strategy touches. * is a wildcard."),
 	}),
 	strategies: section({
@@ -119,7 +128,7 @@ const ConfigSchema = section({
 		}),
 		staleReads: section(strategy("Stub reads of lines that were since read again or rewritten.")),
 		agedOutput: section({
-			enabled: flag(true, "Stub large old output once the context is above the floor."),
+			enabled: flag(true, "Stub large old output once the context is above compress.minContextLimit."),
 			steps: tuning(count(8, "How many steps old output must be.")),
 			minTokens: tuning(count(50, "How large output must be.")),
 			protectedTools: tuning(list("Tools that this strategy leaves alone.", COSTLY_ANSWERS)),

@@ -56,11 +56,13 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	}
 	if (best.waste < best.price) {
 		const share = Math.floor((100 * best.waste) / best.price);
-		return { why: `pruning now would cost more in lost cache than keeping them has cost so far (${share}% of it)` };
+		return {
+			why: `pruning means refilling the provider's cache, and keeping them has so far cost only ${share}% as much`,
+		};
 	}
 	if (best.price > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.price)) {
-		return { why: "a compaction will soon take them out, with no extra cost in lost cache" };
+		return { why: "a compaction will soon take them out, at no extra cost" };
 	}
 	const commit = newestFirst.slice(0, best.count).reverse();
-	return { commit, why: cache.isRewritten ? "already rewriting" : "savings repay the rewrite" };
+	return { commit, why: cache.isRewritten ? "the cache is refilled anyway" : "it now saves more than it costs" };
 }

@@ -9,10 +9,11 @@ import { type ByCause, noneByCause } from "../cost/token-counter.ts";
 import { causeOf, isFolded, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import { takesOnlyRedundant } from "../pruning/ageing.ts";
-import { type Pending, pendingIn } from "../pruning/pending.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
-import { timing } from "../pruning/timing.ts";
-import { type Saved, savedIn } from "./saved.ts";
+import { lineOf } from "../pruning/room.ts";
+import { savingOf } from "../pruning/strategies/strategy.ts";
+import { callsTakenBy, type Outlook, outlookOf } from "./outlook.ts";
+import { removedIn, type Saved, savedIn } from "./saved.ts";
 
 export const CATEGORIES = ["system", "user", "assistant", "toolInputs", "toolOutput", "summaries", "stubs"] as const;
 export type Category = (typeof CATEGORIES)[number];
@@ -25,6 +26,8 @@ export interface ContextReport {
 	readonly window: number | null;
 	readonly tokens: number;
 	readonly unpruned: number;
+	/** The tokens that pruning keeps out of the next request. */
+	readonly removed: number;
 	readonly categories: Record<Category, number>;
 	readonly limits: Limits & { readonly compaction: number | null };
 	readonly billing: ModelProfile["billing"];
@@ -51,6 +54,7 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 		if (!message) return;
 		let tokens = messageTokens(message);
 		const call = transcript.stored[index]?.call;
+		const source = transcript.messages[index];
 		if (message.role === "assistant") {
 			for (const part of toolCallsOf(message)) {
 				sums[part.name === "compress" ? "summaries" : "toolInputs"] += partTokens(part);
@@ -58,7 +62,12 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 			}
 			sums.assistant += tokens;
 		} else if (call) sums[edit?.part === "output" ? "stubs" : "toolOutput"] += tokens;
-		else sums[isFolded(rendered) || message.role.endsWith("Summary") ? "summaries" : "user"] += tokens;
+		else if (source?.role.endsWith("Summary")) {
+			// The pinned results that a compaction has taken are sent with its summary.
+			const own = Math.min(tokens, messageTokens(source));
+			sums.summaries += own;
+			sums.toolOutput += tokens - own;
+		} else sums[isFolded(rendered) ? "summaries" : "user"] += tokens;
 	});
 	// The system prompt is measured once, on the first request, and the rest shares what remains.
 	const size = input.size();
@@ -69,19 +78,20 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 	return { ...sums, system };
 }
 
-function waitingOf(input: PlanInput, pending: Pending): ContextReport["pending"] {
-	if (pending.proposals.length === 0) return null;
-	const { commit, why } = timing(input, pending);
-	const reason = commit ? `due with the next request (${why})` : `waiting, since ${why}`;
-	return { count: pending.proposals.length, tokens: Math.round(pending.tokens), reason };
+function waitingOf({ counter }: PlanInput, { pending, due, why }: Outlook): ContextReport["pending"] {
+	if (pending.length === 0) return null;
+	const tokens = counter.scale * savingOf(pending);
+	const part = due.length < pending.length ? `${short(counter.scale * savingOf(due))} tokens ` : "";
+	const reason = due.length > 0 ? `${part}due with your next message (${why})` : `waiting, since ${why}`;
+	return { count: callsTakenBy(pending).size, tokens: Math.round(tokens), reason };
 }
 
-function whyNothing(input: PlanInput, { proposals }: Pending): string {
+function whyNothing(input: PlanInput, { pending }: Outlook): string {
 	const calls = input.transcript.liveCalls;
 	const { protection } = input;
 	if (calls.length === 0) return "there is no tool output yet";
 	if (!input.strategiesRun()) return "manual mode is on and manualMode.automaticStrategies is false";
-	if (proposals.length > 0) return "what can go is still pending";
+	if (pending.length > 0) return "what can go is still pending";
 	if (calls.every((call) => protection.inWindow(call) || protection.keeps(call)))
 		return "all output is recent or protected";
 	if (takesOnlyRedundant(input))
@@ -90,12 +100,11 @@ function whyNothing(input: PlanInput, { proposals }: Pending): string {
 	return `nothing is duplicated or stale, and ${input.isAboveFloor() ? "the rest is small, protected or still in use" : rest}`;
 }
 
-export function contextReport(input: PlanInput): ContextReport {
+export function contextReport(input: PlanInput, outlook = outlookOf(input)): ContextReport {
 	const { branch, conversation, ledger, profile } = input;
 	const { savings } = branch;
 	const power = input.power();
 	const off = power.state === "on" ? undefined : power.why;
-	const pending = pendingIn(input);
 	const pruned = noneByCause();
 	for (const call of ledger.isActive ? input.transcript.liveCalls : []) {
 		const cause = causeOf(branch, call);
@@ -114,8 +123,9 @@ export function contextReport(input: PlanInput): ContextReport {
 		window: finite(profile.window),
 		tokens: input.size(),
 		unpruned: input.unprunedSize(),
+		removed: removedIn(input),
 		categories: categoriesOf(input),
-		limits: { ...input.limits, compaction: profile.compaction.enabled ? finite(profile.compaction.above) : null },
+		limits: { ...input.limits, compaction: profile.compaction.enabled ? finite(Math.round(lineOf(input))) : null },
 		billing: profile.billing,
 		saved: savedIn(input),
 		refetches: { rereads, recalls, keptForGood: keptForGood.size, pruningLess },
@@ -124,8 +134,8 @@ export function contextReport(input: PlanInput): ContextReport {
 		cacheHitRate: finite(savings.cached / savings.with.tokens),
 		reasoningDropped: savings.reasoningDropped,
 		pruned,
-		whyNothingPruned: off || ledger.hasPruned ? null : whyNothing(input, pending),
-		pending: off ? null : waitingOf(input, pending),
+		whyNothingPruned: off || ledger.hasPruned ? null : whyNothing(input, outlook),
+		pending: off ? null : waitingOf(input, outlook),
 		compressions: [...ledger.compressions.values()].map(({ number, topic, stubs }) => ({
 			id: number,
 			topic,

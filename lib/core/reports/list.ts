@@ -6,9 +6,9 @@ import type { Cause } from "../edits/decision.ts";
 import { causeOf, isCompacted } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
 import { takesOnlyRedundant } from "../pruning/ageing.ts";
-import { pendingIn } from "../pruning/pending.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { workingSet } from "../pruning/working-set.ts";
+import { outlookOf } from "./outlook.ts";
 
 export interface Row {
 	readonly call: Call;
@@ -17,6 +17,18 @@ export interface Row {
 	readonly state: "pruned" | "pending" | "pinned" | "kept" | "compacted";
 	/** The cause of a prune, or why a result is kept. */
 	readonly why: string;
+}
+
+const CAUSE_WORDS: Record<string, string> = {
+	aged: "old",
+	fold: "in a fold",
+	failed: "failed input",
+	compression: "compressed",
+} satisfies Partial<Record<Cause, string>>;
+
+/** A row's `why`, for a person. */
+export function inWords(why: string): string {
+	return CAUSE_WORDS[why] ?? why;
 }
 
 /** So many of the largest results that stay are listed beside those that go. */
@@ -35,7 +47,7 @@ function reasonsToKeep(input: PlanInput): (call: Call) => string {
 			[!enabled, "agedOutput off"],
 			[call.tokens < minTokens, "small"],
 			[takesOnlyRedundant(input), "no recall tool"],
-			[!input.isAboveFloor(), "below the floor"],
+			[!input.isAboveFloor(), "small context"],
 			[protection.backOff.keptForGood.has(call.id), "fetched back"],
 			[neededUntil(call) > conversation.step, "in use"],
 		];
@@ -44,16 +56,15 @@ function reasonsToKeep(input: PlanInput): (call: Call) => string {
 }
 
 /** What is pruned, pending, pinned, largest and compacted, in that order, and by size within each. Each word of `filter` must match. */
-export function rowsOf(input: PlanInput, filter = ""): Row[] {
+export function rowsOf(input: PlanInput, filter = "", outlook = outlookOf(input)): Row[] {
 	const { branch, conversation, ledger, counter } = input;
-	const pending = new Map<Call, Cause>();
-	for (const { calls, prune } of pendingIn(input).proposals)
-		for (const call of calls) pending.set(call, prune?.by ?? "fold");
+	const pending = new Map<string, Cause>();
+	for (const { calls, prune } of outlook.pending) for (const call of calls) pending.set(call.id, prune?.by ?? "fold");
 	const whyKept = reasonsToKeep(input);
 	const words = filter.toLowerCase().split(/\s+/);
 	const stateOf = (call: Call): Pick<Row, "state" | "why"> => {
 		if (isCompacted(branch, call)) return { state: "compacted", why: "compacted" };
-		const [pruned, due] = [causeOf(branch, call), pending.get(call)];
+		const [pruned, due] = [causeOf(branch, call), pending.get(call.id)];
 		if (pruned) return { state: "pruned", why: pruned };
 		if (ledger.pinned.has(call.id)) return { state: "pinned", why: "pinned" };
 		return due ? { state: "pending", why: due } : { state: "kept", why: whyKept(call) };
@@ -62,7 +73,7 @@ export function rowsOf(input: PlanInput, filter = ""): Row[] {
 		const { state, why } = stateOf(call);
 		const tokens = Math.round(counter.scale * (why === "failed" ? argsTokens(call.args) : call.tokens));
 		const title = (call.tool === USER_SHELL ? "! " : "") + titleOf(call);
-		const text = `${call.label} ${state} ${why} ${call.tool} ${subjectOf(call, 400)}`.toLowerCase();
+		const text = `${call.label} ${state} ${why} ${inWords(why)} ${call.tool} ${subjectOf(call, 400)}`.toLowerCase();
 		return words.every((word) => text.includes(word)) ? { call, title, tokens, state, why } : [];
 	});
 	rows.sort((a, b) => b.tokens - a.tokens);

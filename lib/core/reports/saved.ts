@@ -26,3 +26,8 @@ export function savedIn({ branch, profile }: PlanInput): Saved {
 		reprocessed,
 	};
 }
+
+/** The tokens that pruning keeps out of the next request. */
+export function removedIn({ counter }: PlanInput): number {
+	return Math.round(counter.scale * counter.totalRemoved);
+}

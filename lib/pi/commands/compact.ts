@@ -1,30 +1,48 @@
+import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { piCanCompact, planCompaction } from "../../core/compaction/plan.ts";
 import { isOurCompaction } from "../../core/edits/decision.ts";
 import { compactionLine } from "../../ui/status.ts";
 import { compactAfterStep } from "../compaction.ts";
+import { forecast } from "../forecast.ts";
 import { syncTools } from "../hooks.ts";
-import { type Command, requireOn } from "./command.ts";
+import type { Session } from "../session.ts";
+import { answer, type Command, requireOn } from "./command.ts";
+
+const TOO_LITTLE = "There is too little to compact: a compaction keeps the recent steps, and that is all there is.";
+
+function lastCompaction({ ctx }: Session): CompactionEntry | undefined {
+	return ctx.sessionManager.getBranch().findLast((entry) => entry.type === "compaction");
+}
+
+function hasEnough(session: Session): boolean {
+	const input = session.input();
+	return piCanCompact(input) && planCompaction(input, "asked").do !== "nothing";
+}
+
+/** What has come of the command. `before` was the last compaction when it was given. */
+function outcome(session: Session, before: CompactionEntry | undefined): string {
+	const last = lastCompaction(session);
+	if (!last || last === before) return hasEnough(session) ? "Nothing was compacted." : TOO_LITTLE;
+	if (!isOurCompaction(last)) return "Pi or another extension wrote the summary.";
+	return compactionLine(session.input(), last, forecast(session));
+}
 
 export const compactCommand: Command = {
-	summary: "Compact now into a digest, at no cost",
+	summary: "Replace old steps with a digest, for free",
 	async run(session, _argument, ctx) {
 		requireOn(session.input());
-		if (!ctx.isIdle()) {
-			compactAfterStep(session, "asked");
-			return "This takes effect before the next request.";
+		const before = lastCompaction(session);
+		if (ctx.isIdle()) {
+			syncTools(session);
+			if (hasEnough(session)) await session.compact("asked");
+			return outcome(session, before);
 		}
-		syncTools(session);
-		const input = session.input();
-		if (!piCanCompact(input) || planCompaction(input, "asked").do === "nothing") {
-			return "There is nothing to compact: all of the conversation is recent.";
-		}
-		const before = ctx.sessionManager.getLeafId();
-		await session.compact("asked");
-		const entries = ctx.sessionManager.getBranch();
-		const last = entries
-			.slice(entries.findIndex(({ id }) => id === before) + 1)
-			.find(({ type }) => type === "compaction");
-		if (last?.type !== "compaction") throw new Error("Pi did not compact.");
-		return isOurCompaction(last) ? compactionLine(session.input(), last) : "Another extension supplied the compaction.";
+		compactAfterStep(session, "asked");
+		session.later(() => {
+			// With notices on, each compaction within a run is told anyway.
+			const isTold = lastCompaction(session) !== before && session.settings.config.pruneNotification !== "off";
+			if (!isTold) void answer(session, () => outcome(session, before));
+		});
+		return "pi-dcp will compact when this step ends.";
 	},
 };

@@ -4,7 +4,7 @@ import { type Command, requireOn } from "./command.ts";
 
 export const compressCommand: Command = {
 	takes: "[focus]",
-	summary: "Ask the model to compress now",
+	summary: "Have the model summarise results it has used",
 	accepts: /^/,
 	async run(session, focus, ctx) {
 		if (ctx.isIdle()) syncTools(session);

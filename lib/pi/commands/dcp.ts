@@ -2,6 +2,7 @@ import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
 import { type Power, stateAndReason } from "../../core/pruning/power.ts";
+import { type Fact, facts, PLAIN_WIDTH } from "../../ui/page.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
 import { compactCommand } from "./compact.ts";
@@ -26,9 +27,9 @@ import { unsetCommand } from "./unset.ts";
 const GROUPS: Record<string, Record<string, Command>> = {
 	See: { context: contextCommand, list: listCommand, recall: recallCommand, stats: statsCommand },
 	Keep: {
-		pin: keepCommand("pin", "Never prune it", ["pending", "kept", "pruned"]),
-		restore: keepCommand("restore", "Send it whole again, and pin it", ["pruned", "compacted"]),
-		unpin: keepCommand("unpin", "Let it be pruned again", ["pinned"]),
+		pin: keepCommand("pin", "Keep a result whole, even through a compaction", ["pending", "kept", "pruned"]),
+		restore: keepCommand("restore", "Bring a result back, and pin it", ["pruned", "compacted"]),
+		unpin: keepCommand("unpin", "Let a result be pruned again", ["pinned"]),
 		decompress: undoCommand("decompress"),
 	},
 	"Free room": {
@@ -53,23 +54,27 @@ const COMMANDS = new Map(Object.values(GROUPS).flatMap((group) => Object.entries
 
 const usage = (name: string, { takes = "" }: Command): string => `/dcp ${name} ${takes}`.trim();
 
-function help(power: Power): string {
-	const width = Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
-	const lines = Object.entries(GROUPS).flatMap(([heading, group]) => [
-		heading,
-		...Object.entries(group).map(([name, command]) => `${usage(name, command).padEnd(width)}  ${command.summary}`),
-	]);
+function help(power: Power, width: number): string {
+	const usageWidth = 2 + Math.max(...[...COMMANDS].map(([name, command]) => usage(name, command).length));
+	const lines = Object.entries(GROUPS).flatMap(([heading, group]) => {
+		const commands = Object.entries(group).map(([name, command]): Fact => [usage(name, command), command.summary]);
+		return ["", heading, ...facts(commands, width, (_color, text) => text, usageWidth)];
+	});
 	const state =
-		power.state === "on" ? "pi-dcp prunes what is sent, never what is stored." : `pi-dcp is ${stateAndReason(power)}.`;
-	return [state, ...lines].join("\n");
+		power.state === "on"
+			? "pi-dcp leaves old tool output out of requests. Your session keeps all of it."
+			: `pi-dcp is ${stateAndReason(power)}.`;
+	return [state, "A label, such as r12, names a tool's result. /dcp list shows them.", ...lines].join("\n");
 }
 
 export function runDcp(session: Session, line: string, ctx: ExtensionCommandContext): Promise<void> {
 	const [, word = "", argument = ""] = /^(\S*)\s*(.*)$/s.exec(line.trim()) ?? [];
 	const name = word.toLowerCase();
 	const command = COMMANDS.get(name);
+	// Pi draws a notice with a margin of one column on each side.
+	const width = ctx.mode === "tui" && process.stdout.columns ? process.stdout.columns - 2 : PLAIN_WIDTH;
 	return answer(session, () => {
-		if (["", "help", "--help"].includes(name)) return help(session.input().power());
+		if (["", "help", "--help"].includes(name)) return help(session.input().power(), width);
 		if (!command)
 			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp ${[...COMMANDS.keys()].join("|")}`);
 		if (!(command.accepts ?? /^$/).test(argument)) throw new Error(`Usage: ${usage(name, command)}`);

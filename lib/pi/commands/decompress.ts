@@ -17,7 +17,7 @@ export function undoCommand(kind: "decompress" | "recompress"): Command {
 	};
 	return {
 		takes: "<id>",
-		summary: kind === "decompress" ? "Undo a compression" : "Apply an undone compression again",
+		summary: kind === "decompress" ? "Undo a compress or a sweep" : "Redo a compress or a sweep",
 		accepts: /^(?:#?\d+)?$/,
 		choices,
 		run(session, id) {

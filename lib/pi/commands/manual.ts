@@ -3,13 +3,13 @@ import { type Command, change } from "./command.ts";
 
 function manualStatus({ isManual, strategiesRun }: PlanInput): string {
 	if (!isManual()) return "Manual mode is off.";
-	const strategies = strategiesRun() ? "still run" : "are paused";
-	return `Manual mode is on: no nudges, and compress only on request. Strategies ${strategies}.`;
+	const pruning = strategiesRun() ? "goes on" : "is paused";
+	return `Manual mode is on: the model compresses only when you ask. Automatic pruning ${pruning}.`;
 }
 
 export const manualCommand: Command = {
 	takes: "on|off|toggle",
-	summary: "No nudges, and compress only when you ask",
+	summary: "Let the model compress only when you ask",
 	accepts: /^(?:on|off|toggle|status)?$/i,
 	choices: ["on", "off", "toggle", "status"],
 	run(session, argument) {

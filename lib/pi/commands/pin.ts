@@ -1,6 +1,6 @@
 import { sumOf } from "../../core/base/messages.ts";
 import { oneLine, short } from "../../core/base/text.ts";
-import { carryOf } from "../../core/compaction/pins.ts";
+import { carryOf, pinsBefore, roomForPins } from "../../core/compaction/pins.ts";
 import type { Call } from "../../core/conversation/call.ts";
 import type { Transcript } from "../../core/conversation/transcript.ts";
 import type { Ledger } from "../../core/edits/ledger.ts";
@@ -8,6 +8,7 @@ import { causeOf, isCompacted } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { lineOf } from "../../core/pruning/room.ts";
 import type { Row } from "../../core/reports/list.ts";
+import { titlesOf } from "../../ui/status.ts";
 import type { Session } from "../session.ts";
 import { type Command, change, type Recorder, wordsOfLine } from "./command.ts";
 import { choicesIn, named, recordPriced, select } from "./results.ts";
@@ -18,12 +19,25 @@ type Verb = "restore" | "pin" | "unpin";
 function requireRoom(input: PlanInput, returning: readonly Call[]): void {
 	const whole = input.size() + input.counter.scale * sumOf(returning, ({ tokens }) => tokens);
 	if (returning.length === 0 || whole <= lineOf(input)) return;
-	const excess = `${short(whole)} tokens, too much for a window of ${short(input.profile.window)}`;
+	const excess = `${short(whole)} tokens, past the ${short(lineOf(input))} at which the context is full`;
 	throw new Error(`That would make the request ${excess}. Name fewer results.`);
 }
 
-function laterReads(globs: readonly string[]): string {
-	return globs.length > 0 ? `, and later reads of ${oneLine(globs.join(", "))}` : "";
+function compactedHint({ branch, conversation }: PlanInput): string {
+	const isAny = conversation.calls.some((call) => isCompacted(branch, call));
+	return isAny ? " A compacted result comes back only by its label or path." : "";
+}
+
+/** A warning, if the next compaction could not keep all pins. */
+function pinsAtRisk(input: PlanInput): string[] {
+	const { lost } = pinsBefore(input, Infinity);
+	if (lost.length === 0) return [];
+	return [`A compaction has room for ${short(roomForPins(input))} tokens of pins, and would drop ${titlesOf(lost)}.`];
+}
+
+function namedWithPaths(calls: readonly Call[], globs: readonly string[]): string {
+	const later = globs.length > 0 && `later reads of ${oneLine(globs.join(", "))}`;
+	return [calls.length > 0 && named(calls), later].filter(Boolean).join(", and ");
 }
 
 function unpin(input: PlanInput, record: Recorder, word: string): string {
@@ -36,7 +50,7 @@ function unpin(input: PlanInput, record: Recorder, word: string): string {
 	}
 	for (const glob of globs) record({ kind: "unpin-all", ids: [], path: glob });
 	const cost = recordPriced(input, record, { kind: "unpin-all", ids: calls.map(({ id }) => id) });
-	return `Unpinned ${named(calls)}${laterReads(globs)}. ${cost}`;
+	return `Unpinned ${namedWithPaths(calls, globs)}. ${cost}`;
 }
 
 /** Restoring pins too, or the next batch would prune the call again. */
@@ -54,14 +68,14 @@ function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quota
 		verb === "restore" ? returning : possible.filter((call) => returning.includes(call) || !ledger.pinned.has(call.id));
 	const globs = verb === "pin" && path && !ledger.pinnedPaths.has(path) ? [path] : [];
 	if (calls.length + globs.length === 0) {
-		if (word === "all") return "Nothing is pruned.";
+		if (word === "all") return `Nothing is pruned.${compactedHint(input)}`;
 		return `${path ? oneLine(path) : named(possible)} is ${verb === "pin" ? "already pinned" : "not pruned"}.`;
 	}
 
 	requireRoom(input, returning);
 	const carry = compacted.length > 0 ? carryOf(input, compacted, quotable) : undefined;
 	const cost = recordPriced(input, record, carry, { kind: "pin-all", ids: calls.map(({ id }) => id), path: globs[0] });
-	return `${returning.length > 0 ? "Restored and pinned" : "Pinned"} ${named(calls)}${laterReads(globs)}. ${cost}`;
+	return `${returning.length > 0 ? "Restored and pinned" : "Pinned"} ${namedWithPaths(calls, globs)}. ${cost}`;
 }
 
 export async function keep(session: Session, verb: Verb, words: readonly string[]): Promise<string> {
@@ -73,7 +87,7 @@ export async function keep(session: Session, verb: Verb, words: readonly string[
 		const answers = words.map((word) =>
 			verb === "unpin" ? unpin(input, record, word) : pin(input, record, verb, word, quotable),
 		);
-		return answers.join("\n");
+		return [...answers, ...(verb === "unpin" ? [] : pinsAtRisk(input))].join("\n");
 	});
 }
 

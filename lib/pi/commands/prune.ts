@@ -1,7 +1,9 @@
 import { counted, oneLine, short } from "../../core/base/text.ts";
-import { batchOf, pendingIn } from "../../core/pruning/pending.ts";
+import { batchOf } from "../../core/pruning/pending.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { type Proposal, proposeStub } from "../../core/pruning/strategies/strategy.ts";
+import { callsTakenBy } from "../../core/reports/outlook.ts";
+import { forecast } from "../forecast.ts";
 import { type Command, change, requireOn, wordsOfLine } from "./command.ts";
 import { choicesIn, named, recordPriced, select } from "./results.ts";
 
@@ -25,17 +27,17 @@ function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
 
 export const pruneCommand: Command = {
 	takes: "[label|path]",
-	summary: "Prune these, or what is pending, now",
+	summary: "Prune these results now, or all that wait",
 	accepts: /^/,
 	choices: (input) => choicesIn(input, ["pending", "kept"]),
 	run: (session, line) =>
 		change(session, (input, record) => {
 			requireOn(input);
-			const proposals = line ? proposalsFor(input, wordsOfLine(line)) : pendingIn(input).proposals;
-			if (!proposals[0]) return line ? "That is already pruned, or no larger than its stub." : "Nothing is pending.";
+			const proposals = line ? proposalsFor(input, wordsOfLine(line)) : forecast(session).pending;
+			if (!proposals[0]) return line ? "That is already pruned, or too small to gain by it." : "Nothing is pending.";
 			const size = input.size();
 			const cost = recordPriced(input, record, batchOf(input, proposals, "/dcp prune"));
-			const count = new Set(proposals.flatMap(({ calls }) => calls)).size;
-			return `Pruned ${counted(count, "item")}, about ${short(size - input.size())} tokens. ${cost}`;
+			const count = callsTakenBy(proposals).size;
+			return `Pruned ${counted(count, "result")}, about ${short(size - input.size())} tokens. ${cost}`;
 		}),
 };

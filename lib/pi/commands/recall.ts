@@ -11,7 +11,7 @@ const OFFSET = /\s+offset=(\d+)$/;
 
 export const recallCommand: Command = {
 	takes: "<label|words>",
-	summary: "See what the model would get from recall",
+	summary: "Look up what went, as the model can",
 	accepts: /\S/,
 	choices: ({ conversation }) =>
 		conversation.calls.map((call) => ({ value: call.label, description: titleOf(call) })).reverse(),

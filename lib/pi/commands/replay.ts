@@ -94,7 +94,7 @@ export function replayHostIn({ home, pi, ctx }: Session): ReplayHost {
 
 export const replayCommand: Command = {
 	takes: "[path]",
-	summary: "What it would save on recorded sessions",
+	summary: "Estimate the saving on past sessions",
 	accepts: /^/,
 	choices: Object.keys(OPTIONS).map((name) => `--${name}`),
 	async run(session, line) {

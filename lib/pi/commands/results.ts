@@ -42,10 +42,10 @@ export function recordPriced(input: PlanInput, record: Recorder, ...decisions: (
 	const tokens = uncached - before.uncached;
 	const perRequest = (size - input.size()) * rates.hit;
 	const price = tokens * (rates.miss - rates.hit);
-	if (Math.round(tokens) <= 0 || price <= 0) return "That costs no cache rewrite.";
+	if (Math.round(tokens) <= 0 || price <= 0) return "That costs no cache refill.";
 	const amount = input.profile.billing === "money" ? money(price) : `${short(tokens)} uncached tokens`;
 	const repaid = perRequest > 0 ? `, repaid in ${counted(Math.ceil(price / perRequest), "request")}` : "";
-	return `The cache rewrite costs an estimated ${amount}${repaid}.`;
+	return `Refilling the provider's cache costs an estimated ${amount}${repaid}.`;
 }
 
 export function choicesIn(input: PlanInput, states: Row["state"][]): Choice[] {

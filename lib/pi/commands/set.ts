@@ -4,7 +4,7 @@ import { pathOfKey, requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
-import { atTooLowLine } from "../../ui/status.ts";
+import { atEffectLine, atTooLowLine } from "../../ui/status.ts";
 import { syncTools } from "../hooks.ts";
 import type { Session } from "../session.ts";
 import type { Choice, Command } from "./command.ts";
@@ -40,11 +40,13 @@ function show(session: Session, key: string): string {
 }
 
 function set(session: Session, key: string, typed: string): string {
+	const before = session.input();
+	const movesLine = ({ config }: PlanInput): boolean =>
+		key === "compaction.at" || config.compaction.at !== before.config.compaction.at;
 	const { value } = session.home.editConfig((file) => {
 		const edited = setInFile(file, key, typed);
-		const input = session.input();
-		const tried = { ...input, config: resolveConfig([{ ...file, text: edited.text }], input.profile.model).config };
-		if (isAtTooLow(tried) && !isAtTooLow(input)) throw new Error(`${atTooLowLine(tried)} Nothing was changed.`);
+		const tried = { ...before, config: resolveConfig([{ ...file, text: edited.text }], before.profile.model).config };
+		if (isAtTooLow(tried) && movesLine(tried)) throw new Error(`${atTooLowLine(tried)} Nothing was changed.`);
 		return edited;
 	});
 	applyConfig(session);
@@ -52,7 +54,8 @@ function set(session: Session, key: string, typed: string): string {
 	const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
 	const verb = Array.isArray(value) ? "is" : "stays";
 	const overruled = written === inForce ? "" : ` Here it ${verb} ${inForce}, because of ${now?.source}.`;
-	return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}`;
+	const effect = movesLine(session.input()) ? `\n${atEffectLine(session.input())}` : "";
+	return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}${effect}`;
 }
 
 export const setCommand: Command = {

@@ -105,7 +105,7 @@ async function askAll(session: Session, model: Model<Api>, requests: readonly Re
 
 export const trialCommand: Command = {
 	takes: "[path]",
-	summary: "Test on your own model whether pruning harms",
+	summary: "Test if pruning changes your model's steps",
 	accepts: /^/,
 	choices: Object.keys(OPTIONS).map((name) => `--${name}`),
 	async run(session, line, ctx) {

@@ -68,7 +68,10 @@ for (const [declare, cases] of [
 			const { pi, real } = await twoRuns(t, turns, options);
 			const { dollars } = (await pi.report()).saved;
 			assert.ok(Math.abs(dollars / real - 1) < 0.08, `${dollars} against ${real}`);
-			assert.match(pi.status.dcp, real < 0 ? / · lost ~\$\d/ : /^dcp [\d.]+k of [\d.]+k · saved ~\$\d/);
+			assert.match(
+				pi.status.dcp,
+				real < 0 ? /^dcp cost ~\$[\d.]+ extra/ : /^dcp saved ~\$[\d.]+ · [\d.]+k tokens pruned$/,
+			);
 			assert.ok(Math.abs(JSON.parse(pi.homeFile("stats.json")).net.dollars - dollars) < 1e-9);
 		});
 	}
@@ -195,16 +198,16 @@ for (const [declare, count, config] of [
 		assert.ok(pi.bill() < 1.3 * alone.bill());
 		assert.ok(Math.abs(saved.dollars - (alone.bill() - pi.bill())) < 0.02 * alone.bill());
 		assert.equal(refetches.rereads, pi.requests.length - alone.requests.length);
-		assert.match(await pi.dcp("context"), /\d+ re-reads, 0 recalls; \d+ results now kept for good/);
+		assert.match(await pi.dcp("context"), /\d+ re-reads, 0 recalls; \d+\s+results now kept for good/);
 	});
 }
 
 const ODD = {
 	strings: [
 		({ input, cacheRead }) => ({ input: String(input), cacheRead: String(cacheRead) }),
-		/Saved +~\d+%, ~\$0\.\d+ net/,
+		/Saved +~\d+%, ~\$0\.\d+ against Pi alone/,
 	],
-	"missing fields": [() => ({ output: undefined, reasoning: null }), /Saved +~\d+%, ~\$0\.\d+ net/],
+	"missing fields": [() => ({ output: undefined, reasoning: null }), /Saved +~\d+%, ~\$0\.\d+ against Pi alone/],
 	zeros: [() => ({ input: 0, cacheRead: 0, cacheWrite: 0 }), /no figure, because the provider reports no usage/],
 	"no cache hits": [
 		({ input, cacheRead }) => ({ input: input + cacheRead, cacheRead: 0 }),
@@ -249,7 +252,7 @@ test("on a subscription the footer leads with the share and shows no dollars", a
 		extensions: [(api) => api.registerProvider("stage", { oauth })],
 	});
 	await pi.turn(cats(4), idle(30));
-	assert.match(pi.status.dcp, /^dcp saved ~\d+% · [\d.]+k of [\d.]+k$/);
+	assert.match(pi.status.dcp, /^dcp saved ~\d+% · [\d.]+k tokens pruned$/);
 	assert.doesNotMatch((await pi.dcp("context")) + (await pi.dcp("stats")), /\$/);
 });
 

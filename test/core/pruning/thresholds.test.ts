@@ -163,9 +163,13 @@ const beforeLeaving = (stored) => {
 table("timing", [
 	["output of 200 tokens that may still go does not hold our breakpoint back", () => settledAfter(200), "r4"],
 	["of 201 it does", () => settledAfter(201), "r1"],
-	["a batch goes ahead while the stored context has room", () => beforeLeaving(100_000), "savings repay the rewrite"],
+	[
+		"a batch goes ahead while the stored context has room",
+		() => beforeLeaving(100_000),
+		"it now saves more than it costs",
+	],
 	["and waits just before we would have to compact that", () => beforeLeaving(154_000), undefined],
-	["after refetches, a session that is ahead prunes on", () => whyDue(owing(0)), "savings repay the rewrite"],
+	["after refetches, a session that is ahead prunes on", () => whyDue(owing(0)), "it now saves more than it costs"],
 	["one that has lost must first waste that too", () => [-0.1, -0.3].map((net) => isDue(owing(net))), [true, false]],
 	["even when the cache is cold", () => whyDue(owing(-0.5).wait(60)), undefined],
 	["what a compaction would drop makes a dearer batch worth it", () => [0.014, 0.016].map(beatsAt), [true, false]],
