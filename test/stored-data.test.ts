@@ -4,7 +4,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { start } from "./support/pi.ts";
-import { lines, read, recall } from "./support/steps.ts";
+import { call, cats, lines, read, recall } from "./support/steps.ts";
 
 const fixture = (format, name) => join(import.meta.dirname, `fixtures/v${format}`, name);
 const stored = (format, name) => JSON.parse(readFileSync(fixture(format, name), "utf8"));
@@ -13,7 +13,8 @@ const otherWarnings = (pi) => pi.warnings().filter((text) => !text.endsWith("may
 
 async function openFixture(t, format) {
 	const files = format === 1 ? { ".pi/dcp.json": readFileSync(fixture(1, "project-config.json")) } : {};
-	const pi = await start(t, { files, models: [{ reasoning: format > 1 }, { id: "cheap" }] });
+	const model = format === 3 ? { id: "claude-fable-5-2", reasoning: true } : { reasoning: format > 1 };
+	const pi = await start(t, { files, models: [model, { id: "cheap" }] });
 	const sessionFile = join(pi.home, "session.jsonl");
 	cpSync(fixture(format, "home"), join(pi.home, ".pi-dcp"), { recursive: true });
 	cpSync(fixture(format, "session.jsonl"), sessionFile);
@@ -46,7 +47,45 @@ test("a session in format 2 is sent exactly as it was, and its originals can be 
 	assert.deepEqual(otherWarnings(pi), []);
 });
 
-for (const format of [1, 2]) {
+test("a session in format 2 loses nothing to a new compaction: its old digest, its note on a fold, its pins", async (t) => {
+	const pi = await openFixture(t, 2);
+	await pi.turn([1, 2, 3].map((nth) => call("write", { path: "new.ts", content: lines(`new${nth}`, 800) })));
+	const pinned = JSON.parse(await pi.dcp("list --json pinned")).map(({ label }) => label);
+	assert.match(await pi.dcp("compact"), /^pi-dcp compacted/);
+	const { text } = await pi.turn();
+	assert.equal(pi.last.count("[pi-dcp digest of the conversation"), 1);
+	assert.equal(pi.last.count("[pi-dcp digest of your steps"), 0);
+	for (const kept of ["read one.ts", "copy1.ts", "copy3.ts", "Each file holds numbered lines."])
+		assert.ok(text.includes(kept), kept);
+	assert.ok(pinned.length > 0);
+	for (const label of pinned) assert.match(text, new RegExp(`has pinned.*\\n${label} .*\\n<result>`));
+	assert.ok((await pi.turn(recall({ id: "r1" }))).result(-1).startsWith(lines("one", 90)));
+	assert.deepEqual(otherWarnings(pi), []);
+});
+
+test("a session in format 3 is sent exactly as it was, with its pins and its thinking", async (t) => {
+	const pi = await openFixture(t, 3);
+	assert.ok(pi.entries().some(({ message }) => message?.api?.endsWith("+pi-dcp")));
+	await assertSentAsBefore(pi, 3);
+	assert.ok(pi.last.text.includes(lines("one", 30)) && pi.last.count("<image>") === 1);
+	assert.equal(pi.last.of("thinking").at(-1).text, "That is all.");
+	assert.equal((await pi.report()).limits.compaction, 20_000);
+	assert.ok((await pi.turn(recall({ id: "r2" }))).result(-1).startsWith(lines("two", 90)));
+	assert.match(await pi.dcp("unpin all"), /3 results, and later reads of one\.ts/);
+	assert.deepEqual(otherWarnings(pi), []);
+});
+
+test("the note and the pins of a session in format 3 outlive a new compaction", async (t) => {
+	const pi = await openFixture(t, 3);
+	await pi.dcp('set summaries.model ""');
+	await pi.turn(cats(2));
+	const { text } = await pi.turn();
+	assert.ok(pi.compactions().length > 1);
+	for (const kept of ["Each file holds numbered lines.", lines("one", 30), lines("three", 30), "<image>"])
+		assert.ok(text.includes(kept), kept);
+});
+
+for (const format of [1, 2, 3]) {
 	test(`a home folder in format ${format} keeps its config, and its totals carry on`, async (t) => {
 		const pi = await openFixture(t, format);
 		const before = stored(format, "home/stats.json");
