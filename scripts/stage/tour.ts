@@ -1,62 +1,70 @@
-// The scripted work of the demo: a tour of a copy of this project's own source.
+// The scripted work of the demo: a review of a copy of this project's own source, in which one fault is planted.
 import { cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT, type Scratch } from "./scratch.ts";
+import { ROOT, type Scratch, writeFiles } from "./scratch.ts";
 import { hasTools, type Request } from "./server.ts";
-import { call, type Part, read, say } from "./wire.ts";
+import { bash, call, type Part, read, say } from "./wire.ts";
 
-/** Small enough that the tour reaches a compaction. */
-export const TOUR_MODEL = { id: "scripted", contextWindow: 56_000 };
+/** Small enough that the compaction takes the hunt for the fault. */
+export const TOUR_MODEL = { id: "scripted", contextWindow: 160_000 };
 
+/** Pi alone is not given the lines that start with `/dcp`. */
 export const TOUR_PROMPTS = [
-	"Read the planner and tell me how it decides.",
-	"Now see how it is wired into Pi, and note what you found.",
-	"Check the rest against your notes.",
+	"The check fails. Read the core, and find out why. Change nothing yet.",
+	"No, I still use it. Move it to where it belongs.",
+	"Now review the rest, and write down what you find.",
+	"/dcp compact",
+	"What did the check say when it failed?",
 ];
 
-const SUMMARY =
-	"branch.ts takes session entries into a Branch. cache.ts infers whether " +
-	"the cache is warm, and pi-alone.ts follows Pi alone. No faults found. Left to do: lib/pi, lib/ui, lib/disk.";
+const PLANTED = {
+	"check.sh": `if grep -rn '"node:fs"' lib/core; then echo "Error: the core must not touch files"; exit 1; fi\necho "The core is pure."\n`,
+	"lib/core/pruning/dump.ts": `import { writeFileSync } from "node:fs";\n\nexport const dump = (plan: object) => writeFileSync("plan.json", JSON.stringify(plan));\n`,
+};
 
-function readAll(folder: string): Part[] {
-	const names = readdirSync(join(ROOT, folder)).filter((name) => name.endsWith(".ts"));
-	return names.sort().map((name) => read(`${folder}/${name}`));
+/** Reads each file of these folders, and says `finding` along with the last read. */
+function survey(folders: string[], finding: string): Part[][] {
+	const paths = folders.flatMap((folder) =>
+		readdirSync(join(ROOT, "lib", folder))
+			.filter((name) => name.endsWith(".ts"))
+			.sort()
+			.map((name) => `lib/${folder}/${name}`),
+	);
+	return paths.map((path) => (path === paths.at(-1) ? [say(finding), read(path)] : [read(path)]));
+}
+
+function replies(): Part[][] {
+	const notes = "The core is pure, and only lib/disk writes to the home folder.\nOpen: nothing imports dump.ts.\n";
+	return [
+		[bash("sh check.sh")],
+		...survey(["core/cost", "core/edits"], "cost/ only measures, and edits/ only renders. Neither touches a file."),
+		...survey(["core/pruning", "core/compaction"], "The planner is pure too, so the fault is in none of its rules."),
+		[read("lib/core/pruning/dump.ts")],
+		[say("Root cause: lib/core/pruning/dump.ts, a debugging aid, imports node:fs. May I delete it?")],
+		[bash("mv lib/core/pruning/dump.ts lib/disk/")],
+		[bash("sh check.sh")],
+		[say("It is now lib/disk/dump.ts, and the check passes.")],
+		...survey(["pi", "pi/commands"], "Each hook is guarded, so that a fault in one cannot stop Pi."),
+		...survey(["ui", "disk", "replay"], "The config and the totals are written to a draft first, and then renamed."),
+		[bash("grep -rl dump.ts lib || echo 'no importer'")],
+		[call("write", { path: "NOTES.md", content: notes })],
+		...survey(["core/config", "core/conversation", "core/tools"], "One schema gives the config's types and defaults."),
+		[say("My notes are in NOTES.md. One loose end: nothing imports dump.ts.")],
+		[call("recall", { id: "r1" })],
+		[say('It named line 1 of dump.ts, and then said "the core must not touch files".')],
+	];
 }
 
 /** Puts the files in place, and returns the model. It skips the calls of tools that it does not have. */
 export function prepareTour({ cwd }: Scratch): (request: Request) => Part[] {
 	cpSync(join(ROOT, "lib"), join(cwd, "lib"), { recursive: true });
-	const folders = ["cost", "edits", "pruning", "compaction", "tools"];
-	const core = [read("lib/core/branch.ts"), ...folders.flatMap((folder) => readAll(`lib/core/${folder}`))];
-	const rest = [
-		"pi/commands",
-		"ui",
-		"disk",
-		"replay",
-		"core/pruning/strategies",
-		"core/config",
-		"core/conversation",
-		"core/reports",
-	].map((folder) => `lib/${folder}`);
-	const steps = [
-		...core.slice(0, 16),
-		call("compress", { startToolCallId: "r1", endToolCallId: "r5", topic: "the planner's state", summary: SUMMARY }),
-		...core.slice(16),
-		say("Strategies propose, protection filters, and timing commits when the rewrite pays."),
-		read("lib/core/pruning/plan.ts"),
-		...readAll("lib/pi"),
-		call("write", { path: "NOTES.md", content: "The context hook plans, and then renders the request.\n" }),
-		call("edit", { path: "NOTES.md", edits: [{ oldText: "the request.", newText: "the request from the ledger." }] }),
-		say("My notes are in NOTES.md."),
-		...rest.flatMap(readAll),
-		call("recall", { id: "r1", pattern: "export class" }),
-		read("NOTES.md"),
-	];
+	writeFiles(cwd, PLANTED);
+	const steps = replies();
 	return (request) => {
-		if (!hasTools(request)) return [say(SUMMARY.repeat(12))];
-		const isOffered = (step: Part): boolean =>
-			step.kind !== "call" || request.blocks.some(({ kind, name }) => kind === "tool" && name === step.name);
-		const next = steps.findIndex(isOffered);
-		return [steps.splice(0, next + 1).at(-1) ?? say("The notes hold.")];
+		if (!hasTools(request)) return [say("The check failed on dump.ts, which has moved to lib/disk.")];
+		const isOffered = (part: Part): boolean =>
+			part.kind !== "call" || request.blocks.some(({ kind, name }) => kind === "tool" && name === part.name);
+		const next = steps.findIndex((parts) => parts.every(isOffered));
+		return steps.splice(0, next + 1).at(-1) ?? [say("There is nothing left to do.")];
 	};
 }
