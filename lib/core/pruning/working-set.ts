@@ -6,19 +6,27 @@ import type { PlanInput } from "./plan-input.ts";
 interface Work {
 	readonly lastEdit: Map<string, number>;
 	readonly lastRead: Map<string, Call>;
+	/** The last step that began to edit a file which had been read well ahead, in the same turn. */
+	lastPlannedEdit: number;
 	/** The latest failed command that has not passed since. */
 	failure: Call | undefined;
 }
 
-function workIn({ unfoldedCalls, config }: PlanInput): Work {
-	const work: Work = { lastEdit: new Map(), lastRead: new Map(), failure: undefined };
+function workIn({ unfoldedCalls, config, tuning }: PlanInput): Work {
+	const work: Work = { lastEdit: new Map(), lastRead: new Map(), lastPlannedEdit: -Infinity, failure: undefined };
 	// A search that finds nothing also fails, but says too little to be what the model is working on.
 	const isWorthFixing = (call: Call): boolean =>
 		call.failed &&
 		!call.path &&
 		!OWN_TOOLS.includes(call.tool) &&
 		call.tokens >= config.strategies.agedOutput.minTokens;
+	const wasReadAhead = (path: string, edit: Call): boolean => {
+		const read = work.lastRead.get(path);
+		const isUnedited = read?.turn === edit.turn && read.step > (work.lastEdit.get(path) ?? 0);
+		return isUnedited && edit.step - read.step > tuning.editRunSteps;
+	};
 	for (const call of unfoldedCalls) {
+		if (call.changes.some((path) => wasReadAhead(path, call))) work.lastPlannedEdit = call.step;
 		for (const path of call.changes) work.lastEdit.set(path, call.step);
 		if (!call.failed) for (const path of call.shows) work.lastRead.set(path, call);
 		if (isWorthFixing(call)) work.failure = call;
@@ -30,7 +38,7 @@ function workIn({ unfoldedCalls, config }: PlanInput): Work {
 /** For each call, the step until which the work in hand may still need it. */
 export function workingSet(input: PlanInput): (call: Call) => number {
 	const { tuning, conversation, protection, branch } = input;
-	const { lastEdit, lastRead, failure } = workIn(input);
+	const { lastEdit, lastRead, lastPlannedEdit, failure } = workIn(input);
 	const longer = tuning.likelyNeeded * protection.patience;
 	const turnEnd = ({ turn }: Call): number => conversation.turnStarts[turn + 1] ?? Infinity;
 
@@ -42,7 +50,9 @@ export function workingSet(input: PlanInput): (call: Call) => number {
 		if (edited >= (conversation.turnStarts[call.turn] ?? 0)) return edited + tuning.editRunSteps;
 		// A file that was read, and not just glanced at in a shell, is likely still to be edited.
 		const wasRead = [call, ...call.inner].some((action) => action.path === path);
-		return wasRead ? Math.min(call.step + longer, turnEnd(call)) : 0;
+		if (!wasRead) return 0;
+		// A model that has read ahead edits file after file, and this one's turn may yet come.
+		return Math.min(Math.max(call.step + longer, lastPlannedEdit + tuning.editRunSteps), turnEnd(call));
 	};
 	return (call) => {
 		if (protection.backOff.keptForGood.has(call.id)) return Infinity;
