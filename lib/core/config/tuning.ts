@@ -19,10 +19,10 @@ const BALANCED = {
 	/** Enough of a command to tell what it did, in the line that a digest gives it. */
 	targetChars: 60,
 	/** A compaction leaves the stored context at most this share of what Pi alone can compact, or the next is soon due. */
-	storedShare: 0.6,
+	storedShare: 0.45,
 	/** Of the room between the system prompt and the line, a compaction leaves these shares to the digest, the recent steps and pins. */
-	digestShare: 0.3,
-	recentShare: 0.25,
+	digestShare: 0.36,
+	recentShare: 0.14,
 	pinShare: 0.35,
 	/** A digest is read again with every request, so it is no larger than this however large the window. */
 	mostDigestTokens: 36_000,

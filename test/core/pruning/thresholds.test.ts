@@ -57,7 +57,11 @@ const refetched = (times, gap = 0) => {
 		one.read(`f${at}`, `text of ${at} `.repeat(40)).idle(gap),
 	);
 };
+/** Reads three files, and edits the other two well after that. */
+const readAhead = (edited) => aging().read("a").read("b").read("c").idle(12).edit(edited[0]).idle(1).edit(edited[1]);
 table("working set", [
+	["a read waits while the model edits others that it read ahead", () => untilPending(readAhead("bc")), 3],
+	["but not for edits of files that it did not", () => untilPending(readAhead("xy")), 0],
 	["other output is kept eight steps", () => untilPending(aging(NO_WINDOW).run(100)), 8],
 	["a read twice that", () => untilPending(aging().read("a")), 16],
 	["or until the turn ends", () => untilPending(aging().read("a").user()), 10],
@@ -68,7 +72,7 @@ table("working set", [
 	],
 	["but is held once it is", () => untilPending(aging().step("bash", { command: "cat a" }, 100).idle(12).edit("a")), 3],
 	["an edit holds the read three steps", () => untilPending(aging().read("a").idle(12).edit("a")), 3],
-	["an edit of another file does not", () => untilPending(aging().read("a").idle(14).read("b").idle(3).edit("b")), 0],
+	["an edit of another file does not", () => untilPending(aging().read("a").idle(15).read("b").idle(2).edit("b")), 0],
 	[
 		"a later read of half the lines leaves the hold",
 		() => untilPending(aging().read("a", numbered(100)).read("a", numbered(50))),
@@ -214,7 +218,7 @@ table("timing", [
 	],
 	["a much dearer tier is avoided", () => whyDue(waiting(41_000, tiered(10))), "dearer price tier"],
 	["a slightly dearer one is not worth a rewrite", () => whyDue(waiting(41_000, tiered(1.2))), undefined],
-	["at Pi's line a large batch beats a compaction", () => atLine(38_000), "window nearly full"],
+	["at Pi's line a large batch beats a compaction", () => atLine(39_500), "window nearly full"],
 	["a small one does not", () => atLine(32_000), undefined],
 	[
 		"with no usage, the line is taken to come sooner",
