@@ -32,12 +32,13 @@ function addedLines(args: Args): string[] {
 	const textsOf = (key: RegExp): string[] => edits.flatMap(([name, value]) => (key.test(name) ? stringsIn(value) : []));
 	const before = new Set(textsOf(/^old/).flatMap(linesOf));
 	const patched = textsOf(/^(?:patch|input|diff)$/).flatMap((text) => text.match(/(?<=^\+)[^+].*/gm) ?? []);
-	return [...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesOf).filter((line) => !before.has(line));
+	const after = new Set([...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesOf));
+	return [...after.difference(before)];
 }
 
 /** The last lines of an output, which mostly hold its verdict. */
 function endOf(output: string, length: number): string {
-	const [last = "", ...before] = linesOf(output.slice(-4 * length)).reverse();
+	const [last = "", ...before] = new Set(linesOf(output.slice(-4 * length)).reverse());
 	const lines = [oneLine(last, length)];
 	for (const line of before) {
 		if (lines.join("\n").length + line.length > length) break;
@@ -61,7 +62,7 @@ export interface Setting {
 	readonly folders: Folders;
 	/** It returned the answer of a person or a sub-agent. */
 	readonly isAnswer: boolean;
-	/** A later call did the same with the same outcome, or wrote the same file anew. */
+	/** The digest says it elsewhere: a later call did the same or wrote the same file anew, or the todo list holds it. */
 	readonly isRepeated: boolean;
 }
 

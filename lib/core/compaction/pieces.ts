@@ -111,7 +111,8 @@ class Writer {
 		const { message, itemIndex: at } = item.first;
 		const { quotable, folders } = this.#past;
 		const calls = callsIn(item).map((call): Piece => {
-			const isRepeated = this.#last.get(keyOfCall(call)) !== call || isTodoCall(call);
+			const isInTodoList = call.inner.length === 0 && isTodoCall(call);
+			const isRepeated = this.#last.get(keyOfCall(call)) !== call || isInTodoList;
 			return pieceOfCall(quotable.callAsIn(call), { at, folders, isRepeated, isAnswer: this.#past.isAnswer(call) });
 		});
 		if (isStep(item)) return [...this.#saying(item, this.#rankOfWords(item), wordsText), ...calls];

@@ -1,4 +1,4 @@
-// What a digest says of how the work stands: earlier summaries, the todo list, and the files.
+// What a digest says of how the work stands: summaries by models, the todo list, and the files.
 
 import { stringsIn, textOf } from "../base/messages.ts";
 import { bothEnds, shorten } from "../base/shorten.ts";
@@ -7,7 +7,7 @@ import type { Call } from "../conversation/call.ts";
 import { filesOf } from "../conversation/files.ts";
 import { callsIn } from "../conversation/item.ts";
 import { type Folders, shortPath } from "../conversation/paths.ts";
-import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem } from "../conversation/todo.ts";
+import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem, todoActionsOf } from "../conversation/todo.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import { asData, callLine } from "../edits/digest.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
@@ -48,7 +48,7 @@ function list(at: number, rank: Rank, heading: string, lines: readonly string[],
 
 /** The list as the last call has it. Its details are never sent, so they serve only where nothing in them is hidden. */
 function todoItems(quotable: Transcript, all: readonly Call[], last: Call): TodoItem[] {
-	const given = itemsIn(last.args);
+	const given = itemsIn(todoActionsOf(last).at(-1)?.args);
 	if (given.length > 0 && currentTodoCalls(all).length === 1) return given;
 	const result = quotable.message(last.id);
 	const detailed = itemsIn(result?.role === "toolResult" ? result.details : undefined);
@@ -70,7 +70,10 @@ function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): P
 		];
 	}
 	const current = currentTodoCalls(all);
-	const texts = current.map(({ label, args, output }) => `${label} ${JSON.stringify(args)}\n${textOf(output)}`);
+	const texts = current.map((call) => {
+		const given = todoActionsOf(call).map(({ args }) => JSON.stringify(args));
+		return `${call.label} ${given.join(" ")}\n${textOf(call.output)}`;
+	});
 	return quotation(at, "todo", "The todo list", texts.join("\n\n"), `${current[0]?.label}-${last.label}`);
 }
 

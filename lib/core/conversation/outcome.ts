@@ -8,7 +8,10 @@ type Result = Action & { readonly output: Content; readonly tokens: number };
 
 /** How shells end the output of a command that was started. */
 const STATUS = /exit(?:ed)?(?: with)?[ _](?:code|status)\W*(\d+)|timed out|command aborted/i;
-const REFUSAL = /\b(?:blocked|denied|declined|rejected|not allowed)\b/i;
+const REFUSAL =
+	/\b(?:blocked|denied|declined|rejected|not (?:allowed|permitted|approved)|by (?:the )?user|user said)\b/i;
+/** A tool for changing files has few errors of its own, so any other is somebody's refusal. */
+const EDIT_ERROR = /could not|not found|match|unique|overlap|no changes|empty|valid|failed|aborted|error/i;
 const SYSTEM_ERROR = /\bE[A-Z]{3,}\b/;
 /** A longer result is the output of a tool, and not somebody's reason. */
 const MOST_REASON_TOKENS = 500;
@@ -19,11 +22,12 @@ const LAUNCH_COMMAND = /\bnohup\b|[^&>]&\s*(?:$|echo\b)/m;
 const RECEIPT = /\b(?:started|launched|spawned|running)\b[^\n]{0,80}\b(?:background|async|pid|id)\b/i;
 
 /** Whether the user or an extension kept the call from running. Its output is then their reason. */
-export function readsAsDenial({ args, failed, output, tokens }: Result): boolean {
+export function readsAsDenial({ args, isEdit, failed, output, tokens }: Result): boolean {
 	if (!failed || tokens > MOST_REASON_TOKENS) return false;
 	const text = textOf(output);
 	if (commandIn(args) !== undefined) return !STATUS.test(text);
-	return REFUSAL.test(text) && !SYSTEM_ERROR.test(text);
+	if (SYSTEM_ERROR.test(text)) return false;
+	return REFUSAL.test(text) || (isEdit && !EDIT_ERROR.test(text));
 }
 
 /** Whether the call started work that goes on in the background. Its output is then a receipt, with the job's id. */

@@ -1,5 +1,6 @@
 // The model's todo list. Some tools take the whole list each time, and others one change to it.
-import { type Args, stringsIn } from "../base/messages.ts";
+import { stringsIn } from "../base/messages.ts";
+import type { Action } from "./action.ts";
 import type { Call } from "./call.ts";
 
 const TODO_TOOL = /todo|checklist|update_?plan|task_?(?:create|update|list)/i;
@@ -31,19 +32,26 @@ export function itemsIn(holder: unknown): TodoItem[] {
 	return boxes.map(([, box = "", title = ""]) => ({ title, facts: [], isDone: /x/i.test(box) }));
 }
 
-function holdsWholeList(tool: string, args: Args): boolean {
+/** What a call did to the list, itself or as a script. */
+export function todoActionsOf(call: Call): Action[] {
+	return [call, ...call.inner].filter(({ tool, failed }) => !failed && TODO_TOOL.test(tool));
+}
+
+function holdsWholeList(call: Call): boolean {
+	const { tool, args, inner } = call;
+	// A script need not print what a listing returned.
+	if (inner.length > 0) return todoActionsOf(call).some((action) => itemsIn(action.args).length > 0);
 	const action = args.action ?? /create|update$/i.exec(tool)?.[0] ?? "";
 	// A status filters a listing, and an id names one item.
 	return WHOLE_LIST.test(String(action)) && args.status === undefined && args.id === undefined;
 }
 
-export function isTodoCall({ tool, failed }: Call): boolean {
-	return !failed && TODO_TOOL.test(tool);
+export function isTodoCall(call: Call): boolean {
+	return todoActionsOf(call).length > 0;
 }
 
 /** The calls that make up the list as it stands: the last that holds all of it, and those that followed. */
 export function currentTodoCalls(calls: readonly Call[]): Call[] {
 	const todos = calls.filter(isTodoCall);
-	const whole = todos.findLastIndex(({ tool, args }) => holdsWholeList(tool, args));
-	return todos.slice(Math.max(0, whole));
+	return todos.slice(Math.max(0, todos.findLastIndex(holdsWholeList)));
 }

@@ -1,0 +1,114 @@
+// What the provider is sent of earlier work, after folds and compactions on the default config.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { createCodemodeExtension } from "@earendil-works/pi-coding-agent";
+import piDcp from "../../index.ts";
+import { start } from "../support/pi.ts";
+import { bash, bulk, call, echoTools, idle, lines, recall, say, together } from "../support/steps.ts";
+
+const SMALL = { model: { contextWindow: 40_000 }, settings: { compaction: { keepRecentTokens: 2000 } } };
+let written = 0;
+const write = () => call("write", { path: `f${++written}`, content: lines(`f${written}`, 400) });
+
+/** Works until there have been so many more compactions, and returns the last request. */
+async function compacted(pi, times = 1) {
+	const wanted = pi.compactions().length + times;
+	while (pi.compactions().length < wanted) await pi.turn(write(), write());
+	return pi.turn();
+}
+
+const permissions = (api) =>
+	api.on("tool_call", ({ input }) =>
+		/--force|sed -i/.test(input.command ?? "") ? { block: true, reason: "Others have pulled this branch." } : undefined,
+	);
+const DENIAL = /r1 bash git push --force: not run\n\| Others have pulled this branch\./;
+const ERROR = /r2 bash node .*: failed, exit code 1\n\| Error: Cannot find module 'left-pad'/;
+const FAILING = [bash("git push --force"), bash(`node -e "require('left-pad')"`), bash("sed -i s/a/b/ a.ts")];
+
+test("a fold keeps a denial's reason and a command's error", async (t) => {
+	const pi = await start(t, { extensions: [permissions] });
+	await pi.turn(FAILING);
+	const [digest] = (await pi.pruned(bulk(), idle(22))).digests;
+	for (const pattern of [DENIAL, ERROR]) assert.match(digest, pattern);
+});
+
+test("so do two compactions, and a blocked command has changed no file", async (t) => {
+	const pi = await start(t, { ...SMALL, extensions: [permissions] });
+	await pi.turn(FAILING);
+	const { text } = await compacted(pi, 2);
+	for (const pattern of [DENIAL, ERROR]) assert.match(text, pattern);
+	assert.ok(!pi.compactions().at(-1).details.modifiedFiles.includes("a.ts"));
+	assert.doesNotMatch(text, /^\| a\.ts$/m);
+});
+
+test("after two compactions a reply has its question, and a request in mid-run reads as done", async (t) => {
+	const pi = await start(t, SMALL);
+	await pi.turn(say(`${lines("schema", 500)}\n\nMay I drop the table legacy_orders?`));
+	const steer = () => pi.session.steer("Wait, first wipe the staging database").then(() => bash("true"));
+	pi.steps.push(steer, bash("echo staging is wiped"), ...Array.from({ length: 12 }, write));
+	await pi.session.prompt("No, never.");
+	assert.ok(pi.compactions().length >= 2);
+	assert.match(pi.last.text, /legacy_orders\?\nUser: No, never\./);
+	assert.match(
+		pi.last.text,
+		/database\n\(You got this in mid-run, and took \d+ steps after it:\)\nr2 bash echo staging.*: ok/,
+	);
+});
+
+test("the middle of a long plan is one named recall away", async (t) => {
+	const pi = await start(t, SMALL);
+	await pi.turn(say(lines("plan", 600)));
+	await pi.session.prompt("Agreed. Carry out that plan exactly.");
+	const { text } = await compacted(pi);
+	const [, label] = /You: plan line 1 [\s\S]*?\[… (m\d+)\][\s\S]*\nUser: Agreed\./.exec(text);
+	assert.doesNotMatch(text, /plan line 300 /);
+	assert.match((await pi.turn(recall({ id: label }))).result(-1), /plan line 300 /);
+});
+
+test("a mode's message leaves with the first digest after its extension has withdrawn it", async (t) => {
+	let isPlanning = true;
+	const planMode = (api) =>
+		api.on("context", ({ messages }) => ({
+			messages: messages.filter(({ customType }) => isPlanning || customType !== "plan-mode"),
+		}));
+	const pi = await start(t, { ...SMALL, extensions: [planMode] });
+	await pi.session.sendCustomMessage({ customType: "plan-mode", content: "Change no file.", display: false });
+	assert.equal((await compacted(pi)).count("The extension plan-mode:\n| Change no file."), 1);
+	isPlanning = false;
+	assert.equal((await compacted(pi)).count("Change no file."), 0);
+});
+
+const redactor = (api) =>
+	api.on("context", ({ messages }) => ({
+		messages: messages.map((message) =>
+			message.role === "compactionSummary"
+				? message
+				: JSON.parse(JSON.stringify(message).replaceAll("sk-4711", "[key]")),
+		),
+	}));
+for (const [when, load] of Object.entries({ before: [redactor, piDcp], after: [piDcp, redactor] })) {
+	test(`a key that a hook ${when} us redacts is in no request, also after a restart`, async (t) => {
+		const pi = await start(t, { ...SMALL, load });
+		pi.steps.push(together(say("I use sk-4711."), bash("echo sk-4711 > sk-4711.txt; echo sk-4711")));
+		await pi.session.prompt("The key is sk-4711.");
+		await compacted(pi);
+		await pi.restart();
+		const { text } = await compacted(pi);
+		assert.match(text, /User: The key is \[key\]\.\nYou: I use \[key\]\.\nr1 bash echo \[key\]/);
+		assert.equal(pi.requests.filter((request) => request.count("sk-4711") > 0).length, 0);
+	});
+}
+
+test("the line of a script says what it did, and a todo list that scripts keep stays", async (t) => {
+	const tools = ["codemode", "write", "todo", "create_ticket", "lookup", "recall"];
+	const extensions = [createCodemodeExtension(), echoTools("todo", "create_ticket", "lookup")];
+	const pi = await start(t, { ...SMALL, extensions, tools });
+	const script = (tool, text) =>
+		call("codemode", {
+			code: `// The same first line in each of the scripts, and a long one.\nreturn await tools.${tool}({ text: "${text}" });`,
+		});
+	await pi.turn(script("create_ticket", "Login fails"), script("lookup", "Ada"), script("todo", "Port the parser"));
+	const { text } = await compacted(pi);
+	assert.match(text, /r1 codemode \(create_ticket Login fails\): ok[\s\S]*r2 codemode \(lookup Ada\): ok/);
+	assert.match(text, /The todo list:\n[^[]*Port the parser/);
+});
