@@ -2,7 +2,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
 import { afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
-import { announcePending } from "./lib/pi/forecast.ts";
+import { announcePending, endAnnouncement, updateAnnouncement } from "./lib/pi/forecast.ts";
 import {
 	checkToolCall,
 	markRequest,
@@ -45,15 +45,20 @@ export default function piDcp(pi: ExtensionAPI): void {
 			opened.neighbours.useRunner(runnerOf(event));
 			return opened.guarded(() => handler(opened, event));
 		};
-	const refresh = hook((opened) => opened.showStatus());
+	const showStatus = hook((opened) => opened.showStatus());
+	const refresh = hook((opened) => {
+		opened.showStatus();
+		updateAnnouncement(opened);
+	});
 
 	watchRunners();
-	pi.on("session_start", refresh);
+	pi.on("session_start", showStatus);
 	pi.on("session_start", hook(announcePending));
 	pi.on("session_start", (_event, ctx) => {
 		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
 	});
 	pi.on("before_agent_start", hook(syncTools));
+	pi.on("agent_start", hook(endAnnouncement));
 	pi.on("context", hook(pruneRequest));
 	pi.on("context_with_system", removeFolded);
 	pi.on("context_with_system", hook(watchRequest));

@@ -6,6 +6,8 @@ import { type Outlook, outlookOf } from "../core/reports/outlook.ts";
 import { outlookLine } from "../ui/status.ts";
 import type { Session } from "./session.ts";
 
+const WIDGET = "dcp-outlook";
+
 /** Between runs, it plays the user's next message on a copy of the branch. Nothing is recorded. */
 export function forecast(session: Session): Outlook {
 	const now = session.input();
@@ -19,10 +21,28 @@ export function forecast(session: Session): Outlook {
 	return outlookOf(now, next);
 }
 
-/** A resumed session's cache is mostly cold, so its first request can prune much. This leaves time to pin. */
-export function announcePending(session: Session): void {
+function announcement(session: Session): string | undefined {
 	const input = session.input();
-	if (!session.ctx.hasUI || input.power().state !== "on" || input.config.pruneNotification === "off") return;
-	const line = input.conversation.step > 0 && outlookLine(input, forecast(session));
-	if (line) session.ctx.ui.notify(line, "info");
+	const isWanted = input.power().state === "on" && input.config.pruneNotification !== "off";
+	return isWanted && input.conversation.step > 0 ? outlookLine(input, forecast(session)) : undefined;
+}
+
+/**
+ * A resumed session's cache is mostly cold, so its first request can prune much. This leaves time to pin. The TUI would
+ * draw the whole transcript below a notice, so there the line stands above the editor until that request.
+ */
+export function announcePending(session: Session): void {
+	const { ctx } = session;
+	const line = ctx.hasUI ? announcement(session) : undefined;
+	if (ctx.mode === "tui") ctx.ui.setWidget(WIDGET, line ? [line] : undefined);
+	else if (line) ctx.ui.notify(line, "info");
+}
+
+/** Call it when what the first request will take may have changed. */
+export function updateAnnouncement(session: Session): void {
+	if (session.ctx.mode === "tui" && session.ctx.isIdle() && !session.hasSent) announcePending(session);
+}
+
+export function endAnnouncement({ ctx }: Session): void {
+	if (ctx.mode === "tui") ctx.ui.setWidget(WIDGET, undefined);
 }

@@ -23,7 +23,8 @@ export function chart(points: readonly Point[], width: number, paint: Paint): st
 		const cells = columns.map((point) => {
 			const sent = filled(point?.sent);
 			if (filled(point?.unpruned) < Math.max(4, sent + 2)) return EIGHTHS[sent];
-			return sent >= 4 ? "█" : "░";
+			// A request never shows as nothing.
+			return sent >= 4 || row === ROWS - 1 ? "█" : "░";
 		});
 		const tick = row === 0 ? short(peak) : row === ROWS - 1 ? "0" : "";
 		const painted = (run: string): string => paint(run.startsWith("░") ? "dim" : "accent", run);

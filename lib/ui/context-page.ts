@@ -78,7 +78,7 @@ function factsAbout(report: ContextReport, paint: Paint): Fact[] {
 		["Reasoning", reasoningDropped > 0 && `${counted(reasoningDropped, "block")} reported dropped by the provider`],
 		[
 			"Limits",
-			`old output can go above ${short(limits.floor)} tokens; the model is urged to compress above ${short(limits.ceiling)}`,
+			`from ${short(limits.floor)} tokens on, old output is pruned; from ${short(limits.ceiling)} on, the model is urged to compress`,
 		],
 		...report.compressions.map(
 			({ id, topic, results, active }, index): Fact => [

@@ -117,8 +117,9 @@ export function outlookLine({ counter }: PlanInput, { due, compacts }: Outlook):
 	return `pi-dcp will prune about ${short(counter.scale * savingOf(due))} tokens with your next message. /dcp list shows what, and /dcp pin keeps it.`;
 }
 
+/** Names each call, the first ten with their titles. */
 export function titlesOf(calls: readonly Call[]): string {
-	return oneLine(calls.map((call) => `${call.label} (${titleOf(call)})`).join(", "), 1000);
+	return calls.map((call, nth) => (nth < 10 ? `${call.label} (${oneLine(titleOf(call))})` : call.label)).join(", ");
 }
 
 export function lostPinsLine(lost: readonly Call[]): string {

@@ -71,3 +71,17 @@ test("a session that is resumed on too small a model says that it will be compac
 	assertWhole((await pi.turn()).text, "a.ts");
 	assert.equal(pi.compactions().length, 1);
 });
+
+test("in the TUI the line stands above the editor, follows a pin, and goes with the next message", async (t) => {
+	let shown = "";
+	const setWidget = (_key, lines) => {
+		shown = lines?.join();
+	};
+	const pi = await resumed(t, { mode: "tui", ui: { setWidget } });
+	assert.match(shown, /will prune about 4\dk tokens/);
+	await pi.dcp("pin r2");
+	assert.match(shown, /will prune about 3\dk tokens/);
+	await pi.turn();
+	await pi.dcp("unpin r2");
+	assert.equal(shown, undefined);
+});

@@ -28,7 +28,7 @@ function outcome(session: Session, before: CompactionEntry | undefined): string 
 }
 
 export const compactCommand: Command = {
-	summary: "Replace old steps with a digest, for free",
+	summary: "Replace old steps with a digest; no model call",
 	async run(session, _argument, ctx) {
 		requireOn(session.input());
 		const before = lastCompaction(session);

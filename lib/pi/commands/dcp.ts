@@ -3,6 +3,7 @@ import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { oneLine } from "../../core/base/text.ts";
 import { type Power, stateAndReason } from "../../core/pruning/power.ts";
 import { type Fact, facts, PLAIN_WIDTH } from "../../ui/page.ts";
+import { updateAnnouncement } from "../forecast.ts";
 import type { Session } from "../session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
 import { compactCommand } from "./compact.ts";
@@ -67,19 +68,20 @@ function help(power: Power, width: number): string {
 	return [state, "A label, such as r12, names a tool's result. /dcp list shows them.", ...lines].join("\n");
 }
 
-export function runDcp(session: Session, line: string, ctx: ExtensionCommandContext): Promise<void> {
+export async function runDcp(session: Session, line: string, ctx: ExtensionCommandContext): Promise<void> {
 	const [, word = "", argument = ""] = /^(\S*)\s*(.*)$/s.exec(line.trim()) ?? [];
 	const name = word.toLowerCase();
 	const command = COMMANDS.get(name);
 	// Pi draws a notice with a margin of one column on each side.
 	const width = ctx.mode === "tui" && process.stdout.columns ? process.stdout.columns - 2 : PLAIN_WIDTH;
-	return answer(session, () => {
+	await answer(session, () => {
 		if (["", "help", "--help"].includes(name)) return help(session.input().power(), width);
 		if (!command)
 			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp ${[...COMMANDS.keys()].join("|")}`);
 		if (!(command.accepts ?? /^$/).test(argument)) throw new Error(`Usage: ${usage(name, command)}`);
 		return command.run(session, argument, ctx);
 	});
+	session.guarded(() => updateAnnouncement(session));
 }
 
 function choicesAfter(session: Session, [name, ...before]: string[]): Choice[] {

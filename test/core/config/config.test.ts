@@ -37,7 +37,7 @@ test("the first run writes plain JSON without the tuning numbers, and the defaul
 test("the project's file merges over the global one key by key, and /dcp config names the source", async (t) => {
 	const files = { ".pi/dcp.json": '{"compress":{"maxContextLimit":"40%"}}' };
 	const pi = await start(t, { files, config: { compress: { minContextLimit: 1000, maxContextLimit: 2000 } } });
-	assert.match(await pi.dcp("context"), /can go above 1k tokens.*compress\s+above 80k/);
+	assert.match(await pi.dcp("context"), /from 1k tokens on.* from 80k on/);
 	assert.match(
 		await pi.dcp("config"),
 		/dcp\.json\n +compress\.maxContextLimit = "40%"\n\n.*config\.json\n +compress\.minContextLimit = 1000\n\nDefaults/,
