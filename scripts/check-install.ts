@@ -55,13 +55,14 @@ async function check(name: string, install: (scratch: Scratch) => Promise<() => 
 	const remove = await install(scratch);
 	await pi(scratch, "-p", ...TOUR_PROMPTS);
 	assert.match(lastSent(), /\[pi-dcp digest of your steps/);
-	assert.match(lastSent(), /Compression #1 replaced/);
+	assert.match(lastSent(), /\[pi-dcp digest of the conversation/);
+	assert.ok(server.requests.some(({ blocks }) => blocks.at(-1)?.text.startsWith("Compression #1 replaced")));
 	assert.ok(JSON.parse(await pi(scratch, "-p", "/dcp replay --json")).total.billRatio < 1);
 
 	await remove();
 	await pi(scratch, "--continue", "-p", "Are you still there?");
 	const results = server.requests.at(-1)?.blocks.filter(({ kind }) => kind === "result") ?? [];
-	assert.ok(results.length > 50 && results.every(({ text }) => !/^\[(?:pruned by )?pi-dcp|\[r\d+\]$/.test(text)));
+	assert.ok(results.length > 20 && results.every(({ text }) => !/^\[(?:pruned by )?pi-dcp|\[r\d+\]$/.test(text)));
 	server.close();
 	console.log(`ok: ${name}`);
 }

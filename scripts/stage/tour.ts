@@ -17,6 +17,8 @@ export const TOUR_PROMPTS = [
 	"What did the check say when it failed?",
 ];
 
+const SUMMARY = "cache.ts infers whether the cache is warm, and the other two price Pi alone. None uses node:fs.";
+
 const PLANTED = {
 	"check.sh": `if grep -rn '"node:fs"' lib/core; then echo "Error: the core must not touch files"; exit 1; fi\necho "The core is pure."\n`,
 	"lib/core/pruning/dump.ts": `import { writeFileSync } from "node:fs";\n\nexport const dump = (plan: object) => writeFileSync("plan.json", JSON.stringify(plan));\n`,
@@ -38,6 +40,7 @@ function replies(): Part[][] {
 	return [
 		[bash("sh check.sh")],
 		...survey(["core/cost", "core/edits"], "cost/ only measures, and edits/ only renders. Neither touches a file."),
+		[call("compress", { startToolCallId: "r2", endToolCallId: "r4", topic: "costs", summary: SUMMARY })],
 		...survey(["core/pruning", "core/compaction"], "The planner is pure too, so the fault is in none of its rules."),
 		[read("lib/core/pruning/dump.ts")],
 		[say("Root cause: lib/core/pruning/dump.ts, a debugging aid, imports node:fs. May I delete it?")],
