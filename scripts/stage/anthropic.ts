@@ -14,6 +14,7 @@ interface Item {
 }
 
 interface Payload {
+	max_tokens: number;
 	tools?: Item[];
 	system?: Item[];
 	messages: { role: "system" | "user" | "assistant"; content: string | Item[] }[];
@@ -56,7 +57,8 @@ export const anthropic: Wire<Payload> = {
 		...itemsOf(system).map((item) => blockOf("system", item)),
 		...messages.flatMap(({ role, content }) => itemsOf(content).map((item) => blockOf(role, item))),
 	],
-	write(parts, { input, cacheRead, cacheWrite, output }) {
+	mostTokens: ({ max_tokens }) => max_tokens,
+	write(parts, { input, cacheRead, cacheWrite, output }, isCut) {
 		const usage = {
 			input_tokens: input,
 			cache_read_input_tokens: cacheRead,
@@ -70,7 +72,8 @@ export const anthropic: Wire<Payload> = {
 			for (const delta of deltas) events.push({ type: "content_block_delta", index, delta });
 			events.push({ type: "content_block_stop", index });
 		}
-		const delta = { stop_reason: parts.some(({ kind }) => kind === "call") ? "tool_use" : "end_turn" };
+		const ending = parts.some(({ kind }) => kind === "call") ? "tool_use" : "end_turn";
+		const delta = { stop_reason: isCut ? "max_tokens" : ending };
 		return [...events, { type: "message_delta", delta, usage }, { type: "message_stop" }];
 	},
 };

@@ -7,7 +7,7 @@ import { PRICES, type Server } from "./server.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 export const EXTENSION = join(ROOT, "index.ts");
-const PI_CLI = join(ROOT, "node_modules/.bin/pi");
+export const PI_CLI = join(ROOT, "node_modules/.bin/pi");
 
 export interface Scratch {
 	readonly home: string;
@@ -55,7 +55,7 @@ export function useServer(
 	settings: object = {},
 ): void {
 	const cost = wire.cache === "marked" ? PRICES : { ...PRICES, cacheWrite: 0 };
-	const usual = { id: "scripted", input: ["text", "image"], contextWindow: 200_000, maxTokens: 8000, cost };
+	const usual = { id: "scripted", input: ["text", "image"], contextWindow: 200_000, maxTokens: 16_000, cost };
 	const declared = models.map((model) => ({ ...usual, ...model }));
 	const defaults = {
 		defaultProvider: "stage",

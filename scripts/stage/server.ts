@@ -27,6 +27,9 @@ export interface Answered extends Request {
 	readonly usage: Usage;
 	/** It did not begin with the whole previous request. */
 	readonly rewrite: boolean;
+	/** The most tokens that it allowed its reply, and whether the reply was cut there. */
+	readonly mostTokens: number;
+	readonly isCut: boolean;
 }
 
 export type Answer = readonly Part[] | { readonly status: number; readonly message: string };
@@ -98,6 +101,18 @@ function bill(
 	return usage;
 }
 
+const textOf = (part: Part): string => (part.kind === "call" ? JSON.stringify(part.args) : part.text);
+const tokensIn = (parts: readonly Part[]): number => tokensOf(parts.map(textOf).join(""));
+
+/** What a model gets out before it is stopped. A call that is not complete is left out. */
+function cutTo(mostTokens: number, parts: readonly Part[]): Part[] {
+	const whole = parts.filter((_part, at) => tokensIn(parts.slice(0, at + 1)) <= mostTokens);
+	const next = parts[whole.length];
+	if (!next || next.kind === "call") return whole;
+	const share = Math.max(0, mostTokens - tokensIn(whole)) / tokensOf(next.text);
+	return [...whole, { ...next, text: next.text.slice(0, 1 + share * next.text.length).toWellFormed() }];
+}
+
 /** Calls get an id where the script gave none, and thinking is signed with the hash of the request. */
 export async function startServer(
 	wire: Wire,
@@ -119,22 +134,25 @@ export async function startServer(
 			response.writeHead(reply.status, { "content-type": "application/json" });
 			return response.end(JSON.stringify({ error: { message: reply.message } }));
 		}
-		const parts = reply.map((part): Part => {
+		const mostTokens = wire.mostTokens(payload as never) ?? Infinity;
+		const isCut = tokensIn(reply) > mostTokens;
+		const parts = (isCut ? cutTo(mostTokens, reply) : reply).map((part): Part => {
 			if (part.kind === "call") return { ...part, id: part.id ?? `call_${++calls}` };
 			return part.kind === "thinking" ? { ...part, signature: request.prefixes.at(-1) } : part;
 		});
-		const said = parts.map((part) => (part.kind === "call" ? { ...part, text: JSON.stringify(part.args) } : part));
+		const said = parts.map((part) => ({ ...part, text: textOf(part) }));
 		thread = [...blocks, ...said].map((block, at) => ({
 			...block,
 			marked: blocks[at]?.marked && at < blocks.length - 1,
 		}));
-		const output = tokensOf(said.map(({ text }) => text).join(""));
+		const output = Math.min(mostTokens, tokensIn(reply));
 		const usage = { ...bill(written, wire.cache, request), output };
 		const previous = requests.findLast((one) => hasTools(one) === hasTools(request))?.prefixes.at(-1);
-		requests.push({ ...request, usage, rewrite: previous !== undefined && !request.prefixes.includes(previous) });
+		const rewrite = previous !== undefined && !request.prefixes.includes(previous);
+		requests.push({ ...request, usage, rewrite, mostTokens, isCut });
 		response.writeHead(200, { "content-type": "text/event-stream" });
 		const events = wire
-			.write(parts, usage)
+			.write(parts, usage, isCut)
 			.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
 		response.end(events.join(""));
 	});

@@ -27,8 +27,10 @@ export interface Wire<Payload = never> {
 	readonly api: string;
 	readonly cache: "marked" | "prefix";
 	read(payload: Payload): Block[];
-	/** The reply, as server-sent events. */
-	write(parts: readonly Part[], usage: Usage): Record<string, unknown>[];
+	/** The most tokens that the request allows its reply. */
+	mostTokens(payload: Payload): number | undefined;
+	/** The reply, as server-sent events. `isCut` says that it has reached that limit. */
+	write(parts: readonly Part[], usage: Usage, isCut: boolean): Record<string, unknown>[];
 }
 
 export const call = (name: string, args: object, id?: string): Part => ({ kind: "call", name, args, id });

@@ -67,6 +67,10 @@ function inspect(request) {
 		get digests() {
 			return of("user").flatMap(({ text }) => (text.startsWith("[pi-dcp digest") ? text : []));
 		},
+		/** What stands for the part of the conversation that was compacted. */
+		get compacted() {
+			return of("user")[0]?.text.match(/<summary>\n(.*)\n<\/summary>/s)?.[1];
+		},
 		/** The text of the nth result, counted from 1 as labels are. */
 		result: (nth) => results().at(nth > 0 ? nth - 1 : nth),
 		args: (nth) => JSON.parse(of("call")[nth - 1].text),
@@ -88,6 +92,7 @@ export async function stage(
 		model = {},
 		models = [model],
 		settings,
+		system,
 		binds,
 		summarise = piSummary,
 	} = {},
@@ -119,6 +124,7 @@ export async function stage(
 	});
 	// To resize an image, however small, Pi starts a thread and loads a library in it.
 	useServer(scratch, server, models, { images: { autoResize: false }, ...settings });
+	if (system) writeFiles(scratch.agentDir, { "APPEND_SYSTEM.md": system });
 	writeFiles(scratch.cwd, { ...FILES, ...files });
 	writeFiles(join(scratch.home, ".pi-dcp"), {
 		...(config !== undefined && { "config.json": asJson(config) }),
@@ -167,6 +173,7 @@ export async function start(t, options = {}) {
 	const errors = [];
 	const notices = [];
 	const status = {};
+	let answers = 0;
 	const ui = {
 		notify: (text, level) => notices.push({ text, level }),
 		setStatus: (key, text) => Object.assign(status, { [key]: text }),
@@ -195,6 +202,23 @@ export async function start(t, options = {}) {
 			pi.steps.push(...steps.flat());
 			await pi.session.prompt("Go on.");
 			return pi.last;
+		},
+		/** A turn with a prompt of its own. Returns whether the model got to give its answer, whole. */
+		async ask(prompt, ...steps) {
+			const answer = `That is answer ${++answers}.`;
+			const script = [...steps.flat(), say(answer)];
+			let at = -1;
+			// A model whose reply was cut does the same again.
+			const next = (request) => {
+				if (at < 0 || !pi.last.isCut) at++;
+				pi.steps.push(next);
+				return typeof script[at] === "function" ? script[at](request) : (script[at] ?? say("Done."));
+			};
+			pi.steps.push(next);
+			await pi.session.prompt(prompt);
+			pi.steps.length = 0;
+			const { stopReason, content } = pi.entries().findLast(({ message }) => message?.role === "assistant").message;
+			return stopReason === "stop" && content[0].text === answer;
 		},
 		/** What the user is told. */
 		async dcp(line) {

@@ -7,6 +7,10 @@ export { bash, call, read, say } from "../../scripts/stage/wire.ts";
 export const lines = (name, count) =>
 	Array.from({ length: count }, (_, at) => `${name} line ${at + 1} of the original text 😀`.padEnd(39, ".")).join("\n");
 
+/** A text of about so many of the provider's tokens. */
+export const filler = (name, tokens) =>
+	Array.from({ length: tokens / 20 }, (_, at) => `${name} ${at} `.padEnd(69, "lorem ipsum ")).join("\n");
+
 /** `a.ts` to `f.ts` are about 2k tokens each, and `big1.ts` to `big9.ts` about 10k. */
 export const FILES = {
 	...Object.fromEntries([..."abcdef"].map((name) => [`${name}.ts`, lines(name, 200)])),
@@ -75,6 +79,9 @@ export const runTool = (pi) => {
 		execute,
 	});
 };
+/** Writes, which nothing prunes, of about so many tokens each. */
+export const writesOf = (count, tokens) =>
+	Array.from({ length: count }, (_, at) => call("write", { path: `new${at}.ts`, content: filler(`new${at}`, tokens) }));
 let runs = 0;
 export const run = (count, lineCount, more = {}) =>
 	Array.from({ length: count }, () => call("run", { name: `job${runs++}`, lines: lineCount, ...more }));

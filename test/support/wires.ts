@@ -17,8 +17,10 @@ const completions = {
 			...calls.map((one) => ({ kind: "call", id: one.id, name: one.function.name, text: one.function.arguments })),
 		]),
 	],
-	write(parts, usage) {
+	mostTokens: (payload) => payload.max_completion_tokens ?? payload.max_tokens,
+	write(parts, usage, isCut) {
 		const calls = parts.filter(({ kind }) => kind === "call");
+		const ending = calls.length > 0 ? "tool_calls" : "stop";
 		const deltas = [
 			...parts.filter(({ kind }) => kind === "assistant").map(({ text }) => ({ content: text })),
 			...calls.map(({ id, name, args }, index) => ({
@@ -32,7 +34,7 @@ const completions = {
 		};
 		return [
 			...deltas.map((delta) => ({ choices: [{ delta }] })),
-			{ choices: [{ delta: {}, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }], usage: counts },
+			{ choices: [{ delta: {}, finish_reason: isCut ? "length" : ending }], usage: counts },
 		];
 	},
 };
@@ -69,7 +71,11 @@ const responses = {
 	api: "openai-responses",
 	cache: "prefix",
 	read: ({ tools = [], input }) => [...tools.map(tool), ...input.map(responsesBlock)],
-	write(parts, usage) {
+	mostTokens: (payload) => payload.max_output_tokens,
+	write(parts, usage, isCut) {
+		const ending = isCut
+			? { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }
+			: { status: "completed" };
 		const counts = {
 			input_tokens: total(usage),
 			output_tokens: usage.output,
@@ -81,7 +87,7 @@ const responses = {
 				output_index,
 				item: responsesItem(part),
 			})),
-			{ type: "response.completed", response: { status: "completed", usage: counts } },
+			{ type: `response.${ending.status}`, response: { ...ending, usage: counts } },
 		];
 	},
 };
@@ -113,9 +119,12 @@ const google = {
 		{ kind: "system", text: textOf(systemInstruction.parts) },
 		...contents.flatMap(({ role, parts }) => parts.map((part) => googleBlock(role, part))),
 	],
-	write: (parts, usage) => [
+	mostTokens: (payload) => payload.generationConfig?.maxOutputTokens,
+	write: (parts, usage, isCut) => [
 		{
-			candidates: [{ content: { role: "model", parts: parts.map(googlePart) }, finishReason: "STOP" }],
+			candidates: [
+				{ content: { role: "model", parts: parts.map(googlePart) }, finishReason: isCut ? "MAX_TOKENS" : "STOP" },
+			],
 			usageMetadata: {
 				promptTokenCount: total(usage),
 				cachedContentTokenCount: usage.cacheRead,

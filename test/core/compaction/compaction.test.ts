@@ -84,8 +84,8 @@ test("at the line, a digest takes the place of Pi's summary, with one line to th
 
 test("the digest stays within its budget, and does not grow over 50 compactions", async (t) => {
 	const pi = await start(t, {
-		model: { contextWindow: 16_000 },
-		settings: { compaction: { reserveTokens: 5000, keepRecentTokens: 500 } },
+		model: { contextWindow: 21_000 },
+		settings: { compaction: { reserveTokens: 10_000, keepRecentTokens: 500 } },
 	});
 	const path = (at) => `some/rather/long/path/to/the/file/number${at}.ts`;
 	await pi.turn(
