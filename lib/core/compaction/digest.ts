@@ -14,10 +14,12 @@ import { type FileLists, quotation, statePieces } from "./state-pieces.ts";
 
 /** Where a compaction cuts, and how large its digest may be. */
 export interface Cut {
-	/** The id of the first entry that stays. */
+	/** The id of the first entry that stays. Where that is no message that is sent, the digest covers them all. */
 	readonly firstKept: string;
 	/** In estimated tokens. */
 	readonly room: number;
+	/** Even the newest message is too large to stay. */
+	readonly takesAll?: boolean;
 }
 
 export type DigestCompaction = Pick<CompactionEntry<FileLists>, "summary" | "firstKeptEntryId" | "details">;
@@ -40,7 +42,7 @@ function earlierSummary({ summarised }: Branch, quotable: Transcript): Piece[] {
  */
 export function writeDigest(input: PlanInput, cut: Cut, quotable: Transcript, note?: string): DigestCompaction {
 	const { branch, conversation, protection } = input;
-	const end = conversation.all.get(cut.firstKept)?.itemIndex ?? 0;
+	const end = conversation.all.get(cut.firstKept)?.itemIndex ?? conversation.items.length;
 	const past: Past = {
 		items: conversation.items.slice(0, end),
 		quotable,
