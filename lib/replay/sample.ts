@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
-import { isSent, type Message } from "../core/base/messages.ts";
+import { isSent, type Message, wordsIn } from "../core/base/messages.ts";
 import { Conversation } from "../core/conversation/conversation.ts";
 import { matchTranscript } from "../core/conversation/transcript.ts";
 import { messagesIn, render } from "../core/edits/render.ts";
@@ -17,7 +17,7 @@ type Hooks = (messages: readonly Message[]) => Promise<readonly Message[]>;
 /** The recording with each message as the hooks leave it. Stubs and digests are made from it, so they hide the same. */
 async function asLetThrough({ cwd, entries }: Recording, throughHooks: Hooks): Promise<Recording> {
 	const conversation = new Conversation({ cwd, home: cwd });
-	for (const entry of entries.filter(({ type }) => type !== "compaction")) {
+	for (const entry of entries) {
 		for (const message of sessionEntryToContextMessages(entry).filter(isSent)) conversation.add(entry.id, message);
 	}
 	const stored = conversation.unremoved();
@@ -26,6 +26,7 @@ async function asLetThrough({ cwd, entries }: Recording, throughHooks: Hooks): P
 		if (!conversation.all.has(entry.id)) return entry;
 		const { id, parentId, timestamp } = entry;
 		const message = passed.message(id);
+		if (entry.type === "compaction") return { ...entry, summary: message ? wordsIn(message) : "" };
 		return message ? { type: "message", id, parentId, timestamp, message } : [];
 	});
 	return { cwd, entries: replaced };
