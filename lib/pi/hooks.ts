@@ -91,8 +91,10 @@ export function removeFolded({ messages }: Request): Request {
 }
 
 /** Runs after every extension's `context` hook. */
-export function watchRequest(session: Session, { messages }: Request): void {
-	if (!session.neighbours.areBeingAsked) session.neighbours.noteDeparture(messages);
+export function watchRequest({ neighbours }: Session, { messages }: Request): Request | undefined {
+	if (neighbours.areBeingAsked) return undefined;
+	neighbours.noteDeparture(messages);
+	return { messages: [...messages, ...neighbours.takeOwed(messages)] };
 }
 
 /** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */

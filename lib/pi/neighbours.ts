@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { getCurrentSystemMessage } from "@earendil-works/pi-ai";
 import type { Extension, ExtensionRunner } from "@earendil-works/pi-coding-agent";
-import { hasParts, type Message, partsOf } from "../core/base/messages.ts";
+import { hasParts, identityOf, type Message, partsOf, wordsIn } from "../core/base/messages.ts";
 import type { Conversation } from "../core/conversation/conversation.ts";
 import type { StoredMessage } from "../core/conversation/item.ts";
 import { matchTranscript, Transcript, transcriptOf } from "../core/conversation/transcript.ts";
@@ -13,6 +14,9 @@ interface Sighting {
 	readonly sent: Message | undefined;
 }
 
+/** Two messages of a hook's count as one if they differ only in their numbers, such as the time. */
+const keyOf = (message: Message): string => wordsIn(message).replace(/\d+/g, "");
+
 /**
  * What other extensions' `context` hooks do to the stored messages. A stub or a digest is sent in another place than
  * what it quotes, so their redactions would miss it: it may quote only what they are known to let through.
@@ -22,6 +26,8 @@ export class Neighbours {
 	readonly #sightings = new Map<StoredMessage, Sighting>();
 	/** The messages of the request that is on its way, each with the number of its own parts. Ours follow those. */
 	#leaving = new Map<StoredMessage, number>();
+	/** What the hooks added when they were asked, by `keyOf`. A hook may add a message only once, so it is still owed. */
+	readonly #owed = new Map<string, Message>();
 	readonly #asking = new AsyncLocalStorage<true>();
 
 	useRunner(runner: ExtensionRunner | undefined): void {
@@ -41,18 +47,38 @@ export class Neighbours {
 		return this.#asking.getStore() === true;
 	}
 
-	/** Passes messages through the other extensions' hooks, with no request. */
+	/** Passes messages through the other extensions' hooks, with no request. As in one, the system message is first. */
 	async ask(messages: readonly Message[]): Promise<readonly Message[]> {
 		const runner = this.#runner;
-		return runner && this.haveHooks ? this.#asking.run(true, () => runner.emitContext([...messages])) : messages;
+		if (!runner || !this.haveHooks) return messages;
+		const ctx = runner.createContext();
+		const system: Message = getCurrentSystemMessage(ctx.sessionManager.buildSessionProjection().messages) ?? {
+			role: "system",
+			content: ctx.getSystemPrompt(),
+			timestamp: Date.now(),
+		};
+		return await this.#asking.run(true, () => runner.emitContext([system, ...messages]));
 	}
 
 	/** All the messages of a branch, compacted ones too, as the other extensions would let them through now. */
 	async quotable(conversation: Conversation): Promise<Transcript> {
 		const stored = conversation.unremoved();
-		return this.haveHooks
-			? matchTranscript(stored, await this.ask(stored.map(({ message }) => message)))
-			: transcriptOf(stored);
+		if (!this.haveHooks) return transcriptOf(stored);
+		const messages = stored.map(({ message }) => message);
+		const passed = await this.ask(messages);
+		const known = new Set(messages.map(identityOf));
+		const last = passed.findLastIndex((message) => known.has(identityOf(message)));
+		for (const added of last < 0 ? [] : passed.slice(last + 1)) this.#owed.set(keyOf(added), added);
+		return matchTranscript(stored, passed);
+	}
+
+	/** What the hooks added for no request, and have not added again to this one. Each is returned once. */
+	takeOwed(request: readonly Message[]): Message[] {
+		if (this.#owed.size === 0) return [];
+		for (const message of request) this.#owed.delete(keyOf(message));
+		const owed = [...this.#owed.values()];
+		this.#owed.clear();
+		return owed;
 	}
 
 	#sightingOf(stored: StoredMessage): Sighting | undefined {
