@@ -1,6 +1,7 @@
 // Carries out the plan for a compaction, at each of the moments at which Pi lets us.
 
-import { isContextOverflow } from "@earendil-works/pi-ai";
+import { setImmediate } from "node:timers/promises";
+import { type AssistantMessage, isContextOverflow, isRecoverableLength } from "@earendil-works/pi-ai";
 import type {
 	AgentEndEvent,
 	BoundaryResult,
@@ -11,10 +12,11 @@ import type {
 import { isSent, type Message } from "../core/base/messages.ts";
 import { type Cut, type DigestCompaction, writeDigest } from "../core/compaction/digest.ts";
 import { carryOf, pinsBefore } from "../core/compaction/pins.ts";
-import { type Moment, planCompaction } from "../core/compaction/plan.ts";
+import { isNearlyDue, type Moment, planCompaction } from "../core/compaction/plan.ts";
 import { filesIn } from "../core/compaction/state-pieces.ts";
-import { forSummariser, previousForSummariser } from "../core/compaction/summariser.ts";
+import { forSummariser } from "../core/compaction/summariser.ts";
 import { Transcript } from "../core/conversation/transcript.ts";
+import { isOurCompaction } from "../core/edits/decision.ts";
 import { messagesIn, render } from "../core/edits/render.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { batchInsteadLine, lostPinsLine, NOT_NEEDED_LINE } from "../ui/status.ts";
@@ -23,14 +25,14 @@ import { warn } from "./notify.ts";
 import { type CompactionAnswer, leaveLastResort } from "./runner.ts";
 import type { Session } from "./session.ts";
 
+const TOO_LARGE =
+	"the newest message or result left the model no room to answer, so it was compacted too. The model can recall it in parts.";
+
 /** The messages that leave the context at a cut, as the request showed them. */
 function leavingAt({ branch, conversation }: PlanInput, { firstKept }: Cut, quotable: Transcript): Message[] {
 	const live = conversation.liveMessages().filter(({ message }) => message.role !== "compactionSummary");
-	const before = live.slice(
-		0,
-		live.findIndex(({ id }) => id === firstKept),
-	);
-	const stored = before.filter(({ id }) => quotable.indexOf.has(id));
+	const end = conversation.all.get(firstKept)?.itemIndex ?? Infinity;
+	const stored = live.filter(({ id, itemIndex }) => itemIndex < end && quotable.indexOf.has(id));
 	const messages = stored.flatMap(({ id }) => quotable.message(id) ?? []);
 	return messagesIn(render(branch, new Transcript(messages, stored)));
 }
@@ -38,6 +40,7 @@ function leavingAt({ branch, conversation }: PlanInput, { firstKept }: Cut, quot
 async function digestAt(session: Session, moment: Moment, cut: Cut, signal?: AbortSignal): Promise<DigestCompaction> {
 	const input = session.input();
 	const quotable = await session.neighbours.quotable(input.conversation);
+	if (cut.takesAll) session.later(() => warn(session.ctx, TOO_LARGE));
 	// `/dcp compact` is free of cost.
 	const note = moment === "asked" ? undefined : await writeNote(session, leavingAt(input, cut, quotable), signal);
 	return writeDigest(input, cut, quotable, note);
@@ -64,12 +67,9 @@ export async function carryPins(session: Session): Promise<void> {
 
 /** Gives whoever summarises what fits its window, and the file lists that Pi does not take over from our digests. */
 function feedSummariser(input: PlanInput, { preparation }: SessionBeforeCompactEvent): void {
-	const { messagesToSummarize: older, turnPrefixMessages: prefix, fileOps } = preparation;
 	const { conversation } = input;
-	preparation.previousSummary &&= previousForSummariser(input, preparation.previousSummary);
-	const fitting = forSummariser(input, [...older, ...prefix], preparation.previousSummary);
-	preparation.messagesToSummarize = fitting.slice(0, older.length).filter((message) => message !== undefined);
-	preparation.turnPrefixMessages = fitting.slice(older.length).filter((message) => message !== undefined);
+	const { fileOps } = preparation;
+	Object.assign(preparation, forSummariser(input, preparation));
 	const compacted = conversation.calls.filter(({ id }) => !conversation.live.has(id));
 	const { readFiles, modifiedFiles } = filesIn(conversation.folders, compacted);
 	for (const path of readFiles) fileOps.read.add(path);
@@ -83,10 +83,13 @@ function momentOf({ compactingFor }: Session, { reason }: SessionBeforeCompactEv
 }
 
 export function beforeCompaction(session: Session, event: SessionBeforeCompactEvent): CompactionAnswer {
+	// Pi is dealing with any overflow, and if the user or an extension cancels that, it stays cancelled.
+	session.stopWatching("overflow");
 	const input = session.input();
 	const isOn = input.power().state === "on";
 	// Even while we are off, the history may have outgrown the window because of us.
-	if (!isOn && !input.ledger.hasPruned) return undefined;
+	const hasDigest = event.branchEntries.some((entry) => entry.type === "compaction" && isOurCompaction(entry));
+	if (!isOn && !input.ledger.hasPruned && !hasDigest) return undefined;
 	// A session that is resumed can be compacted before its first request.
 	if (isOn) session.recordSetup(input);
 	const moment = momentOf(session, event);
@@ -132,18 +135,34 @@ export function compactAfterStep(session: Session, moment: "end of step" | "aske
 	});
 }
 
-/** Pi does not recover from an overflow if it finds too few messages to compact, though our digest can shrink. */
+/** Whether the request was too large, or left its reply too little room. */
+function lackedRoom(session: Session, reply: AssistantMessage): boolean {
+	if (isContextOverflow(reply)) return true;
+	if (!isRecoverableLength(reply, session.ctx.model?.maxTokens ?? 0)) return false;
+	const { size, profile } = session.input();
+	return size() > profile.compaction.above;
+}
+
+/**
+ * Pi does not recover from an overflow if it finds too few messages to compact, though our digest can shrink. Nor does
+ * it try a second time, though a digest can take the newest message too.
+ */
 export function watchForOverflow(session: Session, { messages }: AgentEndEvent): void {
 	const reply = messages.at(-1);
-	if (reply?.role !== "assistant" || !(isContextOverflow(reply) || reply.stopReason === "length")) return;
+	if (reply?.role !== "assistant" || !lackedRoom(session, reply)) return;
 	session.once("agent_before_settle", "overflow", async (event) => {
-		// Pi takes the failed reply out once for each recovery, so this cannot go round in circles.
-		if (!event.context.canContinue || session.catchUp().cache.compacted) return undefined;
-		const result = await withinRun(session, event, "overflow");
-		return result && { ...result, continue: true };
+		// Pi takes the failed reply out for its own attempt, and leaves it in when it gives up.
+		const failed = event.context.contextEntries.findLast((entry) => entry.messages.includes(reply))?.sourceEntry.id;
+		const result = await withinRun(session, event, failed ? "second overflow" : "overflow");
+		const removal = failed ? [{ type: "context_edit" as const, targetId: failed, replacement: null }] : [];
+		return result && { entries: [...removal, ...(result.entries ?? [])], continue: true };
 	});
 }
 
 export async function afterRun(session: Session, { aborted }: { aborted?: boolean }): Promise<void> {
-	if (!aborted && planCompaction(session.input(), "end of run").do !== "nothing") await session.compact("end of run");
+	if (aborted || !isNearlyDue(session.input())) return;
+	// Pi would run two compactions at once, and one that another extension has just asked for takes a moment to begin.
+	await setImmediate();
+	if (!session.ctx.isIdle()) return;
+	if (planCompaction(session.input(), "end of run").do !== "nothing") await session.compact("end of run");
 }

@@ -124,13 +124,17 @@ export class Session {
 	 * stops its cache warming. A second handler for the same `purpose` takes the place of the first.
 	 */
 	once<Name extends keyof Boundaries>(name: Name, purpose: string, handler: BoundaryHandler<Name>): void {
-		this.#watchers.get(purpose)?.();
+		this.stopWatching(purpose);
 		const on = this.pi.on as unknown as (name: Name, handler: BoundaryHandler<Name>) => () => void;
 		const stop = on(name, (event) => {
 			stop();
 			return this.guarded(() => handler(event));
 		});
 		this.#watchers.set(purpose, stop);
+	}
+
+	stopWatching(purpose: string): void {
+		this.#watchers.get(purpose)?.();
 	}
 
 	endRun(): void {

@@ -9,13 +9,16 @@ import type { Batch } from "../edits/decision.ts";
 import { beatsCompacting, clears } from "../pruning/line.ts";
 import { batchOf, type Pending, pendingIn } from "../pruning/pending.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
-import { digestBudget, fixedTokens, lineOf, recentBudget } from "../pruning/room.ts";
+import { digestBudget, fixedTokens, leftInWindow, lineOf, recentBudget } from "../pruning/room.ts";
 import { STUB_TOKENS } from "../pruning/strategies/strategy.ts";
 import { type Cut, writeDigest } from "./digest.ts";
 import { pinsBefore } from "./pins.ts";
 
-/** "asked" is `/dcp compact`. Pi's own `/compact` needs no plan. */
-export type Moment = "pi's line" | "overflow" | "end of step" | "end of run" | "asked";
+/**
+ * "second overflow" is where Pi gives up, since its one compaction was not enough. "asked" is `/dcp compact`. Pi's own
+ * `/compact` needs no plan.
+ */
+export type Moment = "pi's line" | "overflow" | "second overflow" | "end of step" | "end of run" | "asked";
 
 export type CompactionPlan =
 	/** At Pi's line, this means that Pi is not to compact either. */
@@ -51,6 +54,12 @@ function sizeOncePruned(
 	return ({ id }) => counter.scale * (going.has(id) ? STUB_TOKENS : counter.shownTokens(id));
 }
 
+/** In estimated tokens, beside `kept` of the provider's. */
+function digestRoom(input: PlanInput, kept: number): number {
+	const { counter } = input;
+	return digestBudget(input, counter.atMost(kept)) / counter.atMost(counter.scale);
+}
+
 /** Where a digest would cut, and the size of what would follow it. Undefined where nothing would lie before the cut. */
 function cutOf(input: PlanInput, pending: Pending): (Cut & { kept: number }) | undefined {
 	const { conversation, counter, tuning, profile } = input;
@@ -72,11 +81,15 @@ function cutOf(input: PlanInput, pending: Pending): (Cut & { kept: number }) | u
 	}
 	if (!first || first.first.itemIndex === 0) return undefined;
 	kept += counter.scale * pinsBefore(input, first.first.itemIndex).tokens;
-	return {
-		firstKept: first.first.id,
-		room: digestBudget(input, counter.atMost(kept)) / counter.atMost(counter.scale),
-		kept,
-	};
+	return { firstKept: first.first.id, room: digestRoom(input, kept), kept };
+}
+
+/** A cut that keeps no message, for when even the newest is too large. Call it after a failed reply has been stored. */
+function cutOfAll(input: PlanInput): Cut | undefined {
+	const { branch, conversation, counter } = input;
+	if (!storedContext(input).some(({ message, call }) => call || message.role === "user")) return undefined;
+	const pinned = counter.scale * pinsBefore(input, conversation.items.length).tokens;
+	return { firstKept: [...branch.order.keys()].at(-1) ?? "", room: digestRoom(input, pinned), takesAll: true };
 }
 
 /** The size of the request after a digest at this cut. */
@@ -143,12 +156,24 @@ function atPisLine(input: PlanInput): CompactionPlan {
 	return isBelowLine && counter.netRemoved(ledger) > 0 ? NOTHING : makeRoom(input);
 }
 
+function digest(cut: Cut | undefined): CompactionPlan {
+	return cut ? { do: "digest", cut } : NOTHING;
+}
+
+/** Where Pi's summariser cannot help, the run would end in an error. So a digest is written then, whatever the mode. */
+function atOverflow(input: PlanInput): CompactionPlan {
+	const usual = cutOf(input, pendingIn(input));
+	const kept = usual?.kept ?? input.size() - fixedTokens(input);
+	const cut = leftInWindow(input, kept) > 0 ? usual : cutOfAll(input);
+	return cut && !piCanCompact(input) ? digest(cut) : compaction(input, cut);
+}
+
 export function planCompaction(input: PlanInput, moment: Moment): CompactionPlan {
 	if (moment === "end of step") return atEndOfStep(input);
 	if (moment === "end of run") return atEndOfRun(input);
 	if (input.power().state !== "on") return ASK_PI;
 	if (moment === "pi's line") return atPisLine(input);
-	const cut = cutOf(input, pendingIn(input));
-	if (moment === "overflow") return compaction(input, cut);
-	return cut ? { do: "digest", cut } : NOTHING;
+	if (moment === "overflow") return atOverflow(input);
+	if (moment === "asked") return digest(cutOf(input, pendingIn(input)));
+	return input.profile.compaction.enabled ? digest(cutOfAll(input)) : NOTHING;
 }

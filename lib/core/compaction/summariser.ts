@@ -1,38 +1,29 @@
 // What Pi's summariser, or another extension's, gets to read. Pruning has let the history grow, so it may not all fit.
 
+import type { SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import { type Message, sumOf, textPart } from "../base/messages.ts";
-import { shorten } from "../base/shorten.ts";
 import { summariserTokens, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
-import { Transcript } from "../conversation/transcript.ts";
-import { render } from "../edits/render.ts";
+import type { StoredMessage } from "../conversation/item.ts";
+import { transcriptOf } from "../conversation/transcript.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
+import { writeDigest } from "./digest.ts";
+
+type Preparation = SessionBeforeCompactEvent["preparation"];
+type Stored = readonly (StoredMessage | undefined)[];
+type Reading = Pick<Preparation, "previousSummary" | "messagesToSummarize" | "turnPrefixMessages" | "isSplitTurn">;
 
 /** The rest of the room below Pi's line is for the summariser's instructions and its reply. */
 const SUMMARISER_SHARE = 0.85;
 
-function roomOf({ profile, counter }: PlanInput): number {
-	return (SUMMARISER_SHARE * profile.compaction.above) / counter.scale;
-}
+const sizeOf = (messages: readonly Message[]): number => sumOf(messages, (message) => summariserTokens(message));
 
-/** The summary before, cut to half of the room. A digest that was written for a larger window can be too long. */
-export function previousForSummariser(input: PlanInput, summary: string): string {
-	return shorten(summary, (summary.length * roomOf(input)) / (2 * textTokens(summary)), "[…]");
-}
-
-/**
- * The stored messages that are about to be summarised, one for one. They stay whole as far as they fit. Beyond that the
- * oldest results give way to stubs, and then the steps that the request has folded give way to their digests.
- */
-export function forSummariser(input: PlanInput, messages: readonly Message[], previous = ""): (Message | undefined)[] {
-	const { branch, conversation, protection } = input;
-	const byMessage = new Map(conversation.liveMessages().map((one) => [one.message, one]));
-	const stored = messages.map((message) => byMessage.get(message));
+/** The oldest results give way to stubs, until `excess` tokens are gone. */
+function withStubs({ protection }: PlanInput, messages: readonly Message[], stored: Stored, excess: number): Message[] {
 	// What no strategy prunes has fitted the window all along.
 	const mustStay = (call: Call): boolean => Boolean(protection.keeps(call)) || protection.isAnswer(call);
-	let excess = textTokens(previous) + sumOf(messages, (message) => summariserTokens(message)) - roomOf(input);
-	const stubbed = messages.map((message, index) => {
+	return messages.map((message, index) => {
 		const call = stored[index]?.call;
 		if (excess <= 0 || !call || message.role !== "toolResult" || mustStay(call)) return message;
 		const stub = { ...message, content: [textPart(pruneStub(shortTitleOf(call), call, false))] };
@@ -40,5 +31,45 @@ export function forSummariser(input: PlanInput, messages: readonly Message[], pr
 		excess -= Math.max(0, gain);
 		return gain > 0 ? stub : message;
 	});
-	return excess <= 0 ? stubbed : render(branch, new Transcript(stubbed, stored)).map(({ message }) => message);
+}
+
+/** The index of the oldest message from which on all fit into `room`. It is no tool result. */
+function firstFitting(messages: readonly Message[], room: number): number {
+	let excess = sizeOf(messages) - room;
+	for (const [index, message] of messages.entries()) {
+		if (excess <= 0 && message.role !== "toolResult") return index;
+		excess -= summariserTokens(message);
+	}
+	return messages.length;
+}
+
+/**
+ * The stored messages stay whole as far as they fit. Beyond that the oldest results give way to stubs, and then the
+ * summary before and the oldest messages give way to a digest.
+ */
+export function forSummariser(input: PlanInput, preparation: Preparation): Reading {
+	const { branch, conversation, profile, counter } = input;
+	const { messagesToSummarize: older, turnPrefixMessages: prefix, isSplitTurn, firstKeptEntryId } = preparation;
+	const room = (SUMMARISER_SHARE * profile.compaction.above) / counter.scale;
+	const byMessage = new Map(conversation.liveMessages().map((one) => [one.message, one]));
+	const originals = [...older, ...prefix];
+	const stored = originals.map((message) => byMessage.get(message));
+	let { previousSummary } = preparation;
+	const left = room - textTokens(previousSummary ?? "");
+	const messages = withStubs(input, originals, stored, sizeOf(originals) - left);
+	let first = 0;
+	if (sizeOf(messages) > left) {
+		first = firstFitting(messages, room / 2);
+		const firstKept = stored.slice(first).find(Boolean)?.id ?? firstKeptEntryId;
+		previousSummary = writeDigest(input, { firstKept, room: room / 2 }, transcriptOf(conversation.unremoved())).summary;
+	}
+	// With no messages before a split turn, Pi would copy a digest into its summary whole.
+	const isDigest = previousSummary !== branch.summarised?.entry.summary;
+	const split = isDigest && first >= older.length ? messages.length : older.length;
+	return {
+		previousSummary,
+		messagesToSummarize: messages.slice(first, split),
+		turnPrefixMessages: messages.slice(split),
+		isSplitTurn: isSplitTurn && split < messages.length,
+	};
 }

@@ -38,12 +38,16 @@ export function recentBudget(input: PlanInput): number {
 	return Math.min(input.profile.compaction.kept, input.tuning.recentShare * roomOf(input));
 }
 
+/** What the window has left beside `kept` tokens of messages and the shortest reply. It can be negative. */
+export function leftInWindow(input: PlanInput, kept: number): number {
+	return input.profile.window - fixedTokens(input) - kept - REPLY_TOKENS;
+}
+
 /** The most that a digest may take beside `kept` tokens of recent messages and pins. */
 export function digestBudget(input: PlanInput, kept: number): number {
 	const { tuning, profile } = input;
 	const room = roomOf(input);
 	const share = Math.min(tuning.digestShare * room, (1 - LEAST_FREE) * room - kept);
-	const leftInWindow = profile.window - fixedTokens(input) - kept - REPLY_TOKENS;
-	const least = Math.max(0, Math.min(LEAST_DIGEST * profile.window, leftInWindow));
+	const least = Math.max(0, Math.min(LEAST_DIGEST * profile.window, leftInWindow(input, kept)));
 	return Math.min(tuning.mostDigestTokens, Math.max(share, least));
 }

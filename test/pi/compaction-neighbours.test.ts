@@ -1,0 +1,164 @@
+// Compactions beside other extensions, and in each of Pi's modes.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import piDcp from "../../index.ts";
+import { EXTENSION, PI_CLI } from "../../scripts/stage/scratch.ts";
+import { sizedTest } from "../support/long.ts";
+import { stage, start } from "../support/pi.ts";
+import { idle, run, runTool, say, together, writesOf } from "../support/steps.ts";
+
+const SMALL = { model: { contextWindow: 40_000 }, settings: { compaction: { keepRecentTokens: 4000 } } };
+const AT_30K = { config: { compaction: { at: 30_000 } } };
+const SESSIONS = { quick: 20, full: 45 };
+
+const listener = (heard) => (pi) => {
+	for (const name of ["session_before_compact", "session_compact"])
+		pi.on(name, ({ reason }) => void heard.push(`${name} ${reason}`));
+};
+const supplier = (pi) =>
+	pi.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => ({
+		compaction: { summary: "Theirs.", firstKeptEntryId, tokensBefore },
+	}));
+
+/** Pruning keeps the request below Pi's line, so the compactions are those that we start. */
+async function played(t, turns, load) {
+	const pi = await start(t, { model: { contextWindow: 64_000 }, load: [...load, runTool] });
+	for (let turn = 0; turn < turns; turn++) assert.ok(await pi.ask("Go on.", run(4, 40)));
+	assert.ok(pi.compactions().length > 0);
+	return pi;
+}
+
+sizedTest("other extensions are told of every compaction in a session of short turns", SESSIONS, async (t, session) => {
+	const heard = [];
+	const pi = await played(t, session, [piDcp, listener(heard)]);
+	assert.deepEqual(
+		heard,
+		pi.compactions().flatMap(() => ["session_before_compact manual", "session_compact manual"]),
+	);
+	assert.ok(pi.compactions().every(({ summary }) => summary.startsWith("[pi-dcp digest")));
+});
+
+for (const [when, load] of Object.entries({ before: [supplier, piDcp], after: [piDcp, supplier] })) {
+	sizedTest(`an extension that is loaded ${when} us supplies every compaction`, SESSIONS, async (t, session) => {
+		const pi = await played(t, session, load);
+		assert.deepEqual(new Set(pi.compactions().map(({ summary }) => summary)), new Set(["Theirs."]));
+	});
+}
+
+test("a run that stays below the line is compacted after its end, and only one that passes it within", async (t) => {
+	for (const [writes, expected] of [
+		[13, ["session_before_compact manual", "session_compact manual"]],
+		[16, []],
+	]) {
+		const heard = [];
+		const pi = await start(t, { ...AT_30K, extensions: [listener(heard)] });
+		assert.ok(await pi.ask("Go on.", writesOf(writes, 2000)));
+		assert.deepEqual([pi.compactions().length, heard], [1, expected]);
+	}
+});
+
+test("a compaction that another extension starts after a run is not aborted by ours", async (t) => {
+	const ended = Promise.withResolvers();
+	const eager = (pi) =>
+		pi.on("agent_settled", (_event, ctx) =>
+			ctx.compact({ onComplete: () => ended.resolve("done"), onError: ended.resolve }),
+		);
+	const pi = await start(t, { ...AT_30K, load: [eager, piDcp] });
+	await pi.turn(writesOf(13, 2000));
+	assert.deepEqual([await ended.promise, pi.compactions().length, pi.compactions()[0].fromHook], ["done", 1, false]);
+});
+
+test("a compaction that another extension cancels after an overflow stays cancelled", async (t) => {
+	const pi = await start(t, {
+		...SMALL,
+		extensions: [(api) => api.on("session_before_compact", () => ({ cancel: true }))],
+	});
+	await pi.turn(writesOf(8, 2000), { status: 400, message: "prompt is too long: 41000 tokens > 40000 maximum" });
+	assert.deepEqual(pi.compactions(), []);
+});
+
+test("while we are off, Pi compacts and sends just what it does alone", async (t) => {
+	const requests = async (options) => {
+		const pi = await start(t, { ...SMALL, ...options });
+		await pi.turn(writesOf(14, 2000));
+		await pi.session.compact().catch(() => undefined);
+		await pi.turn();
+		assert.ok(pi.summaries.length > 0);
+		return pi.requests.map(({ blocks }) => blocks.filter(({ kind }) => kind !== "system"));
+	};
+	const alone = await requests({ load: [] });
+	assert.deepEqual(await requests({ config: { enabled: false } }), alone);
+	assert.deepEqual(await requests({ flags: { "no-dcp": true } }), alone);
+});
+
+for (const [way, config] of Object.entries({
+	"/compact": {},
+	'the mode "pi"': { compaction: { mode: "pi", at: 60_000 } },
+})) {
+	test(`with ${way}, Pi's summariser sees each result that it would see alone, folded ones too`, async (t) => {
+		const pi = await start(t, { config, extensions: [runTool] });
+		await pi.pruned(
+			Array.from({ length: 10 }, () => together(...run(8, 40))),
+			idle(12),
+		);
+		assert.ok(pi.last.results.filter((text) => text.startsWith("(folded)")).length >= 80);
+		await pi.turn(writesOf(config.compaction ? 5 : 2, 11_000));
+		if (!config.compaction) await pi.session.compact();
+		assert.equal(
+			pi.summaries
+				.map(({ text }) => text)
+				.join()
+				.match(/^\[Tool result\]: job\d+ row 0 /gm).length,
+			80,
+		);
+	});
+}
+
+test("/compact on a smaller model gives the summariser what fits, after a digest of the rest", async (t) => {
+	const pi = await start(t, { models: [{ id: "large" }, { id: "small", contextWindow: 48_000 }] });
+	await pi.ask("Use tabs.", writesOf(12, 8000));
+	await pi.useModel("small");
+	await pi.session.compact();
+	const [{ text }] = pi.summaries;
+	assert.match(text, /new8 399 .*<previous-summary>.*User: Use tabs\./s);
+	assert.deepEqual([await pi.ask("Go on."), pi.overflows], [true, []]);
+});
+
+test("print mode prints the answer and ends when we compact after a run", async (t) => {
+	const pi = await stage(t, AT_30K);
+	pi.steps.push(...writesOf(13, 2000), say("First."), ...writesOf(11, 2000), say("Second."));
+	const { stdout, failed } = await pi.print("--session-dir", "sessions", "One.", "Two.");
+	assert.deepEqual([stdout, failed], ["Second.\n", false]);
+	assert.match(pi.last.compacted, /User: One\./);
+});
+
+test("over RPC, a prompt that comes during our compaction is answered after it", async (t) => {
+	const prompted = Promise.withResolvers();
+	const send = (command) => child.stdin.write(`${JSON.stringify(command)}\n`);
+	const summarise = async () => {
+		send({ type: "prompt", message: "Two." });
+		send({ type: "get_state" });
+		await prompted.promise;
+		return say("A note.");
+	};
+	const pi = await stage(t, { config: { ...AT_30K.config, summaries: { model: "current" } }, summarise });
+	pi.steps.push(...writesOf(13, 2000), say("First."), say("Second."));
+	const child = spawn(process.execPath, [PI_CLI, "-e", EXTENSION, "--mode", "rpc"], { cwd: pi.cwd, env: pi.env });
+	t.after(() => child.kill());
+	const closed = once(child, "close");
+	send({ type: "prompt", message: "One." });
+	const events = [];
+	for await (const line of createInterface(child.stdout)) {
+		const { type, command, success } = JSON.parse(line);
+		assert.notEqual(success, false);
+		if (command === "get_state") prompted.resolve();
+		if (/^(?:agent_start|agent_settled|compaction_end)$/.test(type)) events.push(type);
+		if (events.length === 5) child.stdin.end();
+	}
+	assert.deepEqual(events, ["agent_start", "compaction_end", "agent_settled", "agent_start", "agent_settled"]);
+	assert.deepEqual([await closed, pi.last.blocks.at(-1).text], [[0, null], "Two."]);
+	assert.match(pi.last.compacted, /A note\./);
+});
