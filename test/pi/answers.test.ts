@@ -1,0 +1,95 @@
+// The law that pi-dcp strands no session, checked on generated ones through real Pi.
+import assert from "node:assert/strict";
+import * as fc from "fast-check";
+import { EXTENSION } from "../../scripts/stage/scratch.ts";
+import { sizedTest } from "../support/long.ts";
+import { start } from "../support/pi.ts";
+import { filler, run, runTool, say, together, writesOf } from "../support/steps.ts";
+
+const SEED = Number(process.env.LAWS_SEED ?? 1);
+const RUNS = { quick: Number(process.env.LAWS_RUNS ?? 4), full: 100 };
+const TOKENS_PER_LINE = 14;
+
+/** Sizes are in hundredths of the window of the model in use. */
+const percent = (...choices) => fc.constantFrom(...choices);
+const window = fc.constantFrom(24_000, 32_000, 40_000, 48_000, 64_000, 64_000, 100_000, 128_000, 200_000);
+const step = fc.record({
+	kind: fc.constantFrom("result", "result", "many results", "wide result", "two results", "write", "words"),
+	size: percent(1, 2, 2, 5, 5, 10, 10, 15, 20, 30, 45),
+});
+const turn = fc.record({
+	paste: percent(0, 0, 0, 0, 5, 15, 30, 50),
+	steps: fc.array(step, { maxLength: 6 }),
+	before: fc.constantFrom("nothing", "nothing", "nothing", "switch", "switch", "restart", "pin", "pin"),
+});
+const session = fc.record({
+	windows: fc.tuple(window, window),
+	system: percent(0, 0, 0, 10, 20, 35, 50),
+	wire: fc.constantFrom("anthropic", "completions"),
+	config: fc.constantFrom({}, {}, {}, { compaction: { at: 30_000 } }, { compaction: { mode: "pi" } }),
+	/** So many turns are played before pi-dcp is installed. */
+	installedAfter: fc.constantFrom(0, 0, 0, 2),
+	turns: fc.array(turn, { minLength: 4, maxLength: 9 }),
+});
+
+/** Few generated sessions are as tight as this one, in which Pi alone answers by summarising the last prompt. */
+const FOUND = {
+	windows: [48_000, 48_000],
+	system: 50,
+	wire: "completions",
+	config: {},
+	installedAfter: 0,
+	turns: [5, 15, 50].map((paste) => ({ paste, steps: [], before: "nothing" })),
+};
+
+function replyOf({ kind, size }, window) {
+	const tokens = (size * window) / 100;
+	const said = Math.min(tokens / 2, 12_000);
+	if (kind === "write") return writesOf(1, said);
+	if (kind === "words") return together(say(filler("finding", said)), ...run(1, 1));
+	if (kind === "many results") return run(size, Math.ceil(window / 100 / TOKENS_PER_LINE));
+	if (kind === "wide result") return run(1, Math.ceil(tokens / TOKENS_PER_LINE), { wide: true });
+	const count = kind === "result" ? 1 : 2;
+	return together(...run(count, Math.ceil(tokens / count / TOKENS_PER_LINE)));
+}
+
+/** Plays the turns until a prompt gets no answer, and returns how many got one. */
+async function answered(t, { windows, system, wire, config, installedAfter, turns }, load) {
+	const models = windows.map((contextWindow, at) => ({ id: `model${at}`, contextWindow }));
+	const rules = filler("rule", (system * Math.min(...windows)) / 100);
+	const pi = await start(t, { models, system: rules, wire, config, load: installedAfter ? [runTool] : load });
+	const isOurs = load.includes(EXTENSION);
+	let current = 0;
+	for (const [at, { paste, steps, before }] of turns.entries()) {
+		if (before === "switch") current = 1 - current;
+		if (before === "switch") await pi.useModel(models[current].id);
+		if (at > 0 && at >= installedAfter && (before === "restart" || at === installedAfter)) await pi.restart({ load });
+		if (before === "pin" && isOurs && at >= installedAfter)
+			await pi.dcp(`pin r${pi.entries().filter(({ message }) => message?.role === "toolResult").length}`);
+		const prompt = `Look at this.\n\n${filler("paste", (paste * windows[current]) / 100)}\n\nWhat is wrong?`;
+		const replies = steps.flatMap((one) => replyOf(one, windows[current]));
+		if (!(await pi.ask(prompt, replies))) return at;
+	}
+	assert.deepEqual(
+		pi.warnings().filter((text) => text.includes("internal error")),
+		[],
+	);
+	return turns.length;
+}
+
+sizedTest("wherever Pi alone answers every prompt, so do we", RUNS, async (t, numRuns) => {
+	let compared = 0;
+	const holds = async (generated) => {
+		const byPi = await answered(t, generated, [runTool]);
+		const turns = generated.turns.slice(0, byPi);
+		compared += byPi;
+		assert.equal(await answered(t, { ...generated, turns }, [EXTENSION, runTool]), byPi);
+	};
+	await fc.assert(fc.asyncProperty(fc.noBias(session), holds), {
+		seed: SEED,
+		numRuns,
+		examples: [[FOUND]],
+		endOnFailure: true,
+	});
+	assert.ok(compared > 2 * numRuns, "Pi alone should answer some prompts");
+});
