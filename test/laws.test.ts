@@ -124,9 +124,12 @@ function assertSummariesOnce(pi, request) {
 const sizeChecker = (memory, id) => (pi) => {
 	let branch = null;
 	let taken = [];
-	pi.on("context_with_system", ({ messages }, ctx) => {
-		// With no system prompt this is no request, but our question what the hooks let through.
-		if (messages[0]?.role !== "system") return;
+	let sent = 0;
+	// This hook also runs with no request, when we ask what the hooks let through.
+	pi.on("context_with_system", ({ messages }) => {
+		sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
+	});
+	pi.on("before_provider_request", (_event, ctx) => {
 		const entries = ctx.sessionManager.getBranch();
 		if (!branch || taken.some((entry, at) => entry !== entries[at])) {
 			const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
@@ -137,7 +140,6 @@ const sizeChecker = (memory, id) => (pi) => {
 		}
 		for (const entry of entries.slice(taken.length)) branch.applyEntry(entry);
 		taken = entries;
-		const sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
 		if (sent !== branch.counter.shown) memory.broken ??= new Error(`${sent} sent, ${branch.counter.shown} predicted`);
 	});
 };

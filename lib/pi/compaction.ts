@@ -66,10 +66,11 @@ export async function carryPins(session: Session): Promise<void> {
 }
 
 /** Gives whoever summarises what fits its window, and the file lists that Pi does not take over from our digests. */
-function feedSummariser(input: PlanInput, { preparation }: SessionBeforeCompactEvent): void {
+async function feedSummariser(session: Session, { preparation }: SessionBeforeCompactEvent): Promise<void> {
+	const input = session.input();
 	const { conversation } = input;
 	const { fileOps } = preparation;
-	Object.assign(preparation, forSummariser(input, preparation));
+	Object.assign(preparation, await forSummariser(input, preparation, () => session.neighbours.quotable(conversation)));
 	const compacted = conversation.calls.filter(({ id }) => !conversation.live.has(id));
 	const { readFiles, modifiedFiles } = filesIn(conversation.folders, compacted);
 	for (const path of readFiles) fileOps.read.add(path);
@@ -82,7 +83,7 @@ function momentOf({ compactingFor }: Session, { reason }: SessionBeforeCompactEv
 	return reason === "overflow" ? "overflow" : "pi's line";
 }
 
-export function beforeCompaction(session: Session, event: SessionBeforeCompactEvent): CompactionAnswer {
+export async function beforeCompaction(session: Session, event: SessionBeforeCompactEvent): Promise<CompactionAnswer> {
 	// Pi is dealing with any overflow, and if the user or an extension cancels that, it stays cancelled.
 	session.stopWatching("overflow");
 	const input = session.input();
@@ -102,7 +103,7 @@ export function beforeCompaction(session: Session, event: SessionBeforeCompactEv
 		return { cancel: true };
 	}
 
-	feedSummariser(input, event);
+	await feedSummariser(session, event);
 	if (moment && plan?.do === "digest") {
 		const answer = async (): Promise<CompactionAnswer> => ({
 			compaction: { ...(await digestAt(session, moment, plan.cut, event.signal)), tokensBefore: input.size() },

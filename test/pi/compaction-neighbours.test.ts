@@ -8,11 +8,11 @@ import piDcp from "../../index.ts";
 import { EXTENSION, PI_CLI } from "../../scripts/stage/scratch.ts";
 import { sizedTest } from "../support/long.ts";
 import { stage, start } from "../support/pi.ts";
-import { idle, run, runTool, say, together, writesOf } from "../support/steps.ts";
+import { filler, idle, run, runTool, say, together, writesOf } from "../support/steps.ts";
 
 const SMALL = { model: { contextWindow: 40_000 }, settings: { compaction: { keepRecentTokens: 4000 } } };
 const AT_30K = { config: { compaction: { at: 30_000 } } };
-const SESSIONS = { quick: 20, full: 45 };
+const SESSIONS = { quick: 19, full: 45 };
 
 const listener = (heard) => (pi) => {
 	for (const name of ["session_before_compact", "session_compact"])
@@ -125,6 +125,17 @@ test("/compact on a smaller model gives the summariser what fits, after a digest
 	const [{ text }] = pi.summaries;
 	assert.match(text, /new8 399 .*<previous-summary>.*User: Use tabs\./s);
 	assert.deepEqual([await pi.ask("Go on."), pi.overflows], [true, []]);
+});
+
+test("a digest that is too large for a smaller model's summariser is written anew, even while we are off", async (t) => {
+	const models = [{ id: "large" }, { id: "small", contextWindow: 24_000 }];
+	const pi = await start(t, { models, settings: SMALL.settings });
+	for (let turn = 0; turn < 10; turn++) await pi.ask(filler(`paste${turn}`, 3000));
+	await pi.dcp("compact");
+	await pi.ask("Go on.", writesOf(3, 2000));
+	await pi.dcp("off");
+	await pi.useModel("small");
+	assert.deepEqual([await pi.ask("Go on."), pi.overflows, pi.compactions()[1].fromHook], [true, [], false]);
 });
 
 test("print mode prints the answer and ends when we compact after a run", async (t) => {

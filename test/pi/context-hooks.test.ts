@@ -82,7 +82,16 @@ for (const [when, load] of Object.entries({ before: [redactor, piDcp], after: [p
 	});
 }
 
-/** The request after a `/dcp compact` with a pin, which asks the hooks twice. */
+test("the digest that makes room for Pi's summariser holds nothing that a hook hides", async (t) => {
+	const models = [{ id: "large" }, { id: "small", contextWindow: 32_000 }];
+	const pi = await start(t, { models, load: [redactor, piDcp], settings: SHORT });
+	await pi.ask("The key is hunter2.", writesOf(6, 5000));
+	await pi.useModel("small");
+	await pi.session.compact();
+	assert.deepEqual([pi.summaries[0].count("User: The key is hidden."), leaks(pi)], [1, 0]);
+});
+
+/** A session after a `/dcp compact` with a pin, which asks the hooks twice. */
 async function afterCompaction(t, load, before) {
 	const pi = await start(t, { load, settings: SHORT });
 	await pi.turn(read("a.ts"), writesOf(2, 1500));

@@ -5,7 +5,7 @@ import { type Message, sumOf, textPart } from "../base/messages.ts";
 import { summariserTokens, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/item.ts";
-import { transcriptOf } from "../conversation/transcript.ts";
+import type { Transcript } from "../conversation/transcript.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { writeDigest } from "./digest.ts";
@@ -45,9 +45,13 @@ function firstFitting(messages: readonly Message[], room: number): number {
 
 /**
  * The stored messages stay whole as far as they fit. Beyond that the oldest results give way to stubs, and then the
- * summary before and the oldest messages give way to a digest.
+ * summary before and the oldest messages give way to a digest. Only then is `quotable` called.
  */
-export function forSummariser(input: PlanInput, preparation: Preparation): Reading {
+export async function forSummariser(
+	input: PlanInput,
+	preparation: Preparation,
+	quotable: () => Promise<Transcript>,
+): Promise<Reading> {
 	const { branch, conversation, profile, counter } = input;
 	const { messagesToSummarize: older, turnPrefixMessages: prefix, isSplitTurn, firstKeptEntryId } = preparation;
 	const room = (SUMMARISER_SHARE * profile.compaction.above) / counter.scale;
@@ -61,7 +65,7 @@ export function forSummariser(input: PlanInput, preparation: Preparation): Readi
 	if (sizeOf(messages) > left) {
 		first = firstFitting(messages, room / 2);
 		const firstKept = stored.slice(first).find(Boolean)?.id ?? firstKeptEntryId;
-		previousSummary = writeDigest(input, { firstKept, room: room / 2 }, transcriptOf(conversation.unremoved())).summary;
+		previousSummary = writeDigest(input, { firstKept, room: room / 2 }, await quotable()).summary;
 	}
 	// With no messages before a split turn, Pi would copy a digest into its summary whole.
 	const isDigest = previousSummary !== branch.summarised?.entry.summary;
