@@ -92,14 +92,10 @@ for (const wire of Object.keys(WIRES)) {
 
 test("the run goes on when the step at whose end we would compact has overflowed", async (t) => {
 	const pi = await start(t, { model: { contextWindow: 64_000 }, extensions: [runTool] });
-	let hasOverflowed = false;
-	const step = () => {
-		if (hasOverflowed || !pi.session.extensionRunner.hasHandlers("turn_end")) return run(1, 40)[0];
-		hasOverflowed = true;
-		return OVERFLOW;
-	};
-	assert.ok(await pi.ask(QUESTION, new Array(85).fill(step)));
-	assert.deepEqual([hasOverflowed, pi.compactions().length, pi.summaries], [true, 1, []]);
+	await pi.ask("Begin.", run(60, 40));
+	// With this paste, more is stored than Pi alone could compact, though the request is far below its line.
+	assert.ok(await pi.ask(pasted("log", 16_000), OVERFLOW, idle(1)));
+	assert.deepEqual([pi.compactions().length, pi.summaries, pi.warnings()], [1, [], []]);
 });
 
 const TOO_LARGE = /the newest message or result left the model no room to answer/;

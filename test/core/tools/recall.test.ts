@@ -35,7 +35,10 @@ test("offset, limit and pattern choose lines", async (t) => {
 
 test("a long original comes in pages within Pi's limits, which join to the whole", async (t) => {
 	const text = `${"😀".repeat(30_000)}\n${"x\n".repeat(3000)}end`;
-	const pi = await swept(t, [call("dump", { text })], { extensions: [echoTools("dump")] });
+	const pi = await swept(t, [call("dump", { text })], {
+		extensions: [echoTools("dump")],
+		model: { maxTokens: 32_000 },
+	});
 	let joined = "";
 	for (let offset = 1; offset; ) {
 		const page = await pi.recall({ id: "r1", offset });
