@@ -1,9 +1,9 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
-import { afterRun, beforeCompaction, carryPins, watchForOverflow } from "./lib/pi/compaction.ts";
+import { afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
+import { announcePending, endAnnouncement, updateAnnouncement } from "./lib/pi/forecast.ts";
 import {
-	announcePending,
 	checkToolCall,
 	markRequest,
 	pruneRequest,
@@ -14,6 +14,7 @@ import {
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
+import { afterCompaction, carryPins } from "./lib/pi/pins.ts";
 import { retryRefused, storeReply } from "./lib/pi/replies.ts";
 import { runnerOf, watchRunners } from "./lib/pi/runner.ts";
 import { Session } from "./lib/pi/session.ts";
@@ -44,15 +45,20 @@ export default function piDcp(pi: ExtensionAPI): void {
 			opened.neighbours.useRunner(runnerOf(event));
 			return opened.guarded(() => handler(opened, event));
 		};
-	const refresh = hook((opened) => opened.showStatus());
+	const showStatus = hook((opened) => opened.showStatus());
+	const refresh = hook((opened) => {
+		opened.showStatus();
+		updateAnnouncement(opened);
+	});
 
 	watchRunners();
-	pi.on("session_start", refresh);
+	pi.on("session_start", showStatus);
 	pi.on("session_start", hook(announcePending));
 	pi.on("session_start", (_event, ctx) => {
 		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
 	});
 	pi.on("before_agent_start", hook(syncTools));
+	pi.on("agent_start", hook(endAnnouncement));
 	pi.on("context", hook(pruneRequest));
 	pi.on("context_with_system", removeFolded);
 	pi.on("context_with_system", hook(watchRequest));
@@ -60,7 +66,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("message_end", hook(storeReply));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
-	pi.on("session_compact", hook(carryPins));
+	pi.on("session_compact", hook(afterCompaction));
 	pi.on("session_compact", refresh);
 	pi.on("turn_start", hook(carryPins));
 	pi.on(
@@ -72,6 +78,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("agent_end", hook(retryRefused));
 	pi.on("agent_end", hook(watchForOverflow));
 	pi.on("agent_settled", hook(afterRun));
+	pi.on("agent_settled", hook(carryPins));
 	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(shutDown));
 
