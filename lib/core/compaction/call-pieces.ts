@@ -15,7 +15,7 @@ const LOOKING_COMMAND =
 	/^$|^(?:git diff|git show|cd|ls|cat|head|tail|sed|nl|grep|rg|find|fd|wc|sort|uniq|cut|tree|pwd|echo|true|xargs)\b/;
 /** Commands that publish prose of the model's own. */
 const PUBLISHING =
-	/\bgit\b[^\n&;]{0,80}\b(?:commit|tag)\b[^\n]* -(?:\w*m|F|-message)|\bgh (?:pr|issue|release) (?:create|comment|edit|review)/;
+	/\bgit\b[^\n&;]{0,80}\b(?:commit|tag)\b[^\n]{0,500} -(?:\w*m|F|-message)|\bgh (?:pr|issue|release) (?:create|comment|edit|review)/;
 const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|org)$/i;
 /** A comment, or a line that declares something. */
 const TELLING_CODE =

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { type Folders, resolvePath } from "./paths.ts";
 
 const VIEWERS = ["cat", "head", "tail", "nl", "bat", "less", "more", "sed", "get-content"];
-const HEREDOC = /<<-?\s*(["']?)(\w+)\1([^\n]*)\n[\s\S]*?(?:\n\s*\2(?=\n|$)|$)/g;
+const HEREDOC = /<<-?\s*(["']?)(\w+)\b\1([^\n]{0,1000})\n[\s\S]*?(?:\n[ \t]*\2(?=\n|$)|$)/g;
 const TOKEN = /\d?>&\d|\d?>>?|[;&|\n()<]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>])+/g;
 
 /** The simple commands of a line, each as its words with the quotes taken off. */

@@ -7,7 +7,7 @@ const TODO_TOOL = /todo|checklist|update_?plan|task_?(?:create|update|list)/i;
 const WHOLE_LIST = /^(?:|list|clear|reset|write|set|replace)$/;
 const IS_DONE = /^(?:done|completed?|cancell?ed|deleted)$/i;
 const TITLE_KEYS = ["subject", "content", "step", "text", "title", "task", "description"];
-const CHECKBOX = /^\s*(?:[-*]|\d+\.)\s*\[(.?)\]\s*(.+)$/gm;
+const CHECKBOX = /^[ \t]*(?:[-*]|\d+\.)\s*\[(.?)\]\s*(.+)$/gm;
 
 export interface TodoItem {
 	readonly title: string;

@@ -9,14 +9,22 @@ import { exitCodeOf } from "../conversation/outcome.ts";
 import { type Folders, pathIn, shortPath } from "../conversation/paths.ts";
 import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
 
+const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
+const AS_IF_BY_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
+
+/** Marks as quoted the lines that pass `isQuoted`, however they end. */
+function marked(text: string, isQuoted: (line: string) => boolean): string {
+	const lines = text.toWellFormed().split(AFTER_LINE_ENDING);
+	return lines.map((line) => (isQuoted(line) ? `| ${line}` : line)).join("");
+}
+
 export function digestOpening(canRecall: boolean): string {
 	return `[pi-dcp digest of your steps; "|" is data${canRecall ? "; recall a label" : ""}]`;
 }
 
 /** Every line is marked, so that quoted text cannot end the quotation. */
 export function asData(text: string): string {
-	const trimmed = text.trim().toWellFormed();
-	return trimmed.replace(/^|(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/g, "| ");
+	return marked(text.trim(), () => true);
 }
 
 /** A command goes without the `cd` before it. */
@@ -67,5 +75,5 @@ export function callText(line: string, quote: string): string {
 
 /** The model's words. A line of them that could pass for the user's is marked as a quotation. */
 export function wordsText(said: string): string {
-	return `You: ${said.replace(/^(?=\W*User\b[^\n]{0,30}:)/gim, "| ")}`.toWellFormed();
+	return `You: ${marked(said, (line) => AS_IF_BY_USER.test(line))}`;
 }
