@@ -7,7 +7,7 @@ import { commandIn } from "./files.ts";
 type Result = Action & { readonly output: Content; readonly tokens: number };
 
 /** How shells end the output of a command that was started. */
-const STATUS = /exit(?:ed)?(?: with)?[ _](?:code|status)\W*(\d+)|timed out|command aborted/i;
+const STATUS = /exit(?:ed)?(?: with)?[ _](?:code|status)\W*(\d+)|timed out|command (?:aborted|terminated)/i;
 const REFUSAL =
 	/\b(?:blocked|denied|declined|rejected|not (?:allowed|permitted|approved)|by (?:the )?user|user said)\b/i;
 /** A tool for changing files has few errors of its own, so any other is somebody's refusal. */
@@ -39,8 +39,10 @@ export function isLaunch({ args, failed, output, tokens, shows }: Result): boole
 	return tokens < MOST_REASON_TOKENS / 4 && RECEIPT.test(textOf(output));
 }
 
+/** From the last line that tells a status, since a program may print one of its own before the shell does. */
 export function exitCodeOf({ output }: Result): string | undefined {
-	return STATUS.exec(textOf(output).slice(-200))?.[1];
+	const lines = textOf(output).slice(-200).split("\n");
+	return STATUS.exec(lines.findLast((line) => STATUS.test(line)) ?? "")?.[1];
 }
 
 /** The line of a failed call's output that most likely names the cause. Where none stands out, its first and last. */

@@ -175,6 +175,16 @@ const ROWS = {
 		(s) => s.answer("Ready.").user(`Why is this slow?\n\n${"GET /a 200\n".repeat(4000)}\nDo not restart it.`),
 		/User: Why is this slow\?\n\nGET \/a 200\n[\s\S]*\[… m4\][\s\S]*\nDo not restart it\./,
 	],
+	"a command that was killed did run": [
+		(s) =>
+			s.step("bash", { command: "migrate" }, "3 of 9 done\n\nCommand terminated without an exit code", true).user(),
+		/r1 bash migrate: failed\n\| 3 of 9 done/,
+	],
+	"the exit code is the shell's, not one that the output names": [
+		(s) =>
+			s.step("bash", { command: "go run ." }, "timed out\nexit status 2\n\nCommand exited with code 1", true).user(),
+		/r1 bash go run \.: failed, exit code 1\n/,
+	],
 };
 
 for (const [what, [happen, pattern]] of Object.entries(ROWS)) {
