@@ -7,6 +7,7 @@ import type { Call } from "../conversation/call.ts";
 import { errorOf, isLaunch } from "../conversation/outcome.ts";
 import { type Folders, pathIn } from "../conversation/paths.ts";
 import { commandsIn } from "../conversation/shell.ts";
+import { isTodoCall } from "../conversation/todo.ts";
 import { callLine, callText, commandOf } from "../edits/digest.ts";
 import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
 
@@ -78,7 +79,9 @@ export function pieceOfCall(call: Call, { at, folders, isAnswer, isRepeated }: S
 			callText(callLine(call, folders, Math.max(LINE_CHARS, targetShare * length)), shorten(text, length, mark)),
 	});
 	if (call.wasDenied) return quoting("record", output, 0.5);
-	if (isLaunch(call)) return quoting("list", `Started in the background: ${bothEnds(output, 300, mark)}`, 0.2);
+	const mayLaunch = !LOOKING_TOOL.test(call.tool) && !isTodoCall(call);
+	if (mayLaunch && isLaunch(call))
+		return quoting("list", `Started in the background: ${bothEnds(output, 300, mark)}`, 0.2);
 	if (isAnswer && !call.failed) return quoting("record", output, 0.3);
 	if (isRepeated || onlyLooks(call) || (call.isEdit && call.failed)) return quoting("look", "");
 

@@ -3,6 +3,7 @@ import { type Content, textOf } from "../base/messages.ts";
 import { oneLine } from "../base/text.ts";
 import type { Action } from "./action.ts";
 import { commandIn } from "./files.ts";
+import { withoutHeredocs } from "./shell.ts";
 
 type Result = Action & { readonly output: Content; readonly tokens: number };
 
@@ -18,7 +19,7 @@ const MOST_REASON_TOKENS = 500;
 const ERROR_LINE = /error\b[^\n]{0,30}:|exception\b|\b(?:cannot|can't|not found|no such|denied|fatal|panic|FAIL)\b/i;
 const ERROR_CHARS = 160;
 const LAUNCH_KEYS = ["async", "background", "run_in_background", "runInBackground", "detach"];
-const LAUNCH_COMMAND = /\bnohup\b|[^&>]&\s*(?:$|echo\b)/m;
+const LAUNCH_COMMAND = /(?:^|[;&(])[ \t]*nohup\b|[^&>]&\s*(?:$|echo\b)/m;
 const RECEIPT = /\b(?:started|launched|spawned|running)\b[^\n]{0,80}\b(?:background|async|pid|id)\b/i;
 
 /** Whether the user or an extension kept the call from running. Its output is then their reason. */
@@ -31,11 +32,12 @@ export function readsAsDenial({ args, isEdit, failed, output, tokens }: Result):
 }
 
 /** Whether the call started work that goes on in the background. Its output is then a receipt, with the job's id. */
-export function isLaunch({ args, failed, output, tokens, shows }: Result): boolean {
-	if (failed || shows.length > 0) return false;
+export function isLaunch({ args, failed, isEdit, output, tokens, shows }: Result): boolean {
+	const asksPerson = (args.question ?? args.questions) !== undefined;
+	if (failed || isEdit || asksPerson || shows.length > 0) return false;
 	if (LAUNCH_KEYS.some((key) => args[key] === true) || args.action === "start") return true;
 	const command = commandIn(args);
-	if (command !== undefined) return LAUNCH_COMMAND.test(command);
+	if (command !== undefined) return LAUNCH_COMMAND.test(withoutHeredocs(command));
 	return tokens < MOST_REASON_TOKENS / 4 && RECEIPT.test(textOf(output));
 }
 

@@ -7,10 +7,14 @@ const VIEWERS = ["cat", "head", "tail", "nl", "bat", "less", "more", "sed", "get
 const HEREDOC = /<<-?\s*(["']?)(\w+)\b\1([^\n]{0,1000})\n[\s\S]*?(?:\n[ \t]*\2(?=\n|$)|$)/g;
 const TOKEN = /\d?>&\d|\d?>>?|[;&|\n()<]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>])+/g;
 
+export function withoutHeredocs(line: string): string {
+	return line.replace(HEREDOC, "$3");
+}
+
 /** The simple commands of a line, each as its words with the quotes taken off. */
 export function commandsIn(line: string): string[][] {
 	const commands: string[][] = [[]];
-	for (const token of line.replace(HEREDOC, "$3").match(TOKEN) ?? []) {
+	for (const token of withoutHeredocs(line).match(TOKEN) ?? []) {
 		if (/^[;&|\n()]$/.test(token)) commands.push([]);
 		else commands.at(-1)?.push(token.replace(/"([^"]*)"|'([^']*)'|\\(.)/g, "$1$2$3"));
 	}

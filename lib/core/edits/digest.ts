@@ -1,6 +1,7 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
 
 import { stringsIn } from "../base/messages.ts";
+import { bothEnds } from "../base/shorten.ts";
 import { oneLine } from "../base/text.ts";
 import type { Action } from "../conversation/action.ts";
 import type { Call } from "../conversation/call.ts";
@@ -9,6 +10,8 @@ import { exitCodeOf } from "../conversation/outcome.ts";
 import { type Folders, pathIn, shortPath } from "../conversation/paths.ts";
 import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
 
+/** Of a call's line. The rest is for the choices that it offered. */
+const QUESTION_SHARE = 0.9;
 const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
 const AS_IF_BY_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
 
@@ -38,7 +41,9 @@ export function commandOf({ args }: Action): string | undefined {
 function targetOf(action: Action, folders: Folders, length: number): string {
 	const path = oneLine(shortPath(pathIn(action.args) ?? "", folders), 1000);
 	if (path) return path.length > length ? `…${path.slice(-length).replace(/^[^/]*(?=\/)/, "")}`.toWellFormed() : path;
-	const texts = stringsIn(action.args);
+	// What is asked mostly stands at the end of a question, after the reasons.
+	const asked = (question: string): string => bothEnds(question, QUESTION_SHARE * length, "…").replace(/\s+/g, " ");
+	const texts = stringsIn(action.args).map((text) => (text === action.args.question ? asked(text) : text));
 	const names = texts.filter((text) => !text.includes("\n")).join(", ");
 	return oneLine(commandOf(action) ?? (names || texts[0] || ""), length);
 }

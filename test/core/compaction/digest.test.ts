@@ -185,6 +185,15 @@ const ROWS = {
 			s.step("bash", { command: "go run ." }, "timed out\nexit status 2\n\nCommand exited with code 1", true).user(),
 		/r1 bash go run \.: failed, exit code 1\n/,
 	],
+	"a question of several lines stays, by its end": [
+		(s) =>
+			s.step("ask_user", { question: `${prose("schema", 30)}\n\nDrop legacy_orders?`, options: ["Yes", "No"] }, "No"),
+		/r1 ask_user [^\n]*Drop legacy_orders\?[^\n]*: ok\n\| No\n/,
+	],
+	"a person's answer is no receipt, whatever it says": [
+		(s) => s.step("ask_user", { question: "Stop it?" }, "No, leave it running in the background."),
+		/r1 ask_user Stop it\?: ok\n\| No, leave it/,
+	],
 };
 
 for (const [what, [happen, pattern]] of Object.entries(ROWS)) {
@@ -283,4 +292,14 @@ test("digest: no line ending lets the model's words pass for the user's", () => 
 			assert.ok(summary.endsWith(`You: It says${ending}| ${line}`), JSON.stringify([ending, line]));
 		}
 	}
+});
+
+test("digest: only a call that started a job is said to have", () => {
+	const session = talking().step("grep", { pattern: "worker" }, "a.ts:3: // Started once, in the background.");
+	session.step("edit", { path: "src/running/id.ts" }, "Replaced 1 block in src/running/id.ts.");
+	session.step("todo", { action: "start", id: 1 }, "#1 is in progress.");
+	session.step("bash", { command: "cat > run.sh <<END\nnohup server &\nEND" }, "");
+	session.step("bash", { command: "grep nohup run.sh" }, "nohup server &");
+	session.step("bash", { command: "cd app && nohup server > log" }, "");
+	assert.deepEqual(digestOf(session, 1500).summary.match(/^r\d+(?=.*\n\| Started in the background)/gm), ["r6"]);
 });
