@@ -13,7 +13,9 @@ import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
 
 const LOOKING_TOOL = /^(?:read|grep|find|glob|ls|recall|compress)$/i;
 const LOOKING_COMMAND =
-	/^$|^(?:git diff|git show|cd|ls|cat|head|tail|sed|nl|grep|rg|find|fd|wc|sort|uniq|cut|tree|pwd|echo|true|xargs)\b/;
+	/^(?:|git diff|git show|cd|ls|cat|head|tail|sed|nl|grep|rg|find|fd|wc|sort|uniq|cut|tree|pwd|echo|true)(?: |$)/;
+/** All before the command that `xargs` or `find` runs on what it is given. */
+const RUNNER = /^xargs(?: (?:-\S+|\d+|\{\}))* |^find .*? (?:-exec(?:dir)? |(?=-delete\b))/;
 /** Commands that publish prose of the model's own. */
 const PUBLISHING =
 	/\bgit\b[^\n&;]{0,80}\b(?:commit|tag)\b[^\n]{0,500} -(?:\w*m|F|-message)|\bgh (?:pr|issue|release) (?:create|comment|edit|review)/;
@@ -52,9 +54,8 @@ function onlyLooks(call: Call): boolean {
 	if (call.inner.length > 0) return call.inner.every(({ tool }) => LOOKING_TOOL.test(tool));
 	const command = commandOf(call);
 	if (command === undefined) return LOOKING_TOOL.test(call.tool) || call.shows.length > 0;
-	return (
-		call.changes.length === 0 && commandsIn(command).every((words) => LOOKING_COMMAND.test(words.slice(0, 2).join(" ")))
-	);
+	const looks = (words: string[]): boolean => LOOKING_COMMAND.test(words.join(" ").replace(RUNNER, ""));
+	return call.changes.length === 0 && commandsIn(command).every(looks);
 }
 
 /** What is known of a call from the rest of the conversation. */

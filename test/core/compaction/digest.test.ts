@@ -303,3 +303,16 @@ test("digest: only a call that started a job is said to have", () => {
 	session.step("bash", { command: "cd app && nohup server > log" }, "");
 	assert.deepEqual(digestOf(session, 1500).summary.match(/^r\d+(?=.*\n\| Started in the background)/gm), ["r6"]);
 });
+
+test("digest: a command that searches in order to change something is not taken for a search", () => {
+	for (const command of [
+		"find . -name '*.bak' -delete",
+		"find logs -exec rm {} +",
+		"ls | xargs rm",
+		"tree-sitter generate",
+	]) {
+		const session = talking().step("bash", { command }, "");
+		for (let at = 0; at < 200; at++) session.read(`src/f${at}.ts`, "x");
+		assert.ok(digestOf(session, 600).summary.includes(`r1 bash ${command}: ok`), command);
+	}
+});
