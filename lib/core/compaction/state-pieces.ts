@@ -10,6 +10,7 @@ import { type Folders, shortPath } from "../conversation/paths.ts";
 import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem, todoActionsOf } from "../conversation/todo.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import { asData, callLine } from "../edits/digest.ts";
+import type { RenderInput } from "../edits/render.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
 import type { Past } from "./pieces.ts";
@@ -77,23 +78,26 @@ function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): P
 	return quotation(at, "todo", "The todo list", texts.join("\n\n"), `${current[0]?.label}-${last.label}`);
 }
 
-/** What models have written about this part of the conversation. */
-function summaryPieces({ branch, ledger }: PlanInput, { items, quotable }: Past): Piece[] {
-	const compressions = items.flatMap((item) =>
-		ledger.activeCompressions().flatMap(({ replyId, number }) => {
-			const call = replyId === item.first.id ? callsIn(item).find(({ tool }) => tool === "compress") : undefined;
-			if (!call) return [];
-			const { topic, summary } = quotable.callAsIn(call).args;
-			const heading = `Your summary #${number}, of ${oneLine(String(topic ?? ""), 60)}`;
-			return quotation(item.first.itemIndex, "record", heading, String(summary ?? ""), call.label);
-		}),
-	);
+/** The summaries that the model gave to `compress`. They are quoted from its calls, which a hook may have redacted. */
+function compressionPieces({ conversation, ledger }: RenderInput, { items, quotable }: Past): Piece[] {
+	return ledger.activeCompressions().flatMap(({ replyId = "", number, summary }) => {
+		const item = items[conversation.all.get(replyId)?.itemIndex ?? -1];
+		const calls = item ? callsIn(item).filter(({ tool }) => tool === "compress") : [];
+		const call = calls.find(({ args }) => String(args.summary).trim() === summary) ?? calls[0];
+		if (!item || !call) return [];
+		const { args } = quotable.callAsIn(call);
+		const heading = `Your summary #${number}, of ${oneLine(String(args.topic ?? ""), 60)}`;
+		return quotation(item.first.itemIndex, "record", heading, String(args.summary ?? ""), call.label);
+	});
+}
+
+/** A second model's notes on folds, which only older sessions hold. They are stored with their marks as data. */
+function foldNotePieces({ conversation, ledger }: RenderInput, { items }: Past): Piece[] {
 	const folds = new Set(items.flatMap(({ first }) => ledger.editOn(first.id, "steps") ?? []));
-	const onFolds = [...folds].flatMap(({ ids, replacement: { summary } }): Piece | [] => {
-		const at = branch.conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
+	return [...folds].flatMap(({ ids, replacement: { summary } }): Piece | [] => {
+		const at = conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
 		return summary ? { at, rank: "record", text: (length) => shorten(summary, length, cutMarkOf()) } : [];
 	});
-	return [...compressions, ...onFolds];
 }
 
 export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; files: FileLists } {
@@ -108,7 +112,8 @@ export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; fi
 		toReread.set(call.signature, callLine(quotable.callAsIn(call), folders, tuning.targetChars));
 	}
 	const pieces = [
-		...summaryPieces(input, past),
+		...compressionPieces(input.branch, past),
+		...foldNotePieces(input.branch, past),
 		...todoPieces(at, quotable, calls),
 		...list(at, "record", "Skills and protected results, to read again before you rely on them", [
 			...toReread.values(),

@@ -316,3 +316,31 @@ test("digest: a command that searches in order to change something is not taken 
 		assert.ok(digestOf(session, 600).summary.includes(`r1 bash ${command}: ok`), command);
 	}
 });
+
+test("digest: two compressions in one reply each keep their own summary", () => {
+	const session = talking();
+	const summaries = ["The parser is ported.", "The docs are stale."];
+	const content = summaries.map((summary, at) => ({
+		type: "toolCall",
+		id: `c${at}`,
+		name: "compress",
+		arguments: { topic: "work", summary },
+	}));
+	session.branch.applyEntry({
+		type: "message",
+		id: "reply",
+		message: { role: "assistant", provider: "p", model: "m", content },
+	});
+	for (const [at, summary] of summaries.entries()) {
+		session.branch.applyEntry({
+			type: "message",
+			id: `result${at}`,
+			message: { role: "toolResult", toolCallId: `c${at}`, content: [] },
+		});
+		session.decide({ kind: "compression", number: at + 1, topic: "work", summary, replyId: "reply", stubs: [] });
+	}
+	assert.match(
+		digestOf(session, 1500).summary,
+		/#1, of work:\n\| The parser is ported\.\n.*#2, of work:\n\| The docs are stale\./,
+	);
+});
