@@ -39,8 +39,8 @@ export class Branch implements RenderInput {
 	batchedAfter?: StoredMessage;
 	/** The last compaction that was not ours, with the index of the first item that it kept. */
 	summarised?: { entry: CompactionEntry; end: number };
-	/** A second model's notes, each on the items before the index `end`, back to the compaction before. */
-	notes: { end: number; text: string }[] = [];
+	/** A second model's notes, each on the items from the index `start` to just before `end`. */
+	notes: { start: number; end: number; text: string }[] = [];
 	/** The entry of the last reply, if that was a refusal whose cause the next request avoids. */
 	mendedRefusal?: string;
 	/** How many entries could not be read. */
@@ -159,8 +159,7 @@ export class Branch implements RenderInput {
 		const before = stored.tokens;
 		const affected = affectedBy(this, [targetId]);
 		if (item && isStep(item)) this.ledger.forget(item, stored);
-		const noted = this.notes.find(({ end }) => stored.itemIndex < end);
-		this.notes = this.notes.filter((note) => note !== noted);
+		this.notes = this.notes.filter(({ start, end }) => stored.itemIndex < start || stored.itemIndex >= end);
 		conversation.replace(stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
 		this.savings.alone.resize(stored, counter.scale * (stored.tokens - before));
 		this.#measure([stored, ...affected]);
@@ -178,7 +177,7 @@ export class Branch implements RenderInput {
 		conversation.cut(stays);
 		const end = conversation.live.values().next().value?.itemIndex ?? conversation.items.length;
 		const note = noteIn(entry);
-		if (note) this.notes.push({ end, text: note });
+		if (note) this.notes.push({ start: before[0]?.itemIndex ?? 0, end, text: note });
 		if (!isOurCompaction(entry)) this.summarised = { entry, end };
 		this.#measure(before);
 		this.cache.noteCompaction();

@@ -5,6 +5,7 @@ import { runInNewContext } from "node:vm";
 import { textTokens } from "../../../lib/core/base/tokens.ts";
 import { writeDigest } from "../../../lib/core/compaction/digest.ts";
 import { transcriptOf } from "../../../lib/core/conversation/transcript.ts";
+import { ourMark } from "../../../lib/core/edits/decision.ts";
 import { scripted } from "../../support/core.ts";
 
 const ROOMS = [1500, 6000];
@@ -343,4 +344,16 @@ test("digest: two compressions in one reply each keep their own summary", () => 
 		digestOf(session, 1500).summary,
 		/#1, of work:\n\| The parser is ported\.\n.*#2, of work:\n\| The docs are stale\./,
 	);
+});
+
+test("digest: taking messages back removes the note on their steps, and no other", () => {
+	const session = talking().reads(2);
+	const { branch } = session;
+	for (const note of ["First note.", "Second note."]) {
+		const firstKeptEntryId = session.reads(2).user().branch.conversation.newest.id;
+		branch.applyEntry({ type: "compaction", id: note, summary: "A digest.", firstKeptEntryId, details: ourMark(note) });
+	}
+	for (const { id } of branch.conversation.calls.slice(0, 2))
+		branch.applyEntry({ type: "context_edit", id: `edit of ${id}`, targetId: id, replacement: { content: "Gone." } });
+	assert.deepEqual(digestOf(session, 1500).summary.match(/\w+ note\./g), ["Second note."]);
 });
