@@ -24,10 +24,13 @@ function wordsOf(tool: string): string {
 	return tool.replace(/(?<=[a-z])(?=[A-Z])|[\W_]+/g, " ").toLowerCase();
 }
 
+/** The shell line that a call runs. Some tools take a list of words, such as `["bash", "-lc", line]`. */
 export function commandIn(args: Args): string | undefined {
 	const command = args.command ?? args.cmd;
 	if (pathIn(args)) return undefined;
-	return typeof command === "string" ? command : Array.isArray(command) ? String(command.at(-1)) : undefined;
+	if (!Array.isArray(command)) return typeof command === "string" ? command : undefined;
+	const startsShell = /^(?:-l?c|-command|\/c)$/i.test(String(command.at(-2)));
+	return startsShell ? String(command.at(-1)) : command.join(" ");
 }
 
 /** The files that a patch among the arguments names. */

@@ -195,6 +195,10 @@ const ROWS = {
 		(s) => s.step("ask_user", { question: "Stop it?" }, "No, leave it running in the background."),
 		/r1 ask_user Stop it\?: ok\n\| No, leave it/,
 	],
+	"a command that is given as a list of words is whole": [
+		(s) => s.step("shell", { command: ["git", "push", "--force"] }, "Others have pulled this branch.", true),
+		/r1 shell git push --force: not run/,
+	],
 };
 
 for (const [what, [happen, pattern]] of Object.entries(ROWS)) {
