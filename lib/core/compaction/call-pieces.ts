@@ -23,16 +23,24 @@ const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|org)$/i;
 /** A comment, or a line that declares something. */
 const TELLING_CODE =
 	/^(?:\/\/|\/\*|\* |#|--|""")|^(?:export|pub|public|async|function|func|fn|def|class|type|interface|struct|enum)\b/;
-const LINE_CHARS = 60;
+/** The least that a call's line gives of its path or command, in characters. */
+const TARGET_CHARS = 60;
+/** Of a receipt for a job, and of the output of a command that is quoted for its input. */
+const RECEIPT_CHARS = 300;
+const VERDICT_CHARS = 120;
 
+/** The lines that hold a letter or a digit, trimmed. */
 function linesOf(text: string): string[] {
-	return text.split("\n").flatMap((line) => (/[\p{L}\p{N}]/u.test(line) ? line.trim() : []));
+	const lines = text.split("\n").map((line) => line.trim());
+	return lines.filter((line) => /[\p{L}\p{N}]/u.test(line));
 }
 
 /** The lines that an edit brings into its file. */
 function addedLines(args: Args): string[] {
-	const edits = [args, args.edits].flat().flatMap((edit) => Object.entries(edit ?? {}));
-	const textsOf = (key: RegExp): string[] => edits.flatMap(([name, value]) => (key.test(name) ? stringsIn(value) : []));
+	const edits = [args, args.edits].flat().filter((edit) => typeof edit === "object");
+	const fields = edits.flatMap((edit) => Object.entries(edit ?? {}));
+	const textsOf = (key: RegExp): string[] =>
+		fields.flatMap(([name, value]) => (key.test(name) ? stringsIn(value) : []));
 	const before = new Set(textsOf(/^old/).flatMap(linesOf));
 	const patched = textsOf(/^(?:patch|input|diff)$/).flatMap((text) => text.match(/(?<=^\+)[^+].*/gm) ?? []);
 	const after = new Set([...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesOf));
@@ -59,40 +67,39 @@ function onlyLooks(call: Call): boolean {
 }
 
 /** What is known of a call from the rest of the conversation. */
-export interface Setting {
+interface Circumstances {
 	readonly at: number;
 	readonly folders: Folders;
-	/** It returned the answer of a person or a sub-agent. */
-	readonly isAnswer: boolean;
-	/** The digest says it elsewhere: a later call did the same or wrote the same file anew, or the todo list holds it. */
-	readonly isRepeated: boolean;
+	/** Its result is what a person or a sub-agent replied. */
+	readonly bringsReply: boolean;
+	/** A later call did the same or wrote the same file anew, or the todo list holds it. */
+	readonly isToldElsewhere: boolean;
 }
 
-export function pieceOfCall(call: Call, { at, folders, isAnswer, isRepeated }: Setting): Piece {
+export function pieceOfCall(call: Call, { at, folders, bringsReply, isToldElsewhere }: Circumstances): Piece {
 	const { label } = call;
 	const output = textOf(call.output);
 	const mark = cutMarkOf(label);
+	/** `targetShare` is the share of the piece's length that its path or command may take besides. */
 	const quoting = (rank: Rank, text: string, targetShare = 0): Piece => ({
 		at,
 		rank,
 		label,
 		text: (length) =>
-			callText(callLine(call, folders, Math.max(LINE_CHARS, targetShare * length)), shorten(text, length, mark)),
+			callText(callLine(call, folders, Math.max(TARGET_CHARS, targetShare * length)), shorten(text, length, mark)),
 	});
 	if (call.wasDenied) return quoting("record", output, 0.5);
 	const mayLaunch = !LOOKING_TOOL.test(call.tool) && !isTodoCall(call);
 	if (mayLaunch && isLaunch(call))
-		return quoting("list", `Started in the background: ${bothEnds(output, 300, mark)}`, 0.2);
-	if (isAnswer && !call.failed) return quoting("record", output, 0.3);
-	if (isRepeated || onlyLooks(call) || (call.isEdit && call.failed)) return quoting("look", "");
+		return quoting("list", `Started in the background: ${bothEnds(output, RECEIPT_CHARS, mark)}`, 0.2);
+	if (bringsReply && !call.failed) return quoting("record", output, 0.3);
+	if (isToldElsewhere || onlyLooks(call) || (call.isEdit && call.failed)) return quoting("look", "");
 
 	const command = commandOf(call);
 	const isDocument = [pathIn(call.args) ?? "", ...call.changes].some((path) => DOCUMENT.test(path));
 	if (command && !call.failed && (PUBLISHING.test(command) || isDocument)) {
-		return quoting(
-			"finding",
-			`${linesOf(command.slice(Math.max(0, command.search(PUBLISHING)))).join("\n")}\n${endOf(output, 2 * LINE_CHARS)}`,
-		);
+		const prose = linesOf(command.slice(Math.max(0, command.search(PUBLISHING)))).join("\n");
+		return quoting("finding", `${prose}\n${endOf(output, VERDICT_CHARS)}`);
 	}
 	if (call.isEdit && call.inner.length === 0) {
 		const added = addedLines(call.args);

@@ -45,7 +45,7 @@ export function writeDigest(input: PlanInput, cut: Cut, quotable: Transcript, no
 		items: conversation.items.slice(0, end),
 		quotable,
 		folders: conversation.folders,
-		isAnswer: (call) => protection.isAnswer(call) || call.tools.includes("task"),
+		bringsReply: (call) => protection.isAnswer(call) || call.tools.includes("task"),
 		lastAnswerAt: conversation.items.findLastIndex(isAnswer),
 	};
 	const notes = [...branch.notes, ...(note ? [{ end, text: note }] : [])].flatMap(({ end, text }) =>

@@ -45,6 +45,7 @@ export interface Piece {
 const FADING_STEPS = 300;
 /** In characters for each token of room. It holds any one piece to about half of the digest. */
 const MOST_OF_ROOM = 2;
+/** The detail is doubled up to this while the text fits, and the last interval is then halved so many times. */
 const MOST_DETAIL = 20_000;
 const HALVINGS = 7;
 
@@ -54,7 +55,8 @@ function lengthsAt(pieces: readonly Piece[], detail: number, longest: number): M
 	const lengths = new Map<Piece, number>();
 	for (const piece of pieces) {
 		const { weight, least, most } = RANKS[piece.rank];
-		const length = (detail * weight) / Math.sqrt(1 + (newest - piece.at) / FADING_STEPS);
+		const fading = Math.sqrt(1 + (newest - piece.at) / FADING_STEPS);
+		const length = (detail * weight) / fading;
 		if (length >= least) lengths.set(piece, Math.max(least, Math.min(length, most, longest)));
 	}
 	for (const needed of [...lengths.keys()].flatMap(({ needs = [] }) => needs)) {
@@ -63,7 +65,7 @@ function lengthsAt(pieces: readonly Piece[], detail: number, longest: number): M
 	return lengths;
 }
 
-/** "[… m5-m9, r12-r40]" */
+/** The line for a run of pieces that are left out, such as "[… m5-m9, r12-r40]". None where they have no label. */
 function gapMark(hidden: readonly Piece[]): string[] {
 	const labels = hidden.flatMap(({ label }) => label ?? []);
 	const byKind = Map.groupBy(labels, (label) => label[0]).values();

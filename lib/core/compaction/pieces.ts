@@ -20,7 +20,8 @@ export interface Past {
 	/** Its messages, as other extensions let them through. Nothing is quoted from anywhere else. */
 	readonly quotable: Transcript;
 	readonly folders: Folders;
-	readonly isAnswer: (call: Call) => boolean;
+	/** Whether the call's result is what a person or a sub-agent replied. */
+	readonly bringsReply: (call: Call) => boolean;
 	/** The index of the conversation's last answer. What was asked after it is still being worked on. */
 	readonly lastAnswerAt: number;
 }
@@ -35,9 +36,14 @@ interface Turn {
 
 /** So many steps after a request in mid-run show what became of it. */
 const STEPS_OF_OUTCOME = 3;
+/** So many pieces of such a step are enough to tell what it did. */
+const PIECES_OF_STEP = 3;
+/** What the model says more often than this, with only the numbers changed, is a habit and no finding. */
+const MOST_TIMES_SAID = 2;
 const LEAD_IN = /^(?:[^\n]{0,20}[.!,] )?(?:now|next|let me|let's|i'll|i will|i need to)\b/i;
 const SECOND_SENTENCE = /[.!?]\s+\S|[。！？\n]\S/;
 
+/** Whether it is a step with no calls, with which the model hands back to the user. */
 export function isAnswer(item: Item): boolean {
 	return isStep(item) && item.results.length === 0;
 }
@@ -59,21 +65,20 @@ const keyOfWords = (text: string): string => text.replace(/\d+/g, "");
 const keyOfCall = ({ tool, path, signature, failed }: Call): string =>
 	`${failed} ${tool === "write" ? path : signature}`;
 
-/** Writes the pieces of single items. It knows which of them are repeated later. */
+/** Writes the pieces of single items. It knows which of them are repeated. */
 class Writer {
 	readonly #past: Past;
-	/** The last item or call with each key. */
-	readonly #last = new Map<string, Item | Call>();
-	readonly #timesSaid = new Map<string, number>();
+	readonly #lastCallByKey: ReadonlyMap<string, Call>;
+	/** Of the messages that are no steps. */
+	readonly #lastByWords: ReadonlyMap<string, Item>;
+	readonly #stepsByKey: ReadonlyMap<string, Item[]>;
 
 	constructor(past: Past) {
 		this.#past = past;
-		for (const item of past.items) {
-			const said = this.#wordsOf(item);
-			if (isStep(item)) this.#timesSaid.set(keyOfWords(said), (this.#timesSaid.get(keyOfWords(said)) ?? 0) + 1);
-			else this.#last.set(said, item);
-			for (const call of callsIn(item)) this.#last.set(keyOfCall(call), call);
-		}
+		const others = past.items.filter((item) => !isStep(item));
+		this.#lastCallByKey = new Map(past.items.flatMap(callsIn).map((call) => [keyOfCall(call), call]));
+		this.#lastByWords = new Map(others.map((item) => [this.#wordsOf(item), item]));
+		this.#stepsByKey = Map.groupBy(past.items.filter(isStep), (step) => keyOfWords(this.#wordsOf(step)));
 	}
 
 	#wordsOf({ first }: Item): string {
@@ -97,29 +102,35 @@ class Writer {
 	#rankOfWords(step: Item): Rank {
 		if (isAnswer(step)) return "answer";
 		const said = this.#wordsOf(step);
-		if ((this.#timesSaid.get(keyOfWords(said)) ?? 0) > 2) return "remark";
-		const isOneSentence = !SECOND_SENTENCE.test(said.replace(LEAD_IN, ""));
-		return isOneSentence && (LEAD_IN.test(said) || /[:：…]$/.test(said)) ? "remark" : "finding";
+		const timesSaid = this.#stepsByKey.get(keyOfWords(said))?.length ?? 0;
+		if (timesSaid > MOST_TIMES_SAID) return "remark";
+		if (SECOND_SENTENCE.test(said.replace(LEAD_IN, ""))) return "finding";
+		const announces = LEAD_IN.test(said) || /[:：…]$/.test(said);
+		return announces ? "remark" : "finding";
 	}
 
 	request(item: Item, status: string): Piece[] {
 		return this.#saying(item, this.#rankOfRequest(item), (said) => `User: ${said}${status}`);
 	}
 
-	/** `isTask` says that no request of the user's came before it, so that it may be what the model is working on. */
-	other(item: Item, isTask: boolean): Piece[] {
-		const { message, itemIndex: at } = item.first;
-		const { quotable, folders } = this.#past;
-		const calls = callsIn(item).map((call): Piece => {
-			const isInTodoList = call.inner.length === 0 && isTodoCall(call);
-			const isRepeated = this.#last.get(keyOfCall(call)) !== call || isInTodoList;
-			return pieceOfCall(quotable.callAsIn(call), { at, folders, isRepeated, isAnswer: this.#past.isAnswer(call) });
-		});
+	#call(call: Call, at: number): Piece {
+		const { quotable, folders, bringsReply } = this.#past;
+		const isInTodoList = call.inner.length === 0 && isTodoCall(call);
+		const isToldElsewhere = isInTodoList || this.#lastCallByKey.get(keyOfCall(call)) !== call;
+		return pieceOfCall(quotable.callAsIn(call), { at, folders, isToldElsewhere, bringsReply: bringsReply(call) });
+	}
+
+	/** Any item but a request. A message that comes before the user's first may be what the model is working on. */
+	other(item: Item, isBeforeAnyRequest: boolean): Piece[] {
+		const { message, itemIndex } = item.first;
+		const calls = callsIn(item).map((call) => this.#call(call, itemIndex));
 		if (isStep(item)) return [...this.#saying(item, this.#rankOfWords(item), wordsText), ...calls];
-		const isStated = message.role === "compactionSummary" || isInvitation(message);
-		if (calls.length > 0 || isStated || this.#last.get(this.#wordsOf(item)) !== item) return calls;
+		if (message.role === "bashExecution") return calls;
+		const isRepeatedLater = this.#lastByWords.get(this.#wordsOf(item)) !== item;
+		if (isRepeatedLater || message.role === "compactionSummary" || isInvitation(message)) return [];
 		const source = message.role === "custom" ? `The extension ${inMarker(message.customType, 40)}` : "Another branch";
-		return this.#saying(item, isTask ? this.#rankOfRequest(item) : "record", (said) => `${source}:\n${asData(said)}`);
+		const rank = isBeforeAnyRequest ? this.#rankOfRequest(item) : "record";
+		return this.#saying(item, rank, (said) => `${source}:\n${asData(said)}`);
 	}
 }
 
@@ -129,7 +140,8 @@ function outcomeOf({ isMidRun }: Turn, steps: readonly Piece[][]): Piece[] {
 		.map((pieces) => pieces.filter(({ rank }) => rank !== "look"))
 		.filter(({ length }) => length > 0);
 	const first = isMidRun ? telling.slice(0, STEPS_OF_OUTCOME) : [];
-	return [...first, telling.at(-1) ?? steps.at(-1) ?? []].flatMap((pieces) => pieces.slice(0, STEPS_OF_OUTCOME));
+	const last = telling.at(-1) ?? steps.at(-1) ?? [];
+	return [...first, last].flatMap((pieces) => pieces.slice(0, PIECES_OF_STEP));
 }
 
 function statusOf({ isMidRun, items }: Turn): string {
@@ -139,6 +151,7 @@ function statusOf({ isMidRun, items }: Turn): string {
 
 export function piecesOf(past: Past): Piece[] {
 	const writer = new Writer(past);
+	// A request may reply to what the model said last.
 	let question: Piece[] = [];
 	return turnsOf(past.items).flatMap((turn) => {
 		const pieces = turn.items.map((item) => writer.other(item, turn.request === undefined));

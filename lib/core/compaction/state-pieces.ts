@@ -18,8 +18,9 @@ import type { Past } from "./pieces.ts";
 /** As Pi lists them in the `details` of its own compactions. */
 export type FileLists = Record<"readFiles" | "modifiedFiles", string[]>;
 
-/** Long items are cut to this before the list as a whole is. */
-const LEAST_ITEM_CHARS = 40;
+/** Long lines are cut to this before the list as a whole is: those of the todo list, and those that name a file. */
+const LEAST_TODO_CHARS = 40;
+const LEAST_PATH_CHARS = 200;
 
 /** Each file once, the one named last at the end. The paths are taken from the arguments as they are given here. */
 export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
@@ -32,6 +33,7 @@ export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
 	return { readFiles, modifiedFiles: [...modified] };
 }
 
+/** A text under a heading, marked as data. A blank text gives no piece. */
 export function quotation(at: number, rank: Rank, heading: string, text: string, label?: string): Piece[] {
 	const print = (length: number): string => `${heading}:\n${asData(shorten(text, length, cutMarkOf(label)))}`;
 	return text.trim() ? [{ at, rank, text: print }] : [];
@@ -40,7 +42,8 @@ export function quotation(at: number, rank: Rank, heading: string, text: string,
 function list(at: number, rank: Rank, heading: string, lines: readonly string[], label?: string): Piece[] {
 	const text = (length: number): string => {
 		const isShort = lines.join("\n").length <= length;
-		const each = isShort ? length : Math.max(rank === "todo" ? LEAST_ITEM_CHARS : 200, length / lines.length - 1);
+		const least = rank === "todo" ? LEAST_TODO_CHARS : LEAST_PATH_CHARS;
+		const each = isShort ? length : Math.max(least, length / lines.length - 1);
 		const all = lines.map((line) => oneLine(line, each)).join("\n");
 		return `${heading}:\n${asData(bothEnds(all, length, cutMarkOf(label)))}`;
 	};

@@ -57,7 +57,10 @@ export class Transcript {
 		return result?.role === "toolResult" ? result.content : [];
 	}
 
-	/** A call as these messages show it. Its arguments and its output are empty where they lack them. */
+	/**
+	 * A call as these messages show it, for quoting. Its arguments and its output are empty where they lack them, and its
+	 * `path` is as it was written. `shows` and `changes` stay those of the stored call, so never quote them.
+	 */
 	callAsIn(call: Call): Call {
 		const source = this.message(call.replyId ?? call.id);
 		const part = source?.role === "assistant" ? toolCallsOf(source)[call.position] : undefined;
