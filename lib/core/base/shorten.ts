@@ -29,12 +29,11 @@ export function bothEnds(text: string, length: number, mark: string): string {
 	return start.slice(0, lastBreak(start)) + mark + end.slice(firstBreak(end));
 }
 
-/** The greatest length at which the longer of these texts can be cut, so that all of them fit into `length`. */
-function evenLength(texts: readonly string[], length: number): number {
-	const lengths = texts.map((text) => text.length).sort((a, b) => a - b);
-	let left = length;
-	for (const [at, own] of lengths.entries()) {
-		const share = left / (lengths.length - at);
+/** The greatest size to which the larger of these can be cut, so that all of them fit into `total`. */
+export function evenShare(sizes: readonly number[], total: number): number {
+	let left = total;
+	for (const [at, own] of sizes.toSorted((a, b) => a - b).entries()) {
+		const share = left / (sizes.length - at);
 		if (own > share) return share;
 		left -= own;
 	}
@@ -48,8 +47,9 @@ function evenLength(texts: readonly string[], length: number): number {
 export function shorten(text: string, length: number, mark: string): string {
 	if (text.length <= length + mark.length) return text;
 	const paragraphs = text.match(PARAGRAPH) ?? [];
-	const fewest = sumOf(paragraphs, (paragraph) => Math.min(paragraph.length, LEAST_PARAGRAPH));
+	const sizes = paragraphs.map((paragraph) => paragraph.length);
+	const fewest = sumOf(sizes, (size) => Math.min(size, LEAST_PARAGRAPH));
 	if (fewest > length) return bothEnds(text, length, mark);
-	const each = evenLength(paragraphs, length);
+	const each = evenShare(sizes, length);
 	return paragraphs.map((paragraph) => bothEnds(paragraph, each, mark)).join("");
 }

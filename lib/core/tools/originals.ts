@@ -21,7 +21,7 @@ export interface Original {
 const MESSAGE_LABEL = /^\W*m(\d+)\W*$/i;
 const RANGE = /^\W*?([rm]?)(\d+)[\]\s]*(?:\p{Pd}+|\.{2,}|[…:~]|to|through)[[\s]*([rm]?)(\d+)\W*$/iu;
 
-export function argumentsOf({ args }: Call): string {
+function argumentsOf({ args }: Call): string {
 	return Object.entries(args)
 		.map(([key, value]) => `${key}:\n${typeof value === "string" ? value : JSON.stringify(value, null, 1)}`)
 		.join("\n\n");
@@ -72,18 +72,21 @@ export function hiddenOriginals(branch: Branch): Original[] {
 	);
 }
 
-function labelsIn({ calls, items }: Conversation): string {
-	const results = calls.length > 0 ? `Labels run from r1 to r${calls.length}.` : "There are no results yet.";
-	return items.length > 0 ? `${results} Messages run from m1 to m${items.length}.` : results;
+function callLabelsIn({ calls }: Conversation): string {
+	return calls.length > 0 ? `Labels run from r1 to r${calls.length}.` : "There are no results yet.";
+}
+
+function labelsIn(conversation: Conversation): string {
+	const { length } = conversation.items;
+	return callLabelsIn(conversation) + (length > 0 ? ` Messages run from m1 to m${length}.` : "");
 }
 
 /** The one call that a label or id means. Throws a message that says what to give instead, followed by `hint`. */
 export function callNamed(conversation: Conversation, reference: string, hint = ""): Call {
 	const calls = conversation.find(reference);
-	const count = conversation.calls.length;
 	if (calls[0] && calls.length === 1) return calls[0];
-	const range = count > 0 ? ` Labels run from r1 to r${count}.` : " There are no results yet.";
-	throw new Error(whyNotOne(reference, calls) + (calls.length > 0 ? "" : range) + hint);
+	const range = calls.length === 0 ? ` ${callLabelsIn(conversation)}` : "";
+	throw new Error(whyNotOne(reference, calls) + range + hint);
 }
 
 /** The call or the words that a label or id means, as `recall` returns them. Throws where there is no such one. */
@@ -109,8 +112,8 @@ function spanOf(items: readonly Original[][], all: readonly Original[], kind: st
 	const at = all.findIndex(({ label }) => label === `r${number}`);
 	if (at < 0) return [all.length, all.length - 1];
 	// The first call of a step brings the words that led to it.
-	const [opening, next] = items.find((item) => item.some((one) => one === all[at])) ?? [];
-	return [next === all[at] && !opening?.call ? at - 1 : at, at];
+	const followsWords = items.some(([words, firstCall]) => firstCall === all[at] && !words?.call);
+	return [followsWords ? at - 1 : at, at];
 }
 
 /**

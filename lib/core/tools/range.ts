@@ -1,5 +1,6 @@
 // `recall` of a range: all that lies in it, shortened evenly to fit one reply.
 import { sumOf, textPart } from "../base/messages.ts";
+import { evenShare } from "../base/shorten.ts";
 import { counted } from "../base/text.ts";
 import type { Original } from "./originals.ts";
 import { MOST_BYTES, MOST_LINES, type Recalled } from "./reply.ts";
@@ -11,7 +12,7 @@ interface Entry {
 	readonly label: string;
 	readonly heading: string;
 	/** The words of a message, or a call's arguments and its output. Each gets a share of its own. */
-	readonly texts: readonly { text: string; size: number }[];
+	readonly texts: readonly string[];
 }
 
 /** In bytes, with a line's ending. Short lines count as more, so that the limit on bytes keeps that on lines too. */
@@ -22,22 +23,7 @@ function sizeOf(text: string): number {
 function entryOf({ label, title, text, images, call }: Original): Entry {
 	const facts = [title, call?.failed && "failed", images.length > 0 && `with ${counted(images.length, "image")}`];
 	const texts = [call ? JSON.stringify(call.args) : "", text.trimEnd()].filter(Boolean);
-	return {
-		label,
-		heading: `--- ${label} ${facts.filter(Boolean).join(", ")}`,
-		texts: texts.map((one) => ({ text: one, size: sizeOf(one) })),
-	};
-}
-
-function sizeAt(share: number, { heading, texts }: Entry): number {
-	return sizeOf(heading) + sumOf(texts, ({ size }) => Math.min(size, share));
-}
-
-/** The largest size that every text may have. */
-function shareFor(entries: readonly Entry[]): number {
-	let share = MOST_BYTES;
-	while (share > LEAST_SHARE && sumOf(entries, (entry) => sizeAt(share, entry)) > MOST_BYTES) share *= 0.98;
-	return Math.max(share, LEAST_SHARE);
+	return { label, heading: `--- ${label} ${facts.filter(Boolean).join(", ")}`, texts };
 }
 
 /** Keeps both ends, since a command's verdict mostly comes last. */
@@ -59,14 +45,15 @@ export function readRange(originals: readonly Original[], offset = 1, limit = In
 	let left = MOST_BYTES;
 	for (const original of originals.slice(offset - 1, offset - 1 + limit)) {
 		const entry = entryOf(original);
-		left -= sizeAt(LEAST_SHARE, entry);
+		left -= sizeOf(entry.heading) + sumOf(entry.texts, (text) => Math.min(sizeOf(text), LEAST_SHARE));
 		if (left < 0) break;
 		entries.push(entry);
 	}
-	const share = shareFor(entries);
+	const roomForTexts = MOST_BYTES - sumOf(entries, ({ heading }) => sizeOf(heading));
+	const share = evenShare(entries.flatMap(({ texts }) => texts).map(sizeOf), roomForTexts);
 	const lines = entries.flatMap(({ label, heading, texts }) => [
 		heading,
-		...texts.map(({ text }) => shortened(text, share, label)),
+		...texts.map((text) => shortened(text, share, label)),
 	]);
 	const content = [textPart(lines.join("\n"))];
 	const next = offset + entries.length;
