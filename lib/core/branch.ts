@@ -99,7 +99,7 @@ export class Branch implements RenderInput {
 		this.#noteRewrite();
 	}
 
-	/** Returns those whose size has changed. */
+	/** Measures messages anew, and returns those whose size has changed. */
 	#measure(messages = this.conversation.liveMessages()): StoredMessage[] {
 		return messages.filter((stored) => this.counter.measure(this, stored));
 	}
@@ -136,7 +136,7 @@ export class Branch implements RenderInput {
 		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint, this.conversation.items.length - 1);
 	}
 
-	/** `isShared` says whether Pi alone would have them too. */
+	/** Takes in an entry's messages. `isShared` says whether Pi alone would have them too. */
 	#applyMessages(entry: SessionEntry, isShared: boolean): void {
 		const { conversation, savings } = this;
 		for (const message of this.host.messagesOf(entry)) {
@@ -165,7 +165,6 @@ export class Branch implements RenderInput {
 		this.#measure([stored, ...affected]);
 	}
 
-	/** What it takes out of the context can still be recalled. */
 	#applyCompaction(entry: CompactionEntry): void {
 		const { conversation, order } = this;
 		const firstKept = order.get(entry.firstKeptEntryId) ?? order.size;

@@ -102,12 +102,19 @@ export class Conversation implements StepAndTurn {
 			return callOf(this.folders, { ...where, position: 0 }, part, [textPart(output)], Boolean(exitCode) || cancelled);
 		}
 		if (message.role !== "toolResult") return undefined;
-		const [position, part] = this.#unanswered.entries().find(([, { id }]) => id === message.toolCallId) ?? [0];
-		if (!part) return undefined;
+		const answered = this.#unanswered.entries().find(([, { id }]) => id === message.toolCallId);
+		if (!answered) return undefined;
+		const [position, part] = answered;
 		this.#unanswered.delete(position);
 		const { content, isError, nestedCalls } = message;
-		const place = { ...where, replyId: this.lastReply?.id, position };
-		return callOf(this.folders, place, part, content, isError, nestedCalls);
+		return callOf(
+			this.folders,
+			{ ...where, replyId: this.lastReply?.id, position },
+			part,
+			content,
+			isError,
+			nestedCalls,
+		);
 	}
 
 	/** A compaction takes the messages that fail `stays` out of the context. They can still be recalled. */

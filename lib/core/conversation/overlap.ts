@@ -25,6 +25,7 @@ function linesOf(text: string): string[] {
 
 function measureShare(holder: Call, call: Call): number {
 	if (call.output.some(({ type }) => type === "image")) return Number(fingerprintOf(holder) === fingerprintOf(call));
+	// Each of the holder's lines can stand for only one of the call's, so a match uses it up.
 	const held = Map.groupBy(linesOf(textOf(holder.output)), (line) => line);
 	const lines = linesOf(bodyOf(call));
 	return lines.filter((line) => held.get(line)?.pop()).length / (lines.length || 1);

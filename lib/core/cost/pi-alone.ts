@@ -95,7 +95,8 @@ export class PiAlone {
 		this.#takeFresh(real);
 		const summariser = compacts ? this.#compact(real) : 0;
 		const size = Math.round(this.#size);
-		const hit = Math.max(0, Math.min(size, compacts ? this.#cached : Infinity, this.#served(real)));
+		const servable = compacts ? Math.min(size, this.#cached) : size;
+		const hit = Math.max(0, Math.min(servable, this.#served(real)));
 		if (!real.isAllOurs) this.#cached = size;
 		return { size, hit, summariser };
 	}

@@ -45,7 +45,7 @@ interface SessionState extends RenderInput {
 	readonly refetches: Refetches;
 }
 
-/** Pi's estimate of the context and ours differ by about this much. */
+/** Pi's estimate of the context and ours differ, so from this share of its line on, Pi may have compacted unasked. */
 const NEARLY = 0.95;
 /** A cache that works has had a hit by this request. */
 const FIRST_HIT_BY = 5;

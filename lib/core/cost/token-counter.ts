@@ -16,6 +16,7 @@ interface Size {
 	readonly shown: number;
 	/** Why it is pruned, if it is. */
 	readonly cause: Cause | undefined;
+	/** The part of it that is a call of our tools, and the part that Pi's summariser would read. */
 	readonly own: number;
 	readonly summarised: number;
 	readonly thinks: boolean;

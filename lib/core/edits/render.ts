@@ -17,10 +17,8 @@ import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { Item, StoredMessage } from "../conversation/item.ts";
 import type { Transcript } from "../conversation/transcript.ts";
-
 import { asAnswered } from "../model/bound-replies.ts";
 import type { Carry, Cause, Compression } from "./decision.ts";
-
 import { type Edit, type EditsById, indexEdits } from "./edit.ts";
 import type { Ledger } from "./ledger.ts";
 import { beforeCutMark, labelFor } from "./stubs.ts";
@@ -207,7 +205,10 @@ export function causeOf(source: RenderInput, { id }: Call): Cause | undefined {
 	return edit?.cause;
 }
 
-/** The messages whose rendering can depend on the edits of these: their steps, the steps folded with them, and the summary that carries them. */
+/**
+ * The messages whose rendering can depend on the edits of these: their steps, the steps folded with them, and the summary
+ * that carries them.
+ */
 export function affectedBy({ conversation, ledger }: RenderInput, ids: readonly string[]): StoredMessage[] {
 	const items = new Set(ids.map((id) => conversation.itemOf(id)));
 	const folds = new Set([...items].map((item) => item && ledger.editOn(item.first.id, "steps")));

@@ -112,16 +112,17 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 		hit: (cacheRead || input) / 1e6,
 		miss: Math.max(input, isLong && cacheWrite ? 2 * input : cacheWrite) / 1e6,
 	});
-	const { cost } = seen.answeredBy ?? model;
+	const { id, cost } = seen.answeredBy ?? model;
 	const priced = cost.input > 0;
 	const declared = promptCache?.[route.longRetention ? "long" : "short"];
-	const usualLifeMs = family?.cache !== "marked" ? undefined : isLong ? LONG_LIFE_MS : SHORT_LIFE_MS;
+	const markedLifeMs = isLong ? LONG_LIFE_MS : SHORT_LIFE_MS;
+	const usualLifeMs = family?.cache === "marked" ? markedLifeMs : undefined;
 	const unpaid = LOCAL_HOST.test(model.baseUrl ?? "") ? "local" : "free";
 	const window = model.contextWindow > 0 ? model.contextWindow : Infinity;
 	const { enabled, reserveTokens, keepRecentTokens } = { ...PI_COMPACTION, ...route.compaction };
 	return {
 		model: nameOfModel(model),
-		answeredBy: `${model.provider}/${(seen.answeredBy ?? model).id}`,
+		answeredBy: nameOfModel({ provider: model.provider, id }),
 		window,
 		compaction: { enabled, above: window - reserveTokens, kept: keepRecentTokens },
 		priced,
@@ -164,13 +165,15 @@ export function servedBefore({ cache }: ModelProfile, changed: number, entries: 
 /** Generous, since JSON escapes some characters and others take several bytes. */
 const BYTES_PER_TOKEN = 6;
 
-/** Whether a request of so many tokens, with these images, passes this share of the limits. */
-export function passesLimits(
+/** Whether a request of so many tokens, with these images, exceeds this share of the limits. */
+export function exceedsLimits(
 	{ most }: ModelProfile,
 	tokens: number,
 	held: { images: number; imageBytes: number },
 	share = 1,
 ): boolean {
 	const { images, imageBytes } = held;
-	return images > 0 && (imageBytes > share * (most.bytes - BYTES_PER_TOKEN * tokens) || images > share * most.images);
+	if (images === 0) return false;
+	const bytesForImages = most.bytes - BYTES_PER_TOKEN * tokens;
+	return imageBytes > share * bytesForImages || images > share * most.images;
 }

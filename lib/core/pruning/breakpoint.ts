@@ -13,7 +13,7 @@ import type { PlanInput } from "./plan-input.ts";
 export function settledEnd(input: PlanInput, batch: Batch): string | undefined {
 	const { branch, conversation, ledger, transcript, config, tuning, profile, protection } = input;
 	const isOpen = protection.openTo(config.strategies.agedOutput.protectedTools);
-	const stubbed = new Set(batch.prunes.map(({ by, id }) => by !== "failed" && id));
+	const stubbed = new Set(batch.prunes.filter(({ by }) => by !== "failed").map(({ id }) => id));
 	const mayGo = (call: Call): boolean =>
 		protection.inWindow(call) ||
 		(call.tokens > tuning.unsettledTokens && isOpen(call) && !stubbed.has(call.id) && !ledger.stubOf(call.id));

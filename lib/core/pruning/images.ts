@@ -3,7 +3,7 @@
 import { counted } from "../base/text.ts";
 import { messageLabel, type StoredMessage } from "../conversation/item.ts";
 import type { Batch } from "../edits/decision.ts";
-import { passesLimits } from "../model/profile.ts";
+import { exceedsLimits } from "../model/profile.ts";
 import type { PlanInput } from "./plan-input.ts";
 
 /**
@@ -13,7 +13,7 @@ import type { PlanInput } from "./plan-input.ts";
 export function imageBatch(input: PlanInput): Batch | undefined {
 	const { conversation, counter, profile, transcript, tools } = input;
 	const held = { images: counter.images, imageBytes: counter.imageBytes };
-	const isOver = (share: number): boolean => passesLimits(profile, input.size(), held, share);
+	const isOver = (share: number): boolean => exceedsLimits(profile, input.size(), held, share);
 	if (!isOver(1)) return undefined;
 
 	const isFree = ({ call, step }: StoredMessage): boolean =>

@@ -66,8 +66,8 @@ function dueLevel(input: PlanInput): Nudge["level"] | undefined {
 	const turnsHavePassed =
 		!last || conversation.stepAfterTurns(last, nudgeEveryTurns, config.turnProtection.maxSteps) < Infinity;
 	if (size() > limits.floor && turnsHavePassed) return nudgeForce;
-	const alone = Math.min(conversation.messagesSinceUser, stepsSince);
-	return iterationNudgeThreshold > 0 && alone >= iterationNudgeThreshold ? "iteration" : undefined;
+	const unattended = Math.min(conversation.messagesSinceUser, stepsSince);
+	return iterationNudgeThreshold > 0 && unattended >= iterationNudgeThreshold ? "iteration" : undefined;
 }
 
 function mayNudge(input: PlanInput): boolean {

@@ -30,12 +30,13 @@ export interface Pending {
 function proposalsIn(input: PlanInput): Proposal[] {
 	const { ledger, protection, config } = input;
 	const claimed = new Set<Call>();
+	const isInputCut = ({ id }: Call): boolean => ledger.editOn(id, "input") !== undefined;
+	const isOutputTaken = (call: Call): boolean => claimed.has(call) || ledger.stubOf(call.id) !== undefined;
 	const onlyRedundant = takesOnlyRedundant(input);
 	const prunes = (onlyRedundant ? REDUNDANT : STRATEGIES).flatMap(([key, strategy]) => {
 		const { enabled, protectedTools } = config.strategies[key];
 		const isOpen = protection.openTo(protectedTools);
-		const isDone = (call: Call): boolean =>
-			Boolean(key === "purgeErrors" ? ledger.editOn(call.id, "input") : claimed.has(call) || ledger.stubOf(call.id));
+		const isDone = key === "purgeErrors" ? isInputCut : isOutputTaken;
 		const all = enabled ? strategy(input, (call) => !isDone(call) && isOpen(call)) : [];
 		const proposals = all.filter(({ saving }) => saving > 0);
 		for (const { calls } of proposals) for (const call of calls) claimed.add(call);

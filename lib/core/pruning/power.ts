@@ -2,7 +2,7 @@ import { imagesIn, sumOf } from "../base/messages.ts";
 import { nameMatcher } from "../base/patterns.ts";
 import { oneLine, short } from "../base/text.ts";
 import type { Branch } from "../branch.ts";
-import { passesLimits } from "../model/profile.ts";
+import { exceedsLimits } from "../model/profile.ts";
 import type { Host } from "./host.ts";
 
 /** Whether pi-dcp acts on a session. `why` completes the sentence "pi-dcp is off, because", or "is paused". */
@@ -35,7 +35,7 @@ function excessOf({ conversation, counter }: Branch, { profile }: Host, unpruned
 	}
 	const images = conversation.liveMessages().flatMap(({ message }) => imagesIn(message));
 	const held = { images: images.length, imageBytes: sumOf(images, ({ data }) => data.length) };
-	return passesLimits(profile, unpruned, held) ? "has more images than the provider takes in one request" : undefined;
+	return exceedsLimits(profile, unpruned, held) ? "has more images than the provider takes in one request" : undefined;
 }
 
 /** `unpruned` is the size of the next request with no decision applied. */

@@ -33,11 +33,11 @@ function reachOf({ conversation }: Branch, { config, tuning, profile }: Host): n
 	const { maxSteps } = config.turnProtection;
 	let room = tuning.protectedShare * profile.compaction.above;
 	const recent = maxSteps > 0 ? conversation.steps.slice(-maxSteps).reverse() : [];
-	const fitting = recent.findIndex((step) => {
+	for (const [fitting, step] of recent.entries()) {
 		room -= tokensIn(step);
-		return room < 0;
-	});
-	return fitting < 0 ? 1 : Math.max(1, fitting) / maxSteps;
+		if (room < 0) return Math.max(1, fitting) / maxSteps;
+	}
+	return 1;
 }
 
 export function protectionOf(branch: Branch, host: Host): Protection {
@@ -57,8 +57,10 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 			skillFiles.includes(path) ||
 			skillFolders.some((folder) => path.startsWith(folder)));
 	const releasedAt = ({ step, turn }: Call): number => {
+		if (!enabled) return step + 1;
 		const byTurns = conversation.turnStarts[turn + turns] ?? Infinity;
-		return Math.max(step + 1, enabled ? Math.min(byTurns, step + (Math.round(reach * maxSteps) || Infinity)) : 0);
+		const bySteps = step + (Math.round(reach * maxSteps) || Infinity);
+		return Math.max(step + 1, Math.min(byTurns, bySteps));
 	};
 	const inWindow = (call: Call): boolean => releasedAt(call) > conversation.step;
 	const keeps: Protection["keeps"] = (call) => {

@@ -13,8 +13,10 @@ export const MOST_BYTES = 49_000;
 /** As many of `rows` as the limits allow. Each is one line. */
 export function page<Row extends { text: string }>(rows: readonly Row[], limit: number): Row[] {
 	let bytes = 0;
-	return rows.slice(0, Math.min(limit, MOST_LINES)).filter(({ text }) => {
+	const wanted = rows.slice(0, Math.min(limit, MOST_LINES));
+	for (const [at, { text }] of wanted.entries()) {
 		bytes += Buffer.byteLength(text);
-		return bytes <= MOST_BYTES;
-	});
+		if (bytes > MOST_BYTES) return wanted.slice(0, at);
+	}
+	return wanted;
 }

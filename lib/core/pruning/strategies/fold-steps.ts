@@ -14,8 +14,9 @@ import { type Proposal, savingOf } from "./strategy.ts";
 /** Folding thinking away would leave a gap in it, so on some routes all thinking before the fold goes too. */
 export function thinkingLostBy({ branch, conversation, counter, transcript }: PlanInput, { steps }: Fold): string[] {
 	const isAtRisk = (id: string): boolean => {
-		const reply = counter.sizes.get(id)?.thinks && conversation.live.get(id)?.message;
-		return Boolean(reply && reply.role === "assistant" && branch.host.profiles.profileFor(reply).gapless);
+		if (!counter.sizes.get(id)?.thinks) return false;
+		const reply = conversation.live.get(id)?.message;
+		return reply?.role === "assistant" && branch.host.profiles.profileFor(reply).gapless;
 	};
 	const last = transcript.indexOf.get(steps.findLast(({ id }) => isAtRisk(id))?.id ?? "") ?? -1;
 	return transcript.stored.slice(0, last + 1).flatMap((one) => (one && isAtRisk(one.id) ? one.id : []));
@@ -40,9 +41,11 @@ function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[]
 
 	const runs: Item[][] = [];
 	for (const { step: number, replyId, position } of input.unfoldedCalls) {
-		const step = replyId && position === 0 && transcript.indexOf.has(replyId) && conversation.steps[number - 1];
-		if (!step || !canFold(step)) continue;
-		if (runs.at(-1)?.at(-1)?.first.itemIndex === step.first.itemIndex - 1) runs.at(-1)?.push(step);
+		const step = conversation.steps[number - 1];
+		const opensStep = position === 0 && transcript.indexOf.has(replyId ?? "");
+		if (!step || !opensStep || !canFold(step)) continue;
+		const run = runs.at(-1);
+		if (run?.at(-1)?.first.itemIndex === step.first.itemIndex - 1) run.push(step);
 		else runs.push([step]);
 	}
 	return runs;

@@ -31,9 +31,9 @@ export const staleReads: Strategy = (input, open) => {
 		if (!path || another || call.failed || input.ledger.stubOf(call.id)) continue;
 		const later = laterReads.get(path) ?? [];
 		const isOpen = call.tokens > STUB_TOKENS && open(call);
-		const reread = isOpen && later.slice(-LATER_READS).findLast((read) => repeats(read, call, path));
+		const reread = isOpen ? later.slice(-LATER_READS).findLast((read) => repeats(read, call, path)) : undefined;
 		// A shell line or a script may have shown more than the file.
-		const newer = reread || (call.path && nextWrite.get(path));
+		const newer = reread ?? (call.path ? nextWrite.get(path) : undefined);
 		if (isOpen && newer) {
 			const why = reread ? "read again later" : "rewritten since";
 			proposals.push(proposeStub(input, call, "stale", newer.step, (seen) => `stale ${shortTitleOf(seen)}, ${why}`));
