@@ -23,13 +23,14 @@ export function chart(points: readonly Point[], width: number, paint: Paint): st
 		const cells = columns.map((point) => {
 			const sent = filled(point?.sent);
 			if (filled(point?.unpruned) < Math.max(4, sent + 2)) return EIGHTHS[sent];
-			return sent >= 4 ? "█" : "░";
+			// A request never shows as nothing.
+			return sent >= 4 || row === ROWS - 1 ? "█" : "░";
 		});
 		const tick = row === 0 ? short(peak) : row === ROWS - 1 ? "0" : "";
 		const painted = (run: string): string => paint(run.startsWith("░") ? "dim" : "accent", run);
 		const bars = cells.join("").trimEnd();
 		return paint("dim", `${tick.padStart(axis)} │`) + bars.replace(/░+|[^░ ]+/g, painted);
 	});
-	const legend = `${paint("accent", "█")} sent  ${paint("dim", "░")} unpruned`;
-	return [...rows, `${legend}  ${paint("dim", counted(points.length, "request"))}`];
+	const legend = `${paint("accent", "█")} tokens sent  ${paint("dim", "░")} Pi alone`;
+	return [...rows, `${legend}  ${paint("dim", `over ${counted(points.length, "request")}`)}`];
 }
