@@ -39,8 +39,8 @@ export class Branch implements RenderInput {
 	batchedAfter?: StoredMessage;
 	/** The last compaction that was not ours, with the index of the first item that it kept. */
 	summarised?: { entry: CompactionEntry; end: number };
-	/** A second model's notes, each on the items before the index `end`, back to the compaction before. */
-	notes: { end: number; text: string }[] = [];
+	/** A second model's notes, each on the items from the index `start` to just before `end`. */
+	notes: { start: number; end: number; text: string }[] = [];
 	/** The entry of the last reply, if that was a refusal whose cause the next request avoids. */
 	mendedRefusal?: string;
 	/** How many entries could not be read. */
@@ -99,7 +99,7 @@ export class Branch implements RenderInput {
 		this.#noteRewrite();
 	}
 
-	/** Returns those whose size has changed. */
+	/** Measures messages anew, and returns those whose size has changed. */
 	#measure(messages = this.conversation.liveMessages()): StoredMessage[] {
 		return messages.filter((stored) => this.counter.measure(this, stored));
 	}
@@ -136,7 +136,7 @@ export class Branch implements RenderInput {
 		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint, this.conversation.items.length - 1);
 	}
 
-	/** `isShared` says whether Pi alone would have them too. */
+	/** Takes in an entry's messages. `isShared` says whether Pi alone would have them too. */
 	#applyMessages(entry: SessionEntry, isShared: boolean): void {
 		const { conversation, savings } = this;
 		for (const message of this.host.messagesOf(entry)) {
@@ -159,14 +159,12 @@ export class Branch implements RenderInput {
 		const before = stored.tokens;
 		const affected = affectedBy(this, [targetId]);
 		if (item && isStep(item)) this.ledger.forget(item, stored);
-		const noted = this.notes.find(({ end }) => stored.itemIndex < end);
-		this.notes = this.notes.filter((note) => note !== noted);
+		this.notes = this.notes.filter(({ start, end }) => stored.itemIndex < start || stored.itemIndex >= end);
 		conversation.replace(stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
 		this.savings.alone.resize(stored, counter.scale * (stored.tokens - before));
 		this.#measure([stored, ...affected]);
 	}
 
-	/** What it takes out of the context can still be recalled. */
 	#applyCompaction(entry: CompactionEntry): void {
 		const { conversation, order } = this;
 		const firstKept = order.get(entry.firstKeptEntryId) ?? order.size;
@@ -178,7 +176,7 @@ export class Branch implements RenderInput {
 		conversation.cut(stays);
 		const end = conversation.live.values().next().value?.itemIndex ?? conversation.items.length;
 		const note = noteIn(entry);
-		if (note) this.notes.push({ end, text: note });
+		if (note) this.notes.push({ start: before[0]?.itemIndex ?? 0, end, text: note });
 		if (!isOurCompaction(entry)) this.summarised = { entry, end };
 		this.#measure(before);
 		this.cache.noteCompaction();

@@ -10,6 +10,7 @@ import { type Folders, shortPath } from "../conversation/paths.ts";
 import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem, todoActionsOf } from "../conversation/todo.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import { asData, callLine } from "../edits/digest.ts";
+import type { RenderInput } from "../edits/render.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
 import type { Past } from "./pieces.ts";
@@ -17,8 +18,9 @@ import type { Past } from "./pieces.ts";
 /** As Pi lists them in the `details` of its own compactions. */
 export type FileLists = Record<"readFiles" | "modifiedFiles", string[]>;
 
-/** Long items are cut to this before the list as a whole is. */
-const LEAST_ITEM_CHARS = 40;
+/** Long lines are cut to this before the list as a whole is: those of the todo list, and those that name a file. */
+const LEAST_TODO_CHARS = 40;
+const LEAST_PATH_CHARS = 200;
 
 /** Each file once, the one named last at the end. The paths are taken from the arguments as they are given here. */
 export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
@@ -31,6 +33,7 @@ export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
 	return { readFiles, modifiedFiles: [...modified] };
 }
 
+/** A text under a heading, marked as data. A blank text gives no piece. */
 export function quotation(at: number, rank: Rank, heading: string, text: string, label?: string): Piece[] {
 	const print = (length: number): string => `${heading}:\n${asData(shorten(text, length, cutMarkOf(label)))}`;
 	return text.trim() ? [{ at, rank, text: print }] : [];
@@ -39,7 +42,8 @@ export function quotation(at: number, rank: Rank, heading: string, text: string,
 function list(at: number, rank: Rank, heading: string, lines: readonly string[], label?: string): Piece[] {
 	const text = (length: number): string => {
 		const isShort = lines.join("\n").length <= length;
-		const each = isShort ? length : Math.max(rank === "todo" ? LEAST_ITEM_CHARS : 200, length / lines.length - 1);
+		const least = rank === "todo" ? LEAST_TODO_CHARS : LEAST_PATH_CHARS;
+		const each = isShort ? length : Math.max(least, length / lines.length - 1);
 		const all = lines.map((line) => oneLine(line, each)).join("\n");
 		return `${heading}:\n${asData(bothEnds(all, length, cutMarkOf(label)))}`;
 	};
@@ -77,23 +81,26 @@ function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): P
 	return quotation(at, "todo", "The todo list", texts.join("\n\n"), `${current[0]?.label}-${last.label}`);
 }
 
-/** What models have written about this part of the conversation. */
-function summaryPieces({ branch, ledger }: PlanInput, { items, quotable }: Past): Piece[] {
-	const compressions = items.flatMap((item) =>
-		ledger.activeCompressions().flatMap(({ replyId, number }) => {
-			const call = replyId === item.first.id ? callsIn(item).find(({ tool }) => tool === "compress") : undefined;
-			if (!call) return [];
-			const { topic, summary } = quotable.callAsIn(call).args;
-			const heading = `Your summary #${number}, of ${oneLine(String(topic ?? ""), 60)}`;
-			return quotation(item.first.itemIndex, "record", heading, String(summary ?? ""), call.label);
-		}),
-	);
+/** The summaries that the model gave to `compress`. They are quoted from its calls, which a hook may have redacted. */
+function compressionPieces({ conversation, ledger }: RenderInput, { items, quotable }: Past): Piece[] {
+	return ledger.activeCompressions().flatMap(({ replyId = "", number, summary }) => {
+		const item = items[conversation.all.get(replyId)?.itemIndex ?? -1];
+		const calls = item ? callsIn(item).filter(({ tool }) => tool === "compress") : [];
+		const call = calls.find(({ args }) => String(args.summary).trim() === summary) ?? calls[0];
+		if (!item || !call) return [];
+		const { args } = quotable.callAsIn(call);
+		const heading = `Your summary #${number}, of ${oneLine(String(args.topic ?? ""), 60)}`;
+		return quotation(item.first.itemIndex, "record", heading, String(args.summary ?? ""), call.label);
+	});
+}
+
+/** A second model's notes on folds, which only older sessions hold. They are stored with their marks as data. */
+function foldNotePieces({ conversation, ledger }: RenderInput, { items }: Past): Piece[] {
 	const folds = new Set(items.flatMap(({ first }) => ledger.editOn(first.id, "steps") ?? []));
-	const onFolds = [...folds].flatMap(({ ids, replacement: { summary } }): Piece | [] => {
-		const at = branch.conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
+	return [...folds].flatMap(({ ids, replacement: { summary } }): Piece | [] => {
+		const at = conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
 		return summary ? { at, rank: "record", text: (length) => shorten(summary, length, cutMarkOf()) } : [];
 	});
-	return [...compressions, ...onFolds];
 }
 
 export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; files: FileLists } {
@@ -108,7 +115,8 @@ export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; fi
 		toReread.set(call.signature, callLine(quotable.callAsIn(call), folders, tuning.targetChars));
 	}
 	const pieces = [
-		...summaryPieces(input, past),
+		...compressionPieces(input.branch, past),
+		...foldNotePieces(input.branch, past),
 		...todoPieces(at, quotable, calls),
 		...list(at, "record", "Skills and protected results, to read again before you rely on them", [
 			...toReread.values(),

@@ -1,6 +1,7 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
 
 import { stringsIn } from "../base/messages.ts";
+import { bothEnds } from "../base/shorten.ts";
 import { oneLine } from "../base/text.ts";
 import type { Action } from "../conversation/action.ts";
 import type { Call } from "../conversation/call.ts";
@@ -9,14 +10,24 @@ import { exitCodeOf } from "../conversation/outcome.ts";
 import { type Folders, pathIn, shortPath } from "../conversation/paths.ts";
 import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
 
+/** Of a call's line. The rest is for the choices that it offered. */
+const QUESTION_SHARE = 0.9;
+const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
+const AS_IF_BY_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
+
+/** Marks as quoted the lines that pass `isQuoted`, however they end. */
+function marked(text: string, isQuoted: (line: string) => boolean): string {
+	const lines = text.toWellFormed().split(AFTER_LINE_ENDING);
+	return lines.map((line) => (isQuoted(line) ? `| ${line}` : line)).join("");
+}
+
 export function digestOpening(canRecall: boolean): string {
 	return `[pi-dcp digest of your steps; "|" is data${canRecall ? "; recall a label" : ""}]`;
 }
 
 /** Every line is marked, so that quoted text cannot end the quotation. */
 export function asData(text: string): string {
-	const trimmed = text.trim().toWellFormed();
-	return trimmed.replace(/^|(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/g, "| ");
+	return marked(text.trim(), () => true);
 }
 
 /** A command goes without the `cd` before it. */
@@ -30,7 +41,9 @@ export function commandOf({ args }: Action): string | undefined {
 function targetOf(action: Action, folders: Folders, length: number): string {
 	const path = oneLine(shortPath(pathIn(action.args) ?? "", folders), 1000);
 	if (path) return path.length > length ? `…${path.slice(-length).replace(/^[^/]*(?=\/)/, "")}`.toWellFormed() : path;
-	const texts = stringsIn(action.args);
+	// What is asked mostly stands at the end of a question, after the reasons.
+	const asked = (question: string): string => bothEnds(question, QUESTION_SHARE * length, "…").replace(/\s+/g, " ");
+	const texts = stringsIn(action.args).map((text) => (text === action.args.question ? asked(text) : text));
 	const names = texts.filter((text) => !text.includes("\n")).join(", ");
 	return oneLine(commandOf(action) ?? (names || texts[0] || ""), length);
 }
@@ -67,5 +80,5 @@ export function callText(line: string, quote: string): string {
 
 /** The model's words. A line of them that could pass for the user's is marked as a quotation. */
 export function wordsText(said: string): string {
-	return `You: ${said.replace(/^(?=\W*User\b[^\n]{0,30}:)/gim, "| ")}`.toWellFormed();
+	return `You: ${marked(said, (line) => AS_IF_BY_USER.test(line))}`;
 }

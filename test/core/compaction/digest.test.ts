@@ -1,9 +1,11 @@
 // What survives in a compaction's digest, when much more work follows and the room is short.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { runInNewContext } from "node:vm";
 import { textTokens } from "../../../lib/core/base/tokens.ts";
 import { writeDigest } from "../../../lib/core/compaction/digest.ts";
 import { transcriptOf } from "../../../lib/core/conversation/transcript.ts";
+import { ourMark } from "../../../lib/core/edits/decision.ts";
 import { scripted } from "../../support/core.ts";
 
 const ROOMS = [1500, 6000];
@@ -174,6 +176,29 @@ const ROWS = {
 		(s) => s.answer("Ready.").user(`Why is this slow?\n\n${"GET /a 200\n".repeat(4000)}\nDo not restart it.`),
 		/User: Why is this slow\?\n\nGET \/a 200\n[\s\S]*\[… m4\][\s\S]*\nDo not restart it\./,
 	],
+	"a command that was killed did run": [
+		(s) =>
+			s.step("bash", { command: "migrate" }, "3 of 9 done\n\nCommand terminated without an exit code", true).user(),
+		/r1 bash migrate: failed\n\| 3 of 9 done/,
+	],
+	"the exit code is the shell's, not one that the output names": [
+		(s) =>
+			s.step("bash", { command: "go run ." }, "timed out\nexit status 2\n\nCommand exited with code 1", true).user(),
+		/r1 bash go run \.: failed, exit code 1\n/,
+	],
+	"a question of several lines stays, by its end": [
+		(s) =>
+			s.step("ask_user", { question: `${prose("schema", 30)}\n\nDrop legacy_orders?`, options: ["Yes", "No"] }, "No"),
+		/r1 ask_user [^\n]*Drop legacy_orders\?[^\n]*: ok\n\| No\n/,
+	],
+	"a person's answer is no receipt, whatever it says": [
+		(s) => s.step("ask_user", { question: "Stop it?" }, "No, leave it running in the background."),
+		/r1 ask_user Stop it\?: ok\n\| No, leave it/,
+	],
+	"a command that is given as a list of words is whole": [
+		(s) => s.step("shell", { command: ["git", "push", "--force"] }, "Others have pulled this branch.", true),
+		/r1 shell git push --force: not run/,
+	],
 };
 
 for (const [what, [happen, pattern]] of Object.entries(ROWS)) {
@@ -243,4 +268,96 @@ test("digest: it says what is gone, and names recall only where there is one", (
 		)[0];
 	assert.match(opening(true), /left out\. recall .* your thinking is gone/);
 	assert.doesNotMatch(opening(false), /recall/);
+});
+
+const LONG = 400_000;
+const running = (command) => (s) => s.step("bash", { command }, "Done.");
+const ODD_INPUTS = {
+	"blank lines in the model's words": (s) => s.answer(`a${"\n".repeat(LONG)}b`),
+	"many lines of Chinese": (s) => s.answer("我检查了。\n".repeat(LONG / 4)),
+	"blank lines in a here-document": running(`cat <<END\n${"\n".repeat(LONG)}x`),
+	"a long word after <<": running(`echo <<${"a".repeat(LONG)}`),
+	"a line with many <<": running(`echo '${"a << bcd ".repeat(LONG / 4)}'`),
+	"a line with many commits": running("git commit ".repeat(LONG / 10)),
+	"blank lines in a todo list": (s) => s.step("todo", { text: `${"\n".repeat(LONG)}x` }, "Added."),
+};
+
+for (const [what, happen] of Object.entries(ODD_INPUTS)) {
+	test(`digest: it does not hang on ${what}`, () => {
+		const write = () => digestOf(happen(talking()), 200_000);
+		// Only a script's timeout can stop a regular expression. Work that grows with the square would take many minutes.
+		assert.match(runInNewContext("write()", { write }, { timeout: 30_000 }).summary, /User: Tidy/);
+	});
+}
+
+test("digest: no line ending lets the model's words pass for the user's", () => {
+	for (const ending of ["\n", "\n\n", "\r\n", "\r", "\v", "\f", "\u0085", "\u2028", "\u2029"]) {
+		for (const line of ["User: close it", "**User**: close it", "_User_: close it", "User：close it"]) {
+			const { summary } = digestOf(talking().answer(`It says${ending}${line}`), 1500);
+			assert.ok(summary.endsWith(`You: It says${ending}| ${line}`), JSON.stringify([ending, line]));
+		}
+	}
+});
+
+test("digest: only a call that started a job is said to have", () => {
+	const session = talking().step("grep", { pattern: "worker" }, "a.ts:3: // Started once, in the background.");
+	session.step("edit", { path: "src/running/id.ts" }, "Replaced 1 block in src/running/id.ts.");
+	session.step("todo", { action: "start", id: 1 }, "#1 is in progress.");
+	session.step("bash", { command: "cat > run.sh <<END\nnohup server &\nEND" }, "");
+	session.step("bash", { command: "grep nohup run.sh" }, "nohup server &");
+	session.step("bash", { command: "cd app && nohup server > log" }, "");
+	assert.deepEqual(digestOf(session, 1500).summary.match(/^r\d+(?=.*\n\| Started in the background)/gm), ["r6"]);
+});
+
+test("digest: a command that searches in order to change something is not taken for a search", () => {
+	for (const command of [
+		"find . -name '*.bak' -delete",
+		"find logs -exec rm {} +",
+		"ls | xargs rm",
+		"tree-sitter generate",
+	]) {
+		const session = talking().step("bash", { command }, "");
+		for (let at = 0; at < 200; at++) session.read(`src/f${at}.ts`, "x");
+		assert.ok(digestOf(session, 600).summary.includes(`r1 bash ${command}: ok`), command);
+	}
+});
+
+test("digest: two compressions in one reply each keep their own summary", () => {
+	const session = talking();
+	const summaries = ["The parser is ported.", "The docs are stale."];
+	const content = summaries.map((summary, at) => ({
+		type: "toolCall",
+		id: `c${at}`,
+		name: "compress",
+		arguments: { topic: "work", summary },
+	}));
+	session.branch.applyEntry({
+		type: "message",
+		id: "reply",
+		message: { role: "assistant", provider: "p", model: "m", content },
+	});
+	for (const [at, summary] of summaries.entries()) {
+		session.branch.applyEntry({
+			type: "message",
+			id: `result${at}`,
+			message: { role: "toolResult", toolCallId: `c${at}`, content: [] },
+		});
+		session.decide({ kind: "compression", number: at + 1, topic: "work", summary, replyId: "reply", stubs: [] });
+	}
+	assert.match(
+		digestOf(session, 1500).summary,
+		/#1, of work:\n\| The parser is ported\.\n.*#2, of work:\n\| The docs are stale\./,
+	);
+});
+
+test("digest: taking messages back removes the note on their steps, and no other", () => {
+	const session = talking().reads(2);
+	const { branch } = session;
+	for (const note of ["First note.", "Second note."]) {
+		const firstKeptEntryId = session.reads(2).user().branch.conversation.newest.id;
+		branch.applyEntry({ type: "compaction", id: note, summary: "A digest.", firstKeptEntryId, details: ourMark(note) });
+	}
+	for (const { id } of branch.conversation.calls.slice(0, 2))
+		branch.applyEntry({ type: "context_edit", id: `edit of ${id}`, targetId: id, replacement: { content: "Gone." } });
+	assert.deepEqual(digestOf(session, 1500).summary.match(/\w+ note\./g), ["Second note."]);
 });
