@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync, truncateSync } from "node:fs";
+import { constants } from "node:buffer";
+import { readFileSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { start } from "../support/pi.ts";
@@ -43,7 +44,9 @@ test("a file that has grown past what can be read still gets its warning", async
 	const pi = await start(t, { files: { "large.log": "a line\n".repeat(200_000) } });
 	await pi.turn(call("read", { path: "large.log", limit: 5 }), idle(3));
 	assert.doesNotMatch((await pi.turn(recall({ id: "r1" }))).result(-1), /edited since/);
-	truncateSync(join(pi.cwd, "large.log"), 3e9);
+	const log = join(pi.cwd, "large.log");
+	t.after(() => rmSync(log));
+	truncateSync(log, constants.MAX_STRING_LENGTH + 1);
 	assert.match((await pi.turn(recall({ id: "r1" }))).result(-1), /edited since/);
 });
 
