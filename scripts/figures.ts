@@ -15,11 +15,10 @@ const ROUTES = {
 	"Prefix 50×": { id: "deepseek-flash", cost: { input: 0.3, output: 1.2, cacheRead: 0.006, cacheWrite: 0 } },
 };
 const ROWS: [name: string, config: object, window?: number][] = [
-	["Pi's compaction off", {}],
+	["200k window", {}, 200_000],
 	["128k window", {}, 131_072],
 	["64k window", {}, 65_536],
-	["Compaction off, `cautious`", { preset: "cautious" }],
-	["Compaction off, `aggressive`", { preset: "aggressive" }],
+	["Pi's compaction off", {}],
 ];
 
 const [folder] = process.argv.slice(2);
