@@ -129,6 +129,8 @@ function lackedRoom(session: Session, reply: AssistantMessage): boolean {
  * it try a second time, though a digest can take the newest message too.
  */
 export function watchForOverflow(session: Session, { messages }: AgentEndEvent): void {
+	// A queued message can carry the run on past an overflow, which then needs no recovery.
+	session.stopWatching("overflow");
 	const reply = messages.at(-1);
 	if (reply?.role !== "assistant" || !lackedRoom(session, reply)) return;
 	session.once("agent_before_settle", "overflow", async (event) => {

@@ -133,3 +133,18 @@ test("a provider that always reports an overflow ends the run, and with Pi's com
 		assert.deepEqual([pi.steps.length, pi.compactions().length > 0], [left, enabled]);
 	}
 });
+
+test("a model that keeps asking for what cannot fit is stopped, and the next prompt is answered", async (t) => {
+	const pi = await start(t, { model: { contextWindow: 32_000 }, extensions: [runTool] });
+	await pi.turn(new Array(10).fill(run(1, 3000)[0]));
+	assert.equal(pi.steps.splice(0).length, 7);
+	assert.ok(await pi.ask(QUESTION, idle(1)));
+});
+
+test("an overflow that a queued message has got past brings no compaction later", async (t) => {
+	const pi = await start(t);
+	const last = () => pi.session.followUp("And then?").then(() => OVERFLOW);
+	await pi.turn(writesOf(3, 10_000), OVERFLOW, last, say("That is all."));
+	assert.deepEqual([pi.compactions().length, pi.warnings()], [1, []]);
+	assert.equal(pi.session.messages.at(-1).content[0].text, "That is all.");
+});

@@ -84,10 +84,22 @@ function cutOf(input: PlanInput, pending: Pending): (Cut & { kept: number }) | u
 	return { firstKept: first.first.id, room: digestRoom(input, kept), kept };
 }
 
+/** Whether the model has made its newest call twice more since it last learned or tried anything new in this turn. */
+function goesInCircles({ conversation }: PlanInput): boolean {
+	const ofTurn = conversation.calls.filter(({ turn }) => turn === conversation.turn);
+	// Outputs are compared by their size, since they often hold a time or the name of a temporary file.
+	const calls = ofTurn.map(({ signature, tokens }) => `${signature} ${tokens}`);
+	const lastNew = calls.findLastIndex((call, at) => calls.indexOf(call) === at);
+	const repeats = calls.slice(lastNew + 1).filter((call) => call === calls.at(-1));
+	return repeats.length >= 2;
+}
+
 /** A cut that keeps no message, for when even the newest is too large. Call it after a failed reply has been stored. */
 function cutOfAll(input: PlanInput): Cut | undefined {
 	const { branch, conversation, counter } = input;
 	if (!storedContext(input).some(({ message, call }) => call || message.role === "user")) return undefined;
+	// A model can ask again and again for what did not fit. Without this cut the run ends, as it would in Pi alone.
+	if (goesInCircles(input)) return undefined;
 	const pinned = counter.scale * pinsBefore(input, conversation.items.length).tokens;
 	return { firstKept: [...branch.order.keys()].at(-1) ?? "", room: digestRoom(input, pinned), takesAll: true };
 }
