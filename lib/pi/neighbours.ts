@@ -17,6 +17,13 @@ interface Sighting {
 /** Two messages of a hook's count as one if they differ only in their numbers, such as the time. */
 const keyOf = (message: Message): string => wordsIn(message).replace(/\d+/g, "");
 
+/** What hooks have put after the last of the `given` messages. A reply or a result there is one that they rewrote. */
+function appendedTo(given: readonly Message[], passed: readonly Message[]): Message[] {
+	const known = new Set(given.map(identityOf));
+	const last = passed.findLastIndex((message) => known.has(identityOf(message)));
+	return last < 0 ? [] : passed.slice(last + 1).filter(({ role }) => role === "user" || role === "custom");
+}
+
 /**
  * What other extensions' `context` hooks do to the stored messages. A stub or a digest is sent in another place than
  * what it quotes, so their redactions would miss it: it may quote only what they are known to let through.
@@ -28,7 +35,8 @@ export class Neighbours {
 	#leaving = new Map<StoredMessage, number>();
 	/** What the hooks added when they were asked, by `keyOf`. A hook may add a message only once, so it is still owed. */
 	readonly #owed = new Map<string, Message>();
-	readonly #asking = new AsyncLocalStorage<true>();
+	/** Whatever a hook starts inherits this, even a whole run, so it says whether the hooks have answered by now. */
+	readonly #question = new AsyncLocalStorage<{ isOpen: boolean }>();
 
 	useRunner(runner: ExtensionRunner | undefined): void {
 		this.#runner = runner ?? this.#runner;
@@ -44,7 +52,7 @@ export class Neighbours {
 
 	/** Our own hooks are being called by `ask`, and must do nothing. */
 	get areBeingAsked(): boolean {
-		return this.#asking.getStore() === true;
+		return this.#question.getStore()?.isOpen === true;
 	}
 
 	/** Passes messages through the other extensions' hooks, with no request. As in one, the system message is first. */
@@ -57,7 +65,12 @@ export class Neighbours {
 			content: ctx.getSystemPrompt(),
 			timestamp: Date.now(),
 		};
-		return await this.#asking.run(true, () => runner.emitContext([system, ...messages]));
+		const question = { isOpen: true };
+		try {
+			return await this.#question.run(question, () => runner.emitContext([system, ...messages]));
+		} finally {
+			question.isOpen = false;
+		}
 	}
 
 	/** All the messages of a branch, compacted ones too, as the other extensions would let them through now. */
@@ -66,9 +79,7 @@ export class Neighbours {
 		if (!this.haveHooks) return transcriptOf(stored);
 		const messages = stored.map(({ message }) => message);
 		const passed = await this.ask(messages);
-		const known = new Set(messages.map(identityOf));
-		const last = passed.findLastIndex((message) => known.has(identityOf(message)));
-		for (const added of last < 0 ? [] : passed.slice(last + 1)) this.#owed.set(keyOf(added), added);
+		for (const added of appendedTo(messages, passed)) this.#owed.set(keyOf(added), added);
 		return matchTranscript(stored, passed);
 	}
 

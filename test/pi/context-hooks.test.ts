@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import piDcp from "../../index.ts";
 import { GONE, start } from "../support/pi.ts";
-import { bulk, compress, FILES, idle, read, say, writesOf } from "../support/steps.ts";
+import { bulk, compress, FILES, idle, read, say, together, writesOf } from "../support/steps.ts";
 
 /** It does not look into summaries. */
 const redactor = (pi) =>
@@ -133,4 +133,28 @@ test("a hook that is asked finds the system message first, as in a request", asy
 	const pi = await afterCompaction(t, [piDcp, hook]);
 	assert.ok(firsts.length > pi.requests.length);
 	assert.deepEqual(new Set(firsts), new Set(["system"]));
+});
+
+test("a run that a hook starts after it was asked is pruned like any other", async (t) => {
+	const compacted = Promise.withResolvers();
+	let isArmed = false;
+	let later;
+	const hook = (api) =>
+		api.on("context", () => {
+			if (isArmed) later ??= compacted.promise.then(() => pi.turn());
+		});
+	const pi = await start(t, { load: [piDcp, hook], settings: SHORT });
+	await pi.turn(read("a.ts"), writesOf(2, 1500));
+	await pi.dcp("pin r1");
+	isArmed = true;
+	await pi.dcp("compact");
+	compacted.resolve();
+	assert.equal((await later).count(FILES["a.ts"]), 1);
+});
+
+test("a result to which a hook gives another time is not sent a second time after a compaction", async (t) => {
+	const stamp = (one) => (one.role === "toolResult" ? { ...one, timestamp: 0 } : one);
+	const hook = (pi) => pi.on("context", ({ messages }) => ({ messages: messages.map(stamp) }));
+	const pi = await start(t, { load: [piDcp, hook], model: { contextWindow: 32_000 } });
+	assert.ok(await pi.ask("Go on.", together(...bulk(4)), idle(1)));
 });
