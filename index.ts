@@ -1,6 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
-import { afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction.ts";
+import { afterCompaction, afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
 import { announcePending, endAnnouncement, updateAnnouncement } from "./lib/pi/forecast.ts";
 import {
@@ -14,7 +14,7 @@ import {
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
-import { afterCompaction, carryPins } from "./lib/pi/pins.ts";
+import { carryPins } from "./lib/pi/pins.ts";
 import { retryRefused, storeReply } from "./lib/pi/replies.ts";
 import { runnerOf, watchRunners } from "./lib/pi/runner.ts";
 import { Session } from "./lib/pi/session.ts";

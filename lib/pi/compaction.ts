@@ -21,6 +21,7 @@ import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { batchInsteadLine, NOT_NEEDED_LINE } from "../ui/status.ts";
 import { writeNote } from "./notes.ts";
 import { warn } from "./notify.ts";
+import { carryPins } from "./pins.ts";
 import { type CompactionAnswer, leaveLastResort } from "./runner.ts";
 import type { Session } from "./session.ts";
 
@@ -39,7 +40,7 @@ function leavingAt({ branch, conversation }: PlanInput, { firstKept }: Cut, quot
 async function digestAt(session: Session, moment: Moment, cut: Cut, signal?: AbortSignal): Promise<DigestCompaction> {
 	const input = session.input();
 	const quotable = await session.neighbours.quotable(input.conversation);
-	if (cut.takesAll) session.later(() => warn(session.ctx, TOO_LARGE));
+	if (cut.takesAll) session.agenda.tellLater(() => warn(session.ctx, TOO_LARGE));
 	// `/dcp compact` is free of cost.
 	const note = moment === "asked" ? undefined : await writeNote(session, leavingAt(input, cut, quotable), signal);
 	return writeDigest(input, cut, quotable, note);
@@ -58,14 +59,16 @@ async function feedSummariser(session: Session, { preparation }: SessionBeforeCo
 }
 
 /** Undefined for a compaction that the user or another extension has asked Pi for. */
-function momentOf({ compactingFor }: Session, { reason }: SessionBeforeCompactEvent): Moment | undefined {
-	if (reason === "manual") return compactingFor;
+function momentOf(session: Session, { reason, signal }: SessionBeforeCompactEvent): Moment | undefined {
+	if (reason === "manual") return session.ownMoment(signal);
 	return reason === "overflow" ? "overflow" : "pi's line";
 }
 
 export async function beforeCompaction(session: Session, event: SessionBeforeCompactEvent): Promise<CompactionAnswer> {
 	// Pi is dealing with any overflow, and if the user or an extension cancels that, it stays cancelled.
-	session.stopWatching("overflow");
+	session.agenda.stopWatching("overflow");
+	session.agenda.makeChanges();
+	const moment = momentOf(session, event);
 	const input = session.input();
 	const isOn = input.power().state === "on";
 	// Even while we are off, the history may have outgrown the window because of us.
@@ -73,13 +76,12 @@ export async function beforeCompaction(session: Session, event: SessionBeforeCom
 	if (!isOn && !input.ledger.hasPruned && !hasDigest) return undefined;
 	// A session that is resumed can be compacted before its first request.
 	if (isOn) session.recordSetup(input);
-	const moment = momentOf(session, event);
 	const plan = moment && planCompaction(input, moment);
 	if (plan?.do === "batch" || plan?.do === "nothing") {
 		if (plan.do === "batch") session.record(plan.batch);
 		// In the TUI, this line takes the place of Pi's "Auto-compaction cancelled".
 		const line = plan.do === "batch" ? batchInsteadLine(plan.batch) : NOT_NEEDED_LINE;
-		session.later(() => session.ctx.ui.notify(line, "info"));
+		session.agenda.tellLater(() => session.ctx.ui.notify(line, "info"));
 		return { cancel: true };
 	}
 
@@ -93,6 +95,17 @@ export async function beforeCompaction(session: Session, event: SessionBeforeCom
 	return undefined;
 }
 
+/** After `/compact` no request follows, so what there is to tell is told once Pi has drawn the transcript anew. */
+export async function afterCompaction(session: Session): Promise<void> {
+	// A `/dcp compact` that came meanwhile has got what it asked for.
+	session.agenda.stopWatching("asked");
+	await carryPins(session);
+	void session.guarded(async () => {
+		await setImmediate();
+		if (session.ctx.isIdle()) session.runWaiting();
+	});
+}
+
 /** Puts a compaction in with no event, and lets the run go on. It gives way to what other extensions are putting in. */
 async function withinRun(
 	session: Session,
@@ -100,6 +113,7 @@ async function withinRun(
 	moment: Moment,
 ): Promise<BoundaryResult | undefined> {
 	if (entries.some(({ type }) => type !== "custom")) return undefined;
+	session.agenda.makeChanges();
 	const plan = planCompaction(session.input(), moment);
 	if (plan.do === "batch") session.record(plan.batch);
 	if (plan.do !== "digest") return undefined;
@@ -109,7 +123,7 @@ async function withinRun(
 
 /** Compacts at the end of this step, if the plan for that moment says so. */
 export function compactAfterStep(session: Session, moment: "end of step" | "asked"): void {
-	session.once("turn_end", moment, (event: TurnEndEvent) => {
+	session.agenda.watch("turn_end", moment, (event: TurnEndEvent) => {
 		// After a compaction of ours, Pi would not try a failed step again. A step with no calls ends the run anyway.
 		const isMidRun = isSent(event.message) && event.toolResults.length > 0;
 		return isMidRun || moment === "asked" ? withinRun(session, event, moment) : undefined;
@@ -130,10 +144,10 @@ function lackedRoom(session: Session, reply: AssistantMessage): boolean {
  */
 export function watchForOverflow(session: Session, { messages }: AgentEndEvent): void {
 	// A queued message can carry the run on past an overflow, which then needs no recovery.
-	session.stopWatching("overflow");
+	session.agenda.stopWatching("overflow");
 	const reply = messages.at(-1);
 	if (reply?.role !== "assistant" || !lackedRoom(session, reply)) return;
-	session.once("agent_before_settle", "overflow", async (event) => {
+	session.agenda.watch("agent_before_settle", "overflow", async (event) => {
 		// Pi takes the failed reply out for its own attempt, and leaves it in when it gives up.
 		const failed = event.context.contextEntries.findLast((entry) => entry.messages.includes(reply))?.sourceEntry.id;
 		const result = await withinRun(session, event, failed ? "second overflow" : "overflow");
@@ -143,6 +157,7 @@ export function watchForOverflow(session: Session, { messages }: AgentEndEvent):
 }
 
 export async function afterRun(session: Session, { aborted }: { aborted?: boolean }): Promise<void> {
+	session.agenda.makeChanges();
 	if (aborted || !isNearlyDue(session.input())) return;
 	// Pi would run two compactions at once, and one that another extension has just asked for takes a moment to begin.
 	await setImmediate();

@@ -106,7 +106,7 @@ export function checkToolCall(session: Session, { toolName, input }: ToolCallEve
 }
 
 export function settle(session: Session): Promise<void> {
-	session.endRun();
+	session.agenda.endRun();
 	session.showStatus();
 	session.runWaiting();
 	return session.home.flush(FINAL_TRIES);

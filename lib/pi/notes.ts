@@ -78,8 +78,9 @@ export async function writeNote(
 		if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
 		return skip.signal.aborted || cancel?.aborted ? undefined : noteFrom(reply);
 	} catch (error) {
-		// Pi draws the transcript anew after a compaction, so the message waits until that is done.
-		session.later(() => warn(ctx, `no note from ${name}: ${messageOf(error)}. The digest went out without one.`));
+		session.agenda.tellLater(() =>
+			warn(ctx, `no note from ${name}: ${messageOf(error)}. The digest went out without one.`),
+		);
 		return undefined;
 	} finally {
 		unlisten();

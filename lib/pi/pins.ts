@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { carryOf, pinsBefore } from "../core/compaction/pins.ts";
 import { ENTRY_TYPE, readDecision } from "../core/edits/decision.ts";
 import { lineOf } from "../core/pruning/room.ts";
@@ -33,14 +32,5 @@ export async function carryPins(session: Session): Promise<void> {
 		session.record(carryOf(input, uncarried, await session.neighbours.quotable(input.conversation)));
 	const ids = [...lost, ...repeated].map(({ id }) => id);
 	if (ids.length > 0) session.record({ kind: "unpin-all", ids });
-	if (lost.length > 0) session.later(() => warn(session.ctx, lostPinsLine(lost)));
-}
-
-/** After `/compact` no request follows, so what there is to tell is told once Pi has drawn the transcript anew. */
-export async function afterCompaction(session: Session): Promise<void> {
-	await carryPins(session);
-	setImmediate()
-		.then(() => session.ctx.isIdle() && session.runWaiting())
-		// Pi's context throws once the session has ended, and by then all has been told.
-		.catch(() => undefined);
+	if (lost.length > 0) session.agenda.tellLater(() => warn(session.ctx, lostPinsLine(lost)));
 }

@@ -16,7 +16,7 @@ export function storeReply(
 export function retryRefused(session: Session): void {
 	const { mendedRefusal: targetId, ledger } = session.catchUp();
 	if (!targetId || !ledger.setup) return;
-	session.once("agent_before_settle", "refusal", ({ outcome, entries }) => {
+	session.agenda.watch("agent_before_settle", "refusal", ({ outcome, entries }) => {
 		if (outcome !== "error") return undefined;
 		return { entries: [...entries, { type: "context_edit", targetId, replacement: null }], continue: true };
 	});

@@ -1,12 +1,9 @@
 import { homedir } from "node:os";
 import {
-	type AgentBeforeSettleEvent,
-	type BoundaryResult,
 	type ExtensionAPI,
 	type ExtensionContext,
 	type SessionEntry,
 	sessionEntryToContextMessages,
-	type TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../core/base/messages.ts";
 import { messageOf } from "../core/base/text.ts";
@@ -21,6 +18,7 @@ import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
 import { setupChange } from "../core/pruning/setup.ts";
 import { appendLog, type Facts, factsOf } from "../disk/log.ts";
 import { batchLine, compactionLine, statusLine } from "../ui/status.ts";
+import { Agenda } from "./agenda.ts";
 import { tellOfConfig } from "./config-notice.ts";
 import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
@@ -30,14 +28,6 @@ import { Neighbours } from "./neighbours.ts";
 import { warn } from "./notify.ts";
 import { SessionNotWritten, storeDecision } from "./store.ts";
 import { OwnTools } from "./tools.ts";
-
-interface Boundaries {
-	turn_end: TurnEndEvent;
-	agent_before_settle: AgentBeforeSettleEvent;
-}
-type BoundaryHandler<Name extends keyof Boundaries> = (
-	event: Boundaries[Name],
-) => BoundaryResult | undefined | Promise<BoundaryResult | undefined>;
 
 const UNREADABLE =
 	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
@@ -49,16 +39,14 @@ export class Session {
 	readonly models: Models;
 	readonly neighbours = new Neighbours();
 	readonly tools: OwnTools;
+	readonly agenda: Agenda;
 	#unavailable: string | undefined;
 	#ctx: ExtensionContext;
 	#branch?: Branch;
-	/** What came up during a request, such as a command. It waits until that is answered. */
-	readonly #waiting: (() => void)[] = [];
 	/** The last request of this process, if there was one. */
 	#lastRequest?: { breakpointHeld: boolean };
-	/** What ends each handler given to `once`, by its purpose. */
-	readonly #watchers = new Map<string, () => void>();
-	#compactingFor?: Moment;
+	/** The compaction that we have asked Pi for, while it lasts. It has a signal once Pi has begun. */
+	#ownCompaction?: { moment: Moment; signal?: AbortSignal };
 	#showsStatus = false;
 	readonly #warned = new Set<string>();
 	readonly #follow: ReturnType<typeof followBranch>;
@@ -67,6 +55,7 @@ export class Session {
 		this.pi = pi;
 		this.#ctx = ctx;
 		this.home = new Home(ctx.isProjectTrusted() ? ctx.cwd : undefined, (text, kind) => this.warn(text, kind));
+		this.agenda = new Agenda(pi, (action) => this.guarded(action));
 		this.models = new Models(pi, ctx);
 		this.tools = new OwnTools(pi, (text) => this.warn(text));
 		this.#unavailable = whyUnavailable(pi, this.settings.config);
@@ -108,59 +97,36 @@ export class Session {
 		this.#lastRequest = { breakpointHeld };
 	}
 
-	/** Runs a task before the next request, or when the run ends. */
-	later(task: () => void): void {
-		this.#waiting.push(task);
-	}
-
+	/** Call it before a request, or once Pi is idle. */
 	runWaiting(): void {
+		this.agenda.makeChanges();
 		// A new entry can bring something to tell.
 		this.catchUp();
-		for (const task of this.#waiting.splice(0)) this.guarded(task);
-	}
-
-	/**
-	 * Handles the next such event of this run, and no later one. While a handler for one of Pi's boundaries exists, Pi
-	 * stops its cache warming. A second handler for the same `purpose` takes the place of the first.
-	 */
-	once<Name extends keyof Boundaries>(name: Name, purpose: string, handler: BoundaryHandler<Name>): void {
-		this.stopWatching(purpose);
-		const on = this.pi.on as unknown as (name: Name, handler: BoundaryHandler<Name>) => () => void;
-		const stop = on(name, (event) => {
-			stop();
-			return this.guarded(() => handler(event));
-		});
-		this.#watchers.set(purpose, stop);
-	}
-
-	stopWatching(purpose: string): void {
-		this.#watchers.get(purpose)?.();
-	}
-
-	endRun(): void {
-		for (const stop of this.#watchers.values()) stop();
-		this.#watchers.clear();
-	}
-
-	/** The moment for which we have asked Pi to compact, while it does. */
-	get compactingFor(): Moment | undefined {
-		return this.#compactingFor;
+		this.agenda.tellNow();
 	}
 
 	/** Compacts by Pi's ordinary route, which tells other extensions and ends any run. Pi reports a failure itself. */
 	async compact(moment: Moment): Promise<void> {
-		this.#compactingFor = moment;
+		this.#ownCompaction = { moment };
 		await new Promise((done) => this.ctx.compact({ onComplete: done, onError: done }));
-		this.#compactingFor = undefined;
+		this.#ownCompaction = undefined;
+	}
+
+	/** The moment for which we asked, if the compaction with this signal is ours. The user's can interrupt ours. */
+	ownMoment(signal: AbortSignal): Moment | undefined {
+		const own = this.#ownCompaction;
+		if (!own) return undefined;
+		own.signal ??= signal;
+		return own.signal === signal ? own.moment : undefined;
 	}
 
 	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
 		const { config } = this.settings;
 		if (!this.#unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
-		if (entry.type !== "compaction") return;
-		// Pi draws the transcript anew after a compaction, so the line waits until that is done.
-		const isTold = isOurCompaction(entry) && config.pruneNotification !== "off" && this.#compactingFor !== "asked";
-		if (isTold) this.later(() => this.ctx.ui.notify(compactionLine(this.input(), entry), "info"));
+		if (entry.type !== "compaction" || !isOurCompaction(entry)) return;
+		// `/dcp compact` gives its own answer.
+		if (config.pruneNotification === "off" || this.#ownCompaction?.moment === "asked") return;
+		this.agenda.tellLater(() => this.ctx.ui.notify(compactionLine(this.input(), entry), "info"));
 	}
 
 	/** Takes in the entries that were added since the last call, and returns the branch. */
@@ -239,7 +205,18 @@ export class Session {
 		}
 	}
 
+	/** The user can leave a session while a hook waits for a compaction. From then on, all that Pi gave us throws. */
+	get #hasEnded(): boolean {
+		try {
+			this.ctx.isIdle();
+			return false;
+		} catch {
+			return true;
+		}
+	}
+
 	#report(error: unknown): undefined {
+		if (this.#hasEnded) return;
 		if (error instanceof SessionNotWritten) this.warn(error.message);
 		else this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
 		this.log("error", { type: error instanceof Error ? error.name : typeof error });

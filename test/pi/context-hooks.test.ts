@@ -138,7 +138,7 @@ test("a hook that is asked finds the system message first, as in a request", asy
 test("a run that a hook starts after it was asked is pruned like any other", async (t) => {
 	const compacted = Promise.withResolvers();
 	let isArmed = false;
-	let later;
+	let later = null;
 	const hook = (api) =>
 		api.on("context", () => {
 			if (isArmed) later ??= compacted.promise.then(() => pi.turn());

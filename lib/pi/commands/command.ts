@@ -35,6 +35,10 @@ export type Recorder = (decision: Decision | undefined) => void;
 /** Records decisions and returns what to tell the user. */
 export type Change = (input: PlanInput, record: Recorder) => string;
 
+function sayError(ctx: ExtensionContext, error: unknown): Promise<void> {
+	return say(ctx, error instanceof Error ? error.message : String(error), "warning");
+}
+
 /** Shows what an action gives, or its error. Never throws. */
 export async function answer({ ctx }: Session, action: () => Answer | Promise<Answer>): Promise<void> {
 	try {
@@ -43,7 +47,7 @@ export async function answer({ ctx }: Session, action: () => Answer | Promise<An
 		else if (shown && ctx.mode !== "tui") await say(ctx, plainText(shown));
 		else if (shown) await overlay(ctx, (screen) => panel(shown, screen));
 	} catch (error) {
-		await say(ctx, error instanceof Error ? error.message : String(error), "warning");
+		await sayError(ctx, error);
 	}
 }
 
@@ -58,7 +62,7 @@ export function requireOn(input: PlanInput): void {
 
 /**
  * A decision recorded during a request would stand before a reply that was made without it, and we would misjudge
- * both the cache and that reply's reasoning. So a change given during a run waits for the next request.
+ * both the cache and that reply's reasoning. So a change given during a run waits until that request is answered.
  */
 export function change(session: Session, apply: Change): string {
 	const run = (): string => {
@@ -76,8 +80,15 @@ export function change(session: Session, apply: Change): string {
 		return text;
 	};
 	if (session.ctx.isIdle()) return run();
-	// As a promise, an error takes as long as an answer, so they are shown in the order given.
-	session.later(() => answer(session, async () => run()));
+	const { agenda } = session;
+	agenda.changeLater(() => {
+		try {
+			const text = run();
+			agenda.tellLater(() => say(session.ctx, text));
+		} catch (error) {
+			agenda.tellLater(() => sayError(session.ctx, error));
+		}
+	});
 	return "This takes effect before the next request.";
 }
 

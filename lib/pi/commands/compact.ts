@@ -27,6 +27,21 @@ function outcome(session: Session, before: CompactionEntry | undefined): string 
 	return compactionLine(session.input(), last, forecast(session));
 }
 
+/** The late answer to a command that was given while Pi was busy. */
+function tellOutcome(session: Session, before: CompactionEntry | undefined): void {
+	const { agenda, ctx, settings } = session;
+	// The command came between two steps, as during the wait for a retry.
+	if (agenda.isWatching("asked") && !ctx.isIdle()) {
+		agenda.tellLater(() => tellOutcome(session, before));
+		return;
+	}
+	agenda.stopWatching("asked");
+	const last = lastCompaction(session);
+	// With notices on, each digest within a run is told anyway.
+	const isTold = last && last !== before && isOurCompaction(last) && settings.config.pruneNotification !== "off";
+	if (!isTold) void answer(session, () => outcome(session, before));
+}
+
 export const compactCommand: Command = {
 	summary: "Replace old steps with a digest; no model call",
 	async run(session, _argument, ctx) {
@@ -38,11 +53,7 @@ export const compactCommand: Command = {
 			return outcome(session, before);
 		}
 		compactAfterStep(session, "asked");
-		session.later(() => {
-			// With notices on, each compaction within a run is told anyway.
-			const isTold = lastCompaction(session) !== before && session.settings.config.pruneNotification !== "off";
-			if (!isTold) void answer(session, () => outcome(session, before));
-		});
+		session.agenda.tellLater(() => tellOutcome(session, before));
 		return "pi-dcp will compact when this step ends.";
 	},
 };

@@ -80,8 +80,9 @@ function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quota
 
 export async function keep(session: Session, verb: Verb, words: readonly string[]): Promise<string> {
 	const { conversation, sent } = session.input();
-	const mayReturn = verb !== "unpin" && conversation.calls.some(({ id }) => !conversation.live.has(id));
-	const quotable = mayReturn ? await session.neighbours.quotable(conversation) : sent;
+	// While Pi is busy the change waits, and a compaction that is under way can take any call first.
+	const mayBeCompacted = !session.ctx.isIdle() || conversation.calls.some(({ id }) => !conversation.live.has(id));
+	const quotable = verb !== "unpin" && mayBeCompacted ? await session.neighbours.quotable(conversation) : sent;
 	return change(session, (input, record) => {
 		for (const word of words) select(input, word, verb);
 		const answers = words.map((word) =>
