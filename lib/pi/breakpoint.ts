@@ -1,5 +1,6 @@
 // Our cache breakpoints in a provider's payload. Pi sets its own on the tools, the system prompt and the last message.
 
+/** The most breakpoints that a provider takes in one request. */
 const MOST = 4;
 
 /** The parts of the Anthropic Messages, Chat Completions and Bedrock Converse formats that matter here. */
@@ -65,7 +66,9 @@ function spareIn(payload: Payload): Block | undefined {
 
 function addCacheControl(payload: Payload, spot: Spot, ours: Block[]): boolean {
 	const others = (): object[] =>
-		[payload, ...blocksOf(payload)].flatMap((block) => (!ours.includes(block) && block.cache_control) || []);
+		[payload, ...blocksOf(payload)]
+			.filter((block) => !ours.includes(block))
+			.flatMap((block) => block.cache_control ?? []);
 	const found = find(payload, spot);
 	if (!found || others().length === 0) return false;
 	const { message } = found;

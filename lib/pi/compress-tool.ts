@@ -68,7 +68,7 @@ export function compressTool(session: Session, settings: Pick<Host, "config" | "
 			const input = session.input();
 			const outcome = compress(input, args as CompressArgs);
 			if ("reason" in outcome) return refused(input, outcome);
-			const refusal = input.config.compress.permission === "ask" && (await objection(ctx, outcome));
+			const refusal = input.config.compress.permission === "ask" ? await objection(ctx, outcome) : undefined;
 			if (refusal) return refused(input, refusal);
 
 			const { decision, calls, saving } = outcome;

@@ -4,7 +4,9 @@ import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import type { Config } from "../core/config/schema.ts";
 
 export const OFF_FLAG = "no-dcp";
+/** Each copy of pi-dcp emits this event as it loads, and an earlier copy answers. */
 const ROLL_CALL = "pi-dcp:roll-call";
+/** The variable that holds the pid of the outermost Pi that runs pi-dcp. */
 const ROOT_PID = "PI_DCP_ROOT_PID";
 
 /** Why this copy must not register anything, if so. Pi refuses to start when two extensions claim one flag. */

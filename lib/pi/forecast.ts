@@ -17,7 +17,7 @@ export function forecast(session: Session): Outlook {
 	const branch = new Branch(now.branch.host);
 	for (const entry of [...session.ctx.sessionManager.getBranch(), prompt]) branch.applyEntry(entry);
 	const next = planInputOf(branch, now, [...now.transcript.messages, message]);
-	branch.applyDecision(setupChange(next, [...session.tools.active().values()].join("")));
+	branch.applyDecision(setupChange(next, session.tools.definitions()));
 	return outlookOf(now, next);
 }
 

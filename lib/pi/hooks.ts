@@ -4,32 +4,28 @@ import { isNearlyDue } from "../core/compaction/plan.ts";
 import { isFolded, type Rendered, render, renderMessage } from "../core/edits/render.ts";
 import { withAlternatingRoles } from "../core/edits/roles.ts";
 import { plan } from "../core/pruning/plan.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../core/pruning/room.ts";
 import { savedIn } from "../core/reports/saved.ts";
 import { whyBlocked } from "../core/tools/guard.ts";
 import { atTooLowLine, savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { compactAfterStep } from "./compaction.ts";
-import { compressTool } from "./compress-tool.ts";
 import { warn } from "./notify.ts";
-import { toolsAsLastSent } from "./paused-tools.ts";
-import { recallTool } from "./recall-tool.ts";
+import { toolsFor } from "./offered-tools.ts";
 import type { Session } from "./session.ts";
 
 type Request = Pick<ContextEvent, "messages">;
 
-/** With the lock's short waits, a few seconds in all. */
+/** How often the end of a run tries to write the stats. With the lock's short waits, a few seconds in all. */
 const FINAL_TRIES = 300;
+/** Stands for a folded message between our two context hooks. */
 const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", display: false };
 
 /** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
 export function syncTools(session: Session): void {
 	session.resumeIfMended();
-	const input = session.input();
-	const isOff = input.unavailable || input.power().state === "off";
-	const compress = input.config.compress.permission === "deny" ? [] : [compressTool(session, input)];
-	if (isOff) session.tools.offer([]);
-	else session.tools.offer(input.unreadableFile ? toolsAsLastSent(session, input) : [...compress, recallTool(session)]);
+	session.tools.offer(toolsFor(session, session.input()));
 }
 
 /**
@@ -51,18 +47,24 @@ function forgetUsage(messages: Message[]): void {
 	}
 }
 
+/** Tells the user, once, where we cannot do as the settings say. */
+function warnOfUnmetSettings(session: Session, input: PlanInput): void {
+	const power = input.power();
+	if (power.state === "on" && input.profile.compaction.enabled && isAtTooLow(input))
+		session.warn(`${atTooLowLine(input)} It is not used.`);
+	if (power.state === "still pruned") session.warn(`off, because ${power.why}. ${power.notice}`, power.state);
+}
+
 export function pruneRequest(session: Session, { messages }: Request): void {
 	if (session.neighbours.areBeingAsked) return;
 	session.runWaiting();
 	const input = session.input(messages);
+	// If planning fails, the request still goes out with the earlier decisions.
 	session.guarded(() => {
 		session.recordSetup(input);
 		session.record(plan(input));
 		if (isNearlyDue(input)) compactAfterStep(session, "end of step");
-		const power = input.power();
-		if (power.state === "on" && input.profile.compaction.enabled && isAtTooLow(input))
-			session.warn(`${atTooLowLine(input)} It is not used.`);
-		if (power.state === "still pruned") session.warn(`off, because ${power.why}. ${power.notice}`, power.state);
+		warnOfUnmetSettings(session, input);
 	});
 	const request = render(input.branch, input.transcript);
 	session.neighbours.noteArrival(input.conversation, input.transcript, request);
@@ -97,7 +99,8 @@ export function markRequest(session: Session, { payload }: { payload: unknown })
 		if (isFolded(rendered)) return { text: wordsIn(rendered.message) };
 		return rendered.message.role === "toolResult" ? { toolCallId: rendered.message.toolCallId } : [];
 	});
-	session.noteRequest(addBreakpoints(payload, spots)[0] ?? false);
+	const [breakpointHeld = false] = addBreakpoints(payload, spots);
+	session.noteRequest(breakpointHeld);
 }
 
 export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {

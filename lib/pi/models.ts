@@ -18,7 +18,7 @@ export function routeOf(model: ModelFacts, compaction: CompactionSettings, think
 	};
 }
 
-/** As Pi's own footer decides it. */
+/** Whether the model is paid for by a subscription, as Pi's own footer decides it. */
 function isSubscription(registry: ExtensionContext["modelRegistry"], model: ModelFacts): boolean {
 	if (model.provider === "kimi-coding") return true;
 	const isOAuth = registry.isUsingOAuth(model as Model<Api>);
@@ -46,7 +46,7 @@ export class Models {
 		return this.profiles.profileFor({ provider, model: id, api });
 	}
 
-	/** Of the model that the next request will go to. */
+	/** The profile of the model that the next request will go to. */
 	current(selected: ModelFacts | undefined, lastReply: AssistantMessage | undefined): ModelProfile {
 		this.profiles.refresh();
 		if (selected) this.#met.set(nameOfModel(selected), selected);

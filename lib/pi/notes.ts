@@ -2,7 +2,6 @@
 
 import { type Api, type AssistantMessage, getSupportedThinkingLevels, type Model } from "@earendil-works/pi-ai";
 import { serializeConversation } from "@earendil-works/pi-coding-agent";
-import { matchesKey } from "@earendil-works/pi-tui";
 import { type Message, wordsIn } from "../core/base/messages.ts";
 import { shorten } from "../core/base/shorten.ts";
 import { messageOf, oneLine } from "../core/base/text.ts";
@@ -12,7 +11,7 @@ import { nameOfModel } from "../core/model/profile.ts";
 import { modelNamed } from "./models.ts";
 import { warn } from "./notify.ts";
 import type { Session } from "./session.ts";
-import { messagesToSend, sideOptions } from "./side-request.ts";
+import { listenForEscape, messagesToSend, sideOptions } from "./side-request.ts";
 
 const TIMEOUT_MS = 90_000;
 /** Room for 500 words, and for the thinking of a model that cannot do without. */
@@ -59,24 +58,19 @@ export async function writeNote(
 	const { ctx, pi } = session;
 	const name = session.settings.config.summaries.model;
 	if (!name || steps.length === 0) return undefined;
-	const skip = new AbortController();
+	const { escaped, unlisten } = listenForEscape(ctx);
+	const skipped = cancel ? AbortSignal.any([escaped, cancel]) : escaped;
 	const timeout = AbortSignal.timeout(TIMEOUT_MS);
-	const unlisten = ctx.ui.onTerminalInput((key) => {
-		if (matchesKey(key, "escape")) skip.abort();
-		return { consume: skip.signal.aborted };
-	});
 	try {
 		const model = name === "current" ? ctx.model : modelNamed(ctx.modelRegistry, name);
 		if (!model) throw new Error("Pi knows no such model");
-		ctx.ui.setStatus(
-			STATUS_KEY,
-			`dcp: ${oneLine(nameOfModel(model))} is writing a note${ctx.mode === "tui" ? " (Esc skips it)" : ""}`,
-		);
-		const reply = await ask(session, model, steps, AbortSignal.any([skip.signal, timeout, cancel ?? skip.signal]));
+		const hint = ctx.mode === "tui" ? " (Esc skips it)" : "";
+		ctx.ui.setStatus(STATUS_KEY, `dcp: ${oneLine(nameOfModel(model))} is writing a note${hint}`);
+		const reply = await ask(session, model, steps, AbortSignal.any([skipped, timeout]));
 		if (usageOf(reply).sent > 0)
 			pi.appendUsage({ kind: SUMMARY_USAGE, provider: reply.provider, model: reply.model, usage: reply.usage });
 		if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
-		return skip.signal.aborted || cancel?.aborted ? undefined : noteFrom(reply);
+		return skipped.aborted ? undefined : noteFrom(reply);
 	} catch (error) {
 		session.agenda.tellLater(() =>
 			warn(ctx, `no note from ${name}: ${messageOf(error)}. The digest went out without one.`),

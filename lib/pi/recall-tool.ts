@@ -10,10 +10,11 @@ import { codeOf } from "../disk/config-files.ts";
 import { recallRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 
+/** How long a pattern may take. The lines that it has not reached by then get no answer. */
 const PATTERN_MS = 1000;
 /** A larger file is not read to see whether it has changed. */
 const MOST_COMPARED_BYTES = 1_000_000;
-/** A line matches with or without this, and with it the time grows with the square of the line's length. */
+/** A leading `.*` changes no match, and with it the time grows with the square of the line's length. */
 const LEADING_WILDCARD = /^\^?(?:\.\*\??|\(\.\*\??\))(?![*+?{])/;
 
 export const RECALL_DEFINITION = {

@@ -66,7 +66,7 @@ export class Session {
 		this.#follow = followBranch(host, (entry, receipts) => this.#noteEntry(entry, receipts));
 	}
 
-	/** That of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
+	/** The context of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
 	get ctx(): ExtensionContext {
 		return this.#ctx;
 	}
@@ -75,7 +75,7 @@ export class Session {
 		this.#ctx = ctx;
 	}
 
-	/** Those for the model that the next request will go to. */
+	/** The settings for the model that the next request will go to. */
 	get settings(): Settings {
 		return this.home.settingsFor(nameOfNext(this.ctx.model, this.#branch?.conversation.lastReply?.message));
 	}
@@ -175,7 +175,7 @@ export class Session {
 	}
 
 	recordSetup(input: PlanInput): void {
-		this.record(setupChange(input, [...this.tools.active().values()].join("")));
+		this.record(setupChange(input, this.tools.definitions()));
 	}
 
 	showStatus(input = this.input()): void {

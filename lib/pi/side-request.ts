@@ -1,6 +1,7 @@
 // A request of our own to a model. Pi prepares only the conversation's requests, so what it does for those is done here.
 import type { Message as ModelMessage, SimpleStreamOptions } from "@earendil-works/pi-ai";
 import { convertToLlm, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { matchesKey } from "@earendil-works/pi-tui";
 import { type Message, textPart } from "../core/base/messages.ts";
 
 export interface Sender {
@@ -28,4 +29,14 @@ export function messagesToSend({ pi }: Sender, messages: readonly Message[]): Mo
 export function sideOptions({ pi, ctx }: Sender): SimpleStreamOptions {
 	const { transport, thinkingBudgets } = pi.getSettings();
 	return { sessionId: ctx.sessionManager.getSessionId(), disableContinuation: true, transport, thinkingBudgets };
+}
+
+/** Esc aborts the signal, and does not reach Pi. Call `unlisten` when the requests are over. */
+export function listenForEscape({ ui }: ExtensionContext): { escaped: AbortSignal; unlisten: () => void } {
+	const controller = new AbortController();
+	const unlisten = ui.onTerminalInput((key) => {
+		if (matchesKey(key, "escape")) controller.abort();
+		return { consume: controller.signal.aborted };
+	});
+	return { escaped: controller.signal, unlisten };
 }

@@ -15,7 +15,7 @@ export class OwnTools {
 	readonly #warn: (text: string) => void;
 	/** The definitions as sent, by name. */
 	readonly #registered = new Map<string, string>();
-	/** Those to make active again once they are wanted. */
+	/** The names of the tools to make active again once they are wanted. */
 	readonly #toRestore = new Set<string>();
 
 	constructor(pi: ExtensionAPI, warn: (text: string) => void) {
@@ -33,7 +33,12 @@ export class OwnTools {
 		return new Map([...this.#registered].filter(([name]) => active.includes(name)));
 	}
 
-	/** Notes which are active, before we hide them or `/tree` brings back a branch's own list. */
+	/** The definitions of the active ones as one text, which changes whenever the model is sent other tools of ours. */
+	definitions(): string {
+		return [...this.active().values()].join("");
+	}
+
+	/** Notes which of our tools are active, before we hide them or `/tree` brings back a branch's own list. */
 	remember(): void {
 		for (const name of this.active().keys()) this.#toRestore.add(name);
 	}

@@ -15,7 +15,7 @@ export interface ListSource {
 
 const TITLE = "pi-dcp list · tool results, with their size in tokens";
 const KEYS = "enter view · ctrl+r restore · ctrl+p pin/unpin · esc close";
-/** Twice what Pi's tools return at most. */
+/** The most that a preview shows: twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;
 
 function lineOf({ call, state, why, tokens, title }: Row, wide: boolean): string {

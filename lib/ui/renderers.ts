@@ -59,7 +59,7 @@ function linesFor(decision: Decision): string[] {
 
 export function renderEntry(data: unknown, expanded: boolean, theme: Theme, config?: Config): Component | undefined {
 	const isShown = config?.pruneNotification === "detailed" && config.pruneNotificationType === "chat";
-	const decision = isShown && readDecision(data);
+	const decision = isShown ? readDecision(data) : undefined;
 	const [line, ...body] = decision ? linesFor(decision) : [];
 	return line ? withBody(theme, theme.fg("dim", line), expanded && body.join("\n"), 1) : undefined;
 }

@@ -1,4 +1,4 @@
-// One-line texts: the footer, and the line for a batch.
+// One-line texts: the footer, amounts saved, and the notices about batches, compactions and pins.
 
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";

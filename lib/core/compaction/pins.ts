@@ -25,7 +25,7 @@ export function roomForPins(input: PlanInput): number {
 	return input.tuning.pinShare * roomOf(input);
 }
 
-/** For a cut before the item with the index `end`. */
+/** Sorts the pinned calls that leave at a cut before the item with the index `end`. */
 export function pinsBefore(input: PlanInput, end: number): Pins {
 	const { conversation, ledger, counter } = input;
 	const pinned = conversation.calls.filter(({ id }) => ledger.pinned.has(id));

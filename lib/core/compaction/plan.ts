@@ -29,6 +29,11 @@ export type CompactionPlan =
 	/** Pi's summariser compacts, or another extension does. */
 	| { readonly do: "ask pi" };
 
+interface SizedCut extends Cut {
+	/** The provider's tokens for what follows the digest: the recent messages and the pins. */
+	readonly kept: number;
+}
+
 const NOTHING = { do: "nothing" } as const;
 const ASK_PI = { do: "ask pi" } as const;
 
@@ -54,34 +59,37 @@ function sizeOncePruned(
 	return ({ id }) => counter.scale * (going.has(id) ? STUB_TOKENS : counter.shownTokens(id));
 }
 
-/** In estimated tokens, beside `kept` of the provider's. */
+/** The room for a digest, in estimated tokens, beside messages that take `kept` of the provider's tokens. */
 function digestRoom(input: PlanInput, kept: number): number {
 	const { counter } = input;
 	return digestBudget(input, counter.atMost(kept)) / counter.atMost(counter.scale);
 }
 
-/** Where a digest would cut, and the size of what would follow it. Undefined where nothing would lie before the cut. */
-function cutOf(input: PlanInput, pending: Pending): (Cut & { kept: number }) | undefined {
+/** Where a digest would cut. Undefined where nothing would lie before the cut. */
+function cutOf(input: PlanInput, pending: Pending): SizedCut | undefined {
 	const { conversation, counter, tuning, profile } = input;
 	const items = storedContext(input).flatMap((one) =>
 		one.message.role === "toolResult" ? [] : (conversation.itemOf(one.id) ?? []),
 	);
 	const sizeOf = sizeOncePruned(input, pending);
 	const budget = recentBudget(input);
+	// What stays must be small unpruned too, so that Pi alone could compact it after an uninstall.
 	const storedBudget = tuning.storedShare * profile.compaction.above - digestBudget(input, budget);
 	// The newest step or request stays however large it is, since the model has not answered it yet.
 	const newest = items.findLastIndex((item) => isStep(item) || item.first.message.role === "user");
-	let [kept, stored, first] = [0, 0, items.at(-1)];
+	let kept = 0;
+	let stored = 0;
+	let firstKept: StoredMessage | undefined;
 	for (const [at, item] of [...items.entries()].reverse()) {
 		const size = sumOf(messagesOf(item), sizeOf);
 		stored += counter.scale * sumOf(messagesOf(item), ({ message, tokens }) => summariserTokens(message, tokens));
 		if (at < newest && (kept + size > budget || stored > storedBudget)) break;
 		kept += size;
-		first = item;
+		firstKept = item.first;
 	}
-	if (!first || first.first.itemIndex === 0) return undefined;
-	kept += counter.scale * pinsBefore(input, first.first.itemIndex).tokens;
-	return { firstKept: first.first.id, room: digestRoom(input, kept), kept };
+	if (!firstKept || firstKept.itemIndex === 0) return undefined;
+	kept += counter.scale * pinsBefore(input, firstKept.itemIndex).tokens;
+	return { firstKept: firstKept.id, room: digestRoom(input, kept), kept };
 }
 
 /** Whether the model has made its newest call twice more since it last learned or tried anything new in this turn. */
@@ -105,12 +113,13 @@ function cutOfAll(input: PlanInput): Cut | undefined {
 }
 
 /** The size of the request after a digest at this cut. */
-function sizeAfter(input: PlanInput, cut: Cut & { kept: number }): number {
+function sizeAfter(input: PlanInput, cut: SizedCut): number {
 	const { summary } = writeDigest(input, cut, transcriptOf(input.conversation.unremoved()));
 	return fixedTokens(input) + input.counter.scale * textTokens(summary) + cut.kept;
 }
 
-function compaction(input: PlanInput, cut: Cut | undefined): CompactionPlan {
+/** A digest at this cut if the config wants digests, and otherwise Pi's own compaction. */
+function compactionByMode(input: PlanInput, cut: Cut | undefined): CompactionPlan {
 	return cut && input.config.compaction.mode === "digest" ? { do: "digest", cut } : ASK_PI;
 }
 
@@ -124,17 +133,19 @@ function makeRoom(input: PlanInput): CompactionPlan {
 	if (helps && (!cut || beatsCompacting(input, prices.rates, tokens, price, sizeAfter(input, cut)))) {
 		return { do: "batch", batch: batchOf(input, proposals, "window nearly full") };
 	}
-	return compaction(input, cut);
+	return compactionByMode(input, cut);
 }
 
 /** Why we must compact although Pi has not asked, once the session has reached this share of a limit. */
-function whyDue(input: PlanInput, share: number): "leaving" | "line" | undefined {
+function whyDue(input: PlanInput, share: number): "stored size" | "line" | undefined {
 	const { ledger, counter, profile } = input;
 	const { enabled, above } = profile.compaction;
 	if (!enabled || input.power().state !== "on") return undefined;
 	// Pruning keeps Pi from compacting, so the stored context would grow until Pi alone could no longer compact it.
-	if (ledger.hasPruned && counter.isTooLargeToLeave(profile, share)) return "leaving";
+	if (ledger.hasPruned && counter.isTooLargeToLeave(profile, share)) return "stored size";
+	// Pi knows nothing of the user's lower line.
 	if (lineOf(input) < above) return input.size() > share * lineOf(input) ? "line" : undefined;
+	// Past its own line, Pi does nothing where the digest is most of the request.
 	const isNearWindow = input.size() > (share * (above + profile.window)) / 2;
 	return isNearWindow && !piCanCompact(input) ? "line" : undefined;
 }
@@ -157,7 +168,7 @@ function atEndOfStep(input: PlanInput): CompactionPlan {
 function atEndOfRun(input: PlanInput): CompactionPlan {
 	const why = whyDue(input, EARLY);
 	if (!why || !piCanCompact(input)) return NOTHING;
-	const plan = why === "line" ? makeRoom(input) : compaction(input, cutOf(input, pendingIn(input)));
+	const plan = why === "line" ? makeRoom(input) : compactionByMode(input, cutOf(input, pendingIn(input)));
 	return plan.do === "batch" ? NOTHING : plan;
 }
 
@@ -177,7 +188,7 @@ function atOverflow(input: PlanInput): CompactionPlan {
 	const usual = cutOf(input, pendingIn(input));
 	const kept = usual?.kept ?? input.size() - fixedTokens(input);
 	const cut = leftInWindow(input, kept) > 0 ? usual : cutOfAll(input);
-	return cut && !piCanCompact(input) ? digest(cut) : compaction(input, cut);
+	return cut && !piCanCompact(input) ? digest(cut) : compactionByMode(input, cut);
 }
 
 export function planCompaction(input: PlanInput, moment: Moment): CompactionPlan {
@@ -187,5 +198,6 @@ export function planCompaction(input: PlanInput, moment: Moment): CompactionPlan
 	if (moment === "pi's line") return atPisLine(input);
 	if (moment === "overflow") return atOverflow(input);
 	if (moment === "asked") return digest(cutOf(input, pendingIn(input)));
+	// A second overflow. It also comes here when Pi's compaction is off, and so made no first attempt.
 	return input.profile.compaction.enabled ? digest(cutOfAll(input)) : NOTHING;
 }

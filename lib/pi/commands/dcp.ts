@@ -24,7 +24,7 @@ import { sweepCommand } from "./sweep.ts";
 import { trialCommand } from "./trial.ts";
 import { unsetCommand } from "./unset.ts";
 
-/** By what a person wants. */
+/** The commands under the headings of the help, which go by what a person wants. */
 const GROUPS: Record<string, Record<string, Command>> = {
 	See: { context: contextCommand, list: listCommand, recall: recallCommand, stats: statsCommand },
 	Keep: {

@@ -9,6 +9,7 @@ import { callNamed } from "../../core/tools/recall.ts";
 import { money } from "../../ui/status.ts";
 import type { Choice, Recorder } from "./command.ts";
 
+/** "r12 (read a.ts)" for one call, and "3 results" for several. */
 export const named = (calls: readonly Call[]): string =>
 	calls.length === 1 && calls[0] ? `${calls[0].label} (${titleOf(calls[0])})` : counted(calls.length, "result");
 
@@ -26,14 +27,14 @@ export function select(
 	if (labelNumber(word) !== undefined || conversation.find(word).length > 0) {
 		return { calls: [callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|path>`)] };
 	}
-	const isNamed = showsAny(conversation.folders, [word]);
-	const named = conversation.calls.filter((call) => !call.isEdit && isNamed(call));
-	const byFile = Map.groupBy(named, ({ path, shows }) => path ?? shows.join()).values();
+	const showsPath = showsAny(conversation.folders, [word]);
+	const showing = conversation.calls.filter((call) => !call.isEdit && showsPath(call));
+	const byFile = Map.groupBy(showing, ({ path, shows }) => path ?? shows.join()).values();
 	const calls = byFile.flatMap((same) => (same.some(isSent) ? same.filter(isSent) : same.slice(-1)));
 	return { path: word, calls: [...calls] };
 }
 
-/** Records a decision, and says what its cache rewrite costs. */
+/** Records decisions, and says what their cache rewrite costs. */
 export function recordPriced(input: PlanInput, record: Recorder, ...decisions: (Decision | undefined)[]): string {
 	const before = rewritePrices(input);
 	const size = input.size();

@@ -1,5 +1,4 @@
 import type { Api, AssistantMessage, Context, Model } from "@earendil-works/pi-ai";
-import { matchesKey } from "@earendil-works/pi-tui";
 import { isSent, type Message, sumOf, toolCallsOf, withoutThinking } from "../../core/base/messages.ts";
 import { messageOf, printable, short } from "../../core/base/text.ts";
 import { messageTokens, textTokens } from "../../core/base/tokens.ts";
@@ -11,14 +10,14 @@ import { money } from "../../ui/status.ts";
 import { trialPage } from "../../ui/trial-page.ts";
 import { modelNamed } from "../models.ts";
 import type { Session } from "../session.ts";
-import { messagesToSend, sideOptions } from "../side-request.ts";
+import { listenForEscape, messagesToSend, sideOptions } from "../side-request.ts";
 import { type Command, FLAG, parseOptions, TEXT, wordsOfLine } from "./command.ts";
 import { pathsToPlay, replayHostIn, replayOptions } from "./replay.ts";
 
 const USAGE = "/dcp trial [path] [--steps N] [--model PROVIDER/ID] [--json] [--yes]";
 const OPTIONS = { steps: TEXT, model: TEXT, json: FLAG, yes: FLAG };
 const MOST_STEPS = 1000;
-/** For the estimate of the price. */
+/** The size of a reply, for the estimate of the price. */
 const REPLY_TOKENS = 500;
 const FAILURES_IN_A_ROW = 3;
 
@@ -70,32 +69,29 @@ function questionAbout(requests: readonly Request[], profile: ModelProfile): str
 async function askAll(session: Session, model: Model<Api>, requests: readonly Request[]): Promise<TrialReport> {
 	const { pi, ctx } = session;
 	const { progress } = replayHostIn(session);
-	const stop = new AbortController();
-	const unlisten = ctx.ui.onTerminalInput((key) => {
-		if (matchesKey(key, "escape")) stop.abort();
-		return { consume: stop.signal.aborted };
-	});
+	const { escaped, unlisten } = listenForEscape(ctx);
 	const level = pi.getThinkingLevel();
 	const reasoning = model.reasoning && level !== "off" ? level : undefined;
 	const ask = async (context: Context): Promise<AssistantMessage> => {
-		const options = { ...sideOptions(session), signal: stop.signal, reasoning };
+		const options = { ...sideOptions(session), signal: escaped, reasoning };
 		const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
 		if (!isSent(reply)) throw new Error(reply.errorMessage);
 		return reply;
 	};
-	const [asked, failures]: [Asked[], string[]] = [[], []];
-	let inARow = 0;
+	const asked: Asked[] = [];
+	const failures: string[] = [];
+	let failedInARow = 0;
 	for (const [at, { step, unpruned, pruned }] of requests.entries()) {
-		if (stop.signal.aborted || inARow >= FAILURES_IN_A_ROW) break;
+		if (escaped.aborted || failedInARow >= FAILURES_IN_A_ROW) break;
 		const where = `step ${at + 1} of ${requests.length}${ctx.mode === "tui" ? ", Esc stops" : ""}`;
 		progress(progressBar("trial", at / requests.length, where));
 		try {
 			const [first, second] = [await ask(unpruned), await ask(unpruned)];
 			asked.push({ step, first, second, pruned: await ask(pruned), estimate: estimateOf(pruned, step) });
-			inARow = 0;
+			failedInARow = 0;
 		} catch (error) {
-			if (!stop.signal.aborted) failures.push(messageOf(error));
-			inARow++;
+			if (!escaped.aborted) failures.push(messageOf(error));
+			failedInARow++;
 		}
 	}
 	unlisten();

@@ -6,7 +6,7 @@ import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";
 
 /** Our tools as the model last saw them. The config that chose them cannot be read, but Pi's session holds them. */
-export function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInput): ToolDefinition[] {
+function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInput): ToolDefinition[] {
 	if (!ledger.isActive) return [];
 	const { messages } = session.ctx.sessionManager.buildSessionProjection();
 	return getCurrentTools(messages).flatMap(({ name, description, parameters }) => {
@@ -16,4 +16,12 @@ export function toolsAsLastSent(session: Session, { ledger, config, prompts }: P
 		const tool = compressTool(session, { config: { ...config, compress: { ...config.compress, mode } }, prompts });
 		return { ...tool, description, parameters };
 	});
+}
+
+/** Those of our tools that the model is to see. */
+export function toolsFor(session: Session, input: PlanInput): ToolDefinition[] {
+	if (input.unavailable || input.power().state === "off") return [];
+	if (input.unreadableFile) return toolsAsLastSent(session, input);
+	if (input.config.compress.permission === "deny") return [recallTool(session)];
+	return [compressTool(session, input), recallTool(session)];
 }
