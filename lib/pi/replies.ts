@@ -14,6 +14,8 @@ export function storeReply(
 
 /** Asks again after a refusal that has taught us how to send the request. Pi's own retry hides the error the same way. */
 export function retryRefused(session: Session): void {
+	// A queued message can carry the run on past a refusal, which then needs no retry.
+	session.agenda.stopWatching("refusal");
 	const { mendedRefusal: targetId, ledger } = session.catchUp();
 	if (!targetId || !ledger.setup) return;
 	session.agenda.watch("agent_before_settle", "refusal", ({ outcome, entries }) => {

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { start } from "../support/pi.ts";
+import { ROLES_MUST_ALTERNATE } from "../support/provider-rules.ts";
 import { bulk, FILES, idle, read, say, writesOf } from "../support/steps.ts";
 
 const AT_30K = { config: { compaction: { at: 30_000 } } };
@@ -88,4 +89,11 @@ test("a /compact that interrupts our compaction is still Pi's", async (t) => {
 	await pi.session.compact();
 	await run;
 	assert.deepEqual(pi.compactions().map(isDigest), [false]);
+});
+
+test("a refusal that a queued message has got past is not asked again after a later error", async (t) => {
+	const pi = await start(t, { wire: "completions" });
+	const refusal = () => pi.session.followUp("And then?").then(() => ({ status: 400, message: ROLES_MUST_ALTERNATE }));
+	await pi.turn(refusal, { status: 400, message: "No." }, say("Not asked for."));
+	assert.deepEqual([pi.steps.length, pi.entries().filter(({ type }) => type === "context_edit")], [1, []]);
 });
