@@ -56,8 +56,8 @@ function compactionWords({ limits, window, compactions: { avoided, instead } }: 
 	const never =
 		window === null ? "not by size: the window is not known" : "never by itself: Pi's auto-compaction is off";
 	const when = limits.compaction === null ? never : `at ${short(limits.compaction)} tokens`;
-	const made = instead > 0 && `pi-dcp has made ${instead}`;
-	const spared = avoided > 0 && `Pi alone would have paid for ${avoided}`;
+	const made = instead > 0 && `${instead} so far by pi-dcp`;
+	const spared = avoided > 0 && `Pi alone would have paid a model for ${avoided}`;
 	return [when, made, spared].filter(Boolean).join("; ");
 }
 
@@ -70,6 +70,7 @@ function factsAbout(report: ContextReport, paint: Paint): Fact[] {
 		["Manual", report.manual && "on: the model compresses only when you ask"],
 		savingWords(saved),
 		["Pruned", whyNothingPruned ? `nothing yet: ${whyNothingPruned}` : countsByCause(report.pruned) || "nothing now"],
+		["Compacted", report.compacted > 0 && counted(report.compacted, "result")],
 		["Pending", waiting ?? "nothing"],
 		["Cache", cacheWords(report)],
 		["Fetched", refetchWords(report)],

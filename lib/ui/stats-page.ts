@@ -21,7 +21,7 @@ export function statsPage(stats: Stats, now: number): Page {
 		short(tokens),
 		...(priced ? [dollars === undefined ? "" : money(dollars)] : []),
 	];
-	const heads = ["tokens", ...(priced ? ["~saved"] : [])];
+	const heads = ["unsent", ...(priced ? ["~saved"] : [])];
 	const rows = (savings: [string, Saving][]): string[][] =>
 		savings.map(([name, saving]) => [oneLine(name), ...cells(saving)]);
 	const days = Object.entries(stats.byDay)
@@ -32,7 +32,7 @@ export function statsPage(stats: Stats, now: number): Page {
 	const net = `${dollars === undefined ? "" : `~${money(Math.abs(dollars))} against Pi alone (estimate), `}${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens sent in all`;
 	const totals: Fact[] = [
 		[(dollars ?? tokens) < 0 ? "Extra cost" : "Saved", net],
-		["Removed", `${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`],
+		["Pruned", `${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`],
 	];
 	const tables = [
 		[

@@ -91,6 +91,7 @@ for (const config of [{}, { summaries: { model: "current" } }, { compaction: { m
 		assert.equal(sent.of("call").length, kept - 1);
 		assert.ok(sent.text.includes("The cause is in big2.") && !sent.text.includes(FILES["big1.ts"]));
 		assert.match(await pi.dcp("list"), /r1 +compacted .*big1\.ts/);
+		assert.match(await pi.dcp("context"), /^Compacted +\d+ results$/m);
 	});
 }
 
@@ -120,6 +121,12 @@ test("/dcp compact with too little to compact says so: in a new session, in a ru
 	await pi.dcp("compact");
 	assert.match(await pi.dcp("compact"), nothing);
 	assert.equal(pi.compactions().length, 1);
+});
+
+test("/dcp compact names Pi's own minimum where that is what stops it", async (t) => {
+	const pi = await start(t, { model: { contextWindow: 64_000 } });
+	await pi.turn(writes(3));
+	assert.match(await pi.dcp("compact"), /too little to compact: Pi starts no compaction until .* 20k tokens/);
 });
 
 test("/dcp compact is refused while pi-dcp is off", async (t) => {

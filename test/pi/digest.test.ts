@@ -111,4 +111,5 @@ test("the line of a script says what it did, and a todo list that scripts keep s
 	const { text } = await compacted(pi);
 	assert.match(text, /r1 codemode \(create_ticket Login fails\): ok[\s\S]*r2 codemode \(lookup Ada\): ok/);
 	assert.match(text, /The todo list:\n[^[]*Port the parser/);
+	assert.match(await pi.dcp("list"), /r1 +compacted .* codemode create_ticket$/m);
 });

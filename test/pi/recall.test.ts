@@ -19,7 +19,7 @@ test("after a compaction, the model and the user find a result by a question, an
 	assert.equal(sent.result(-3).split("\n")[1], `r1 read auth.log: ${CAUSE}`);
 	assert.match(
 		sent.result(-2),
-		/^--- m2 your words\nFirst the log\.\n--- r1 read auth\.log\n.*\nstarted\n[\s\S]*--- r2 /,
+		/^--- m2 assistant\nFirst the log\.\n--- r1 read auth\.log\n.*\nstarted\n[\s\S]*--- r2 /,
 	);
 	assert.equal(sent.result(-1).trim(), `2: ${CAUSE}`);
 
@@ -36,7 +36,7 @@ test("the words of a folded step are found, and given by their label", async (t)
 	await pi.pruned(together(say("I suspect the proxy."), bash("cat a.ts")), bulk(), idle(16));
 	assert.match(pi.last.digests[0], /^r1 bash/m);
 	const sent = await pi.turn(recall({ query: "proxy" }), recall({ id: "[M2]" }));
-	assert.match(sent.result(-2), /^m2 your words: I suspect the proxy\.$/m);
+	assert.match(sent.result(-2), /^m2 assistant: I suspect the proxy\.$/m);
 	assert.equal(sent.result(-1), "I suspect the proxy.");
 });
 

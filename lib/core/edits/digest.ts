@@ -12,6 +12,7 @@ import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
 
 /** Of a call's line. The rest is for the choices that it offered. */
 const QUESTION_SHARE = 0.9;
+const NUMBER_KEY = /(?:^|_)(?:id|number)$|(?:Id|Number)$/;
 const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
 const AS_IF_BY_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
 
@@ -37,6 +38,13 @@ export function commandOf({ args }: Action): string | undefined {
 		.trim();
 }
 
+/** "#42", for each ticket, item or the like that an action names by its number. */
+function numberedIn({ args }: Action): string[] {
+	return Object.entries(args).flatMap(([key, value]) =>
+		NUMBER_KEY.test(key) && typeof value === "number" ? `#${value}` : [],
+	);
+}
+
 /** What an action was about: its path, its command or its arguments. A long path loses its beginning. */
 function targetOf(action: Action, folders: Folders, length: number): string {
 	const path = oneLine(shortPath(pathIn(action.args) ?? "", folders), 1000);
@@ -44,7 +52,7 @@ function targetOf(action: Action, folders: Folders, length: number): string {
 	// What is asked mostly stands at the end of a question, after the reasons.
 	const asked = (question: string): string => bothEnds(question, QUESTION_SHARE * length, "…").replace(/\s+/g, " ");
 	const texts = stringsIn(action.args).map((text) => (text === action.args.question ? asked(text) : text));
-	const names = texts.filter((text) => !text.includes("\n")).join(", ");
+	const names = [...numberedIn(action), ...texts.filter((text) => !text.includes("\n"))].join(", ");
 	return oneLine(commandOf(action) ?? (names || texts[0] || ""), length);
 }
 

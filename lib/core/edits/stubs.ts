@@ -23,9 +23,10 @@ export function nameOf(call: Call): string {
 	return call.tool === USER_SHELL ? "shell" : inMarker(call.tool, 80);
 }
 
-/** "read src/a.ts" */
+/** "read src/a.ts". A script goes by the tools that it called, since most scripts begin alike. */
 export function titleOf(call: Call): string {
-	return `${nameOf(call)} ${inMarker(subjectOf(call, 48), 48)}`.trim();
+	const innerTools = [...new Set(call.inner.map(({ tool }) => tool))].join(", ");
+	return `${nameOf(call)} ${inMarker(innerTools || subjectOf(call, 48), 48)}`.trim();
 }
 
 /** "read a.ts". A stub follows its call, so more would repeat the arguments on every request. */

@@ -54,12 +54,7 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 		const price = prices.of(proposal.index, saving) * reluctance + protection.backOff.debt;
 		if (waste - price >= best.waste - best.price) best = { count: nth + 1, saving, waste, price };
 	}
-	if (best.waste < best.price) {
-		const share = Math.floor((100 * best.waste) / best.price);
-		return {
-			why: `pruning means refilling the provider's cache, and keeping them has so far cost only ${share}% as much`,
-		};
-	}
+	if (best.waste < best.price) return { why: "pruning would not pay yet: it makes the provider refill its cache" };
 	if (best.price > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.price)) {
 		return { why: "a compaction will soon take them out, at no extra cost" };
 	}

@@ -6,7 +6,7 @@ import { messageTokens, partTokens } from "../base/tokens.ts";
 import type { Limits } from "../config/limits.ts";
 import type { Point } from "../cost/savings.ts";
 import { type ByCause, noneByCause } from "../cost/token-counter.ts";
-import { causeOf, isFolded, render } from "../edits/render.ts";
+import { causeOf, isCompacted, isFolded, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
 import { takesOnlyRedundant } from "../pruning/ageing.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
@@ -40,6 +40,8 @@ export interface ContextReport {
 	readonly cacheHitRate: number | null;
 	readonly reasoningDropped: number;
 	readonly pruned: ByCause;
+	/** How many results have left with a compaction. */
+	readonly compacted: number;
 	readonly whyNothingPruned: string | null;
 	readonly pending: { count: number; tokens: number; reason: string } | null;
 	readonly compressions: { id: number; topic: string; results: number; active: boolean }[];
@@ -134,6 +136,7 @@ export function contextReport(input: PlanInput, outlook = outlookOf(input)): Con
 		cacheHitRate: finite(savings.cached / savings.with.tokens),
 		reasoningDropped: savings.reasoningDropped,
 		pruned,
+		compacted: conversation.calls.filter((call) => isCompacted(branch, call)).length,
 		whyNothingPruned: off || ledger.hasPruned ? null : whyNothing(input, outlook),
 		pending: off ? null : waitingOf(input, outlook),
 		compressions: [...ledger.compressions.values()].map(({ number, topic, stubs }) => ({

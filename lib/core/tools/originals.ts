@@ -4,7 +4,7 @@ import { quoted } from "../base/text.ts";
 import type { Branch } from "../branch.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
-import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.ts";
+import { callsIn, type Item, messageLabel } from "../conversation/item.ts";
 import { causeOf, isFolded, renderMessage } from "../edits/render.ts";
 import { titleOf, whyNotOne } from "../edits/stubs.ts";
 
@@ -49,7 +49,8 @@ function ofCall(call: Call): Original {
 
 function ofWords(item: Item): Original {
 	const { message } = item.first;
-	const title = isStep(item) ? "your words" : "a message to you";
+	// Both the model and the user read these, so neither is called "you".
+	const title = message.role === "assistant" || message.role === "user" ? message.role : "message";
 	return { label: messageLabel(item.first), title, text: wordsIn(message), images: imagesIn(message) };
 }
 

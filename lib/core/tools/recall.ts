@@ -88,9 +88,9 @@ export function recall(branch: Branch, host: RecallHost, given: RecallArgs): Rec
 	const id = given.id?.trim();
 	const args = { ...given, query: given.query?.trim(), offset: whole(given.offset), limit: whole(given.limit) };
 	const isSearch = args.query || args.pattern?.trim();
-	if (!id && isSearch) return search(hiddenOriginals(branch), "pruned result", args, host.grep);
+	if (!id && isSearch) return search(hiddenOriginals(branch), "what is pruned or compacted", args, host.grep);
 	if (!id) throw new Error('Give id to fetch one result, as in {"id":"r12"}, or query to search all that was pruned.');
 	const range = originalsInRange(branch.conversation, id);
 	if (!range) return readOne(branch, host, originalNamed(branch, id), args);
-	return isSearch ? search(range, "result", args, host.grep) : readRange(range, args.offset, args.limit);
+	return isSearch ? search(range, "that range", args, host.grep) : readRange(range, args.offset, args.limit);
 }

@@ -57,8 +57,8 @@ function byPattern(originals: readonly Original[], pattern: string, grep: Grep):
 	return { matches, unsearched: [] };
 }
 
-/** Lists the labels of those that match. `originals` come oldest first, and `noun` is what the reply calls one. */
-export function search(originals: readonly Original[], noun: string, args: Search, grep: Grep): Recalled {
+/** Lists the labels of those that match. `originals` come oldest first, and `where` tells the reader which they are. */
+export function search(originals: readonly Original[], where: string, args: Search, grep: Grep): Recalled {
 	const { query, pattern = "", offset = 1, limit = MOST_MATCHES } = args;
 	// An earlier recall only repeats an original, or the very words that are being searched for.
 	const newestFirst = originals.filter(({ call }) => call?.tool !== "recall").reverse();
@@ -68,7 +68,7 @@ export function search(originals: readonly Original[], noun: string, args: Searc
 	}));
 	const shown = page(rows, limit);
 	const next = offset + shown.length;
-	const headline = `${counted(matches.length, noun)} with ${quoted(query || pattern)}`;
+	const headline = `${counted(matches.length, "hit")} for ${quoted(query || pattern)} in ${where}`;
 	const ending = next <= matches.length ? `[Use offset=${next} for more.]` : "[Give a label as id to fetch it.]";
 	const list = `${headline}, ${query ? "best" : "newest"} first:\n${shown.map(({ text }) => text).join("")}${ending}`;
 	const content = [textPart(matches.length > 0 ? list : `${headline}.`)];

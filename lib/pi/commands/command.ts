@@ -51,8 +51,12 @@ export async function answer({ ctx }: Session, action: () => Answer | Promise<An
 	}
 }
 
+/** In the editor's place, a panel would share its rows with other extensions' widgets, whose height we cannot know. */
 export function overlay(ctx: ExtensionContext, create: (screen: Screen) => Component): Promise<undefined> {
-	return ctx.ui.custom((tui, theme, _keys, done) => create({ tui, theme, close: () => done(undefined) }));
+	return ctx.ui.custom((tui, theme, _keys, done) => create({ tui, theme, close: () => done(undefined) }), {
+		overlay: true,
+		overlayOptions: { width: "100%", anchor: "top-left" },
+	});
 }
 
 export function requireOn(input: PlanInput): void {

@@ -1,6 +1,8 @@
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
+import { short } from "../../core/base/text.ts";
 import { piCanCompact, planCompaction } from "../../core/compaction/plan.ts";
 import { isOurCompaction } from "../../core/edits/decision.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { compactionLine } from "../../ui/status.ts";
 import { compactAfterStep } from "../compaction.ts";
 import { forecast } from "../forecast.ts";
@@ -8,21 +10,25 @@ import { syncTools } from "../hooks.ts";
 import type { Session } from "../session.ts";
 import { answer, type Command, requireOn } from "./command.ts";
 
-const TOO_LITTLE = "There is too little to compact: a compaction keeps the recent steps, and that is all there is.";
-
 function lastCompaction({ ctx }: Session): CompactionEntry | undefined {
 	return ctx.sessionManager.getBranch().findLast((entry) => entry.type === "compaction");
 }
 
-function hasEnough(session: Session): boolean {
-	const input = session.input();
-	return piCanCompact(input) && planCompaction(input, "asked").do !== "nothing";
+/** Undefined where there is enough to compact. */
+function whyTooLittle(input: PlanInput): string | undefined {
+	if (planCompaction(input, "asked").do === "nothing")
+		return "a compaction keeps the recent steps, and that is all there is";
+	if (piCanCompact(input)) return undefined;
+	return `Pi starts no compaction until the messages outside a digest pass ${short(input.profile.compaction.kept)} tokens, its keepRecentTokens`;
 }
 
 /** What has come of the command. `before` was the last compaction when it was given. */
 function outcome(session: Session, before: CompactionEntry | undefined): string {
 	const last = lastCompaction(session);
-	if (!last || last === before) return hasEnough(session) ? "Nothing was compacted." : TOO_LITTLE;
+	if (!last || last === before) {
+		const why = whyTooLittle(session.input());
+		return why ? `There is too little to compact: ${why}.` : "Nothing was compacted.";
+	}
 	if (!isOurCompaction(last)) return "Pi or another extension wrote the summary.";
 	return compactionLine(session.input(), last, forecast(session));
 }
@@ -49,7 +55,7 @@ export const compactCommand: Command = {
 		const before = lastCompaction(session);
 		if (ctx.isIdle()) {
 			syncTools(session);
-			if (hasEnough(session)) await session.compact("asked");
+			if (!whyTooLittle(session.input())) await session.compact("asked");
 			return outcome(session, before);
 		}
 		compactAfterStep(session, "asked");

@@ -77,7 +77,7 @@ export async function runDcp(session: Session, line: string, ctx: ExtensionComma
 	await answer(session, () => {
 		if (["", "help", "--help"].includes(name)) return help(session.input().power(), width);
 		if (!command)
-			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp ${[...COMMANDS.keys()].join("|")}`);
+			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp <command>, as /dcp help lists them`);
 		if (!(command.accepts ?? /^$/).test(argument)) throw new Error(`Usage: ${usage(name, command)}`);
 		return command.run(session, argument, ctx);
 	});

@@ -78,7 +78,7 @@ test("at the line, a digest takes the place of Pi's summary, with one line to th
 	);
 	assertWhole(sent.result(-3), "b.ts");
 	assert.match(sent.result(-2), /big1 line 999 /);
-	const [label] = /^m\d+(?= your words)/m.exec(sent.result(-1));
+	const [label] = /^m\d+(?= assistant)/m.exec(sent.result(-1));
 	assert.match((await pi.turn(recall({ id: label }))).result(-1), /^It is in a\.ts\./);
 });
 

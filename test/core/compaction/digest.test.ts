@@ -251,6 +251,14 @@ test("digest: all 230 open items of a checklist stay, where they take half of th
 	assert.equal(digestOf(session.moreWork(), 3200).summary.match(/^\| pending Port table \d+$/gm).length, 230);
 });
 
+test("digest: a call that names its target by a number keeps that number", () => {
+	const session = talking().step("close_issue", { issue_number: 42, reason: "fixed", limit: 7 }, "Closed.");
+	session.step("todo", { action: "update", id: 3, status: "completed" }, "Updated.");
+	const { summary } = digestOf(session, 1500);
+	assert.match(summary, /^r1 close_issue #42, fixed: ok$/m);
+	assert.match(summary, /^r2 todo #3, update, completed: ok$/m);
+});
+
 test("digest: only a command that ran can have changed a file", () => {
 	const session = talking().step("bash", { command: "sed -i s/a/b/ blocked.ts" }, "Not in plan mode.", true);
 	session.step("bash", { command: "sed -i s/a/b/ ran.ts; false" }, "Command exited with code 1", true);

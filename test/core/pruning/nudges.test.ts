@@ -100,7 +100,7 @@ test("on the default config a nudge comes mid-run, names a span that works, and 
 	assert.equal(sent.result(first), carrier);
 	assert.deepEqual([pi.requests.length, pi.rewrites], [15, 0]);
 	assert.deepEqual(sent.of("system"), pi.requests[0].of("system"));
-	assert.match(await pi.dcp("context"), /Reminders +1 to the model, the last: \[pi-dcp\] The context is over/);
+	assert.match(await pi.dcp("context"), /Reminders +1 to the model, the last: \[pi-dcp\] The context has grown/);
 	const [, from, to] = /Worth compressing: (r\d+) to (r\d+)/.exec(carrier);
 	assert.match((await pi.turn(compress(from, to))).result(-1), /^Compression #1/);
 });

@@ -56,8 +56,11 @@ test("a query lists the pruned results that match, by label", async (t) => {
 	const found = await pi.recall({ query: "b line 42" });
 	assert.match(found, /^r2 read b\.ts: b line 42 /m);
 	assert.doesNotMatch(found, /^r3/m);
-	assert.match(await pi.recall({ query: "absent" }), /^0 pruned results/);
-	assert.match(await pi.recall({ query: "nothing similar ".repeat(9) }), /^0 pruned results with "[a-z ]{79}…"\.$/);
+	assert.match(await pi.recall({ query: "absent" }), /^0 hits/);
+	assert.match(
+		await pi.recall({ query: "nothing similar ".repeat(9) }),
+		/^0 hits for "[a-z ]{79}…" in what is pruned or compacted\.$/,
+	);
 });
 
 test("a message that was redacted is recalled as redacted, whatever other fields it has", async (t) => {
