@@ -1,11 +1,11 @@
 // One config file, read into a flat list of the values that it chooses.
 
 import { messageOf, oneLine, quoted } from "../base/text.ts";
-import { parseJsonc } from "./jsonc.ts";
-import { bySpecificity } from "./limits.ts";
+import { parseJsonc, type Repeat } from "./jsonc.ts";
+import { bySpecificity } from "./model-patterns.ts";
 import type { Problem } from "./problem.ts";
-import { nodeAt } from "./schema.ts";
-import { MIXED_SECTIONS, ourKeyFor, whyUnknown } from "./unknown-keys.ts";
+import { isProtecting, nodeAt } from "./schema.ts";
+import { leadsToOurKey, ourPathFor, whyUnknown } from "./unknown-keys.ts";
 import { allowedBy, readValue } from "./values.ts";
 
 /** A config file's text, or why it could not be read. */
@@ -20,8 +20,8 @@ export interface ConfigFile {
 export interface Assignment {
 	readonly path: readonly string[];
 	readonly value: unknown;
-	/** It was written under another pruner's name for the setting. */
-	readonly isRenamed: boolean;
+	/** It is a list that adds to the one in force: a project's, or one under another pruner's name. */
+	readonly addsToList: boolean;
 	/** The pattern of the entry of `models` in which it stands. */
 	readonly models?: string;
 	/** Undefined for a preset's. */
@@ -34,8 +34,9 @@ export interface Contents {
 	readonly problems: Problem[];
 }
 
-/** An object of keys that is being read, and what was found so far. */
-type Reading = Contents & Pick<Assignment, "file" | "models">;
+/** Where the keys that are being read stand, and the list that takes their problems. */
+type Reading = Pick<Assignment, "file" | "models"> & Pick<Contents, "problems">;
+type Complaint = Omit<Problem, "file">;
 
 export type Section = Record<string, unknown>;
 
@@ -43,17 +44,17 @@ export type Section = Record<string, unknown>;
 const MOST_PROBLEMS = 20;
 /** Each model's floor is compared with every ceiling, which for many thousands of them would hang Pi. */
 const MOST_SETTINGS = 1000;
-const IGNORED = "It is ignored.";
 
 export function isSection(value: unknown): value is Section {
 	return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** `describe` is called only for a problem that is listed, since finding the nearest key takes time. */
-function complain({ problems, file, models }: Reading, describe: () => Omit<Problem, "file">): void {
+function complain({ problems, file, models }: Reading, describe: () => Complaint): void {
 	if (problems.length > MOST_PROBLEMS) return;
 	if (problems.length === MOST_PROBLEMS) {
-		problems.push({ kind: "too many", file: file?.path ?? "", cause: "and more problems." });
+		// Any of the problems that are not looked at could be in a protecting key.
+		problems.push({ kind: "too many", file: file?.path ?? "", cause: "and more problems.", pauses: true });
 		return;
 	}
 	const problem = describe();
@@ -61,70 +62,92 @@ function complain({ problems, file, models }: Reading, describe: () => Omit<Prob
 	problems.push({ ...problem, file: file?.path ?? "", cause: where + problem.cause });
 }
 
-function readSection(reading: Reading, section: Section, prefix = "", path: readonly string[] = []): void {
-	for (const [name, value] of Object.entries(section)) {
+/** A mistake that loses the setting at `path`. */
+function mistakeAt(path: readonly string[], kind: Problem["kind"], cause: string): Complaint {
+	if (isProtecting(nodeAt(path))) return { kind, cause, pauses: true };
+	return { kind, cause, outcome: "It is ignored.", key: path.join(".") };
+}
+
+function repeatedKey({ path, line, isSameValue }: Repeat): Complaint {
+	const cause = `line ${line}: ${quoted(path.at(-1))} is given again.`;
+	const isInModelEntry = path[0] === "models" && path.length > 2;
+	const own = isInModelEntry ? path.slice(2) : path;
+	const pauses = !isSameValue && (isProtecting(nodeAt(own)) || leadsToOurKey(own.join(".")));
+	return { kind: "repeated key", cause, outcome: pauses ? "Keep one of them." : "The last one counts.", pauses };
+}
+
+function readSection(reading: Reading, section: Section, prefix = "", path: readonly string[] = []): Assignment[] {
+	return Object.entries(section).flatMap(([name, value]) => {
 		const key = prefix + name;
-		const ours = key === [...path, name].join(".") ? ourKeyFor(key)?.split(".") : undefined;
+		if (key === "$schema") return [];
+		const ours = ourPathFor(key);
+		// Another pruner switches a whole strategy with one boolean.
 		const isSwitch = ours && typeof value === "boolean" && nodeAt([...ours, "enabled"]);
-		if (key !== "$schema") readKey(reading, isSwitch ? { enabled: value } : value, key, ours ?? [...path, name]);
-	}
+		return readKey(reading, isSwitch ? { enabled: value } : value, key, ours ?? [...path, name]);
+	});
 }
 
 /** `key` is how the setting was written, and `path` is where it goes. */
-function readKey(reading: Reading, value: unknown, key: string, path: readonly string[]): void {
+function readKey(reading: Reading, given: unknown, key: string, path: readonly string[]): Assignment[] {
+	const { file, models } = reading;
+	const refuse = (describe: () => Complaint): [] => {
+		complain(reading, describe);
+		return [];
+	};
 	const name = path.at(-1) ?? "";
 	const node = nodeAt(path);
+	if (key === "models" && models !== undefined) {
+		return refuse(() => mistakeAt(path, "bad key", "models cannot be given again."));
+	}
 	const isKeyedByModel = nodeAt(path.slice(0, -1))?.patternProperties !== undefined;
 	if (isKeyedByModel && !/[/*]/.test(name)) {
-		const cause = `${oneLine(key)} must name a model as provider/id, or use *.`;
-		complain(reading, () => ({ kind: "bad key", cause, outcome: IGNORED }));
-	} else if (isSection(value) && (node?.type === "object" || MIXED_SECTIONS.includes(key))) {
-		readSection(reading, value, `${key}.`, path);
-	} else if (!node) {
-		complain(reading, () => ({ kind: "bad key", ...whyUnknown(key, name) }));
-	} else {
-		const meant = node.type === "object" ? undefined : readValue(node, value);
-		const { file, models, assignments } = reading;
-		if (meant !== undefined) assignments.push({ path, value: meant, isRenamed: key !== path.join("."), models, file });
-		else {
-			const cause = `${oneLine(key)} is ${quoted(value)}, but must be ${allowedBy(node)}.`;
-			complain(reading, () => ({ kind: "bad value", cause, outcome: IGNORED, path }));
-		}
+		return refuse(() => mistakeAt(path, "bad key", `${oneLine(key)} must name a model as provider/id, or use *.`));
 	}
+	if (isSection(given) && (node ? node.type === "object" : leadsToOurKey(key))) {
+		return readSection(reading, given, `${key}.`, path);
+	}
+	if (!node) return refuse(() => ({ kind: "bad key", ...whyUnknown(key, name) }));
+	const value = readValue(node, given);
+	if (value === undefined) {
+		const cause = `${oneLine(key)} is ${quoted(given)}, but must be ${allowedBy(node)}.`;
+		return refuse(() => mistakeAt(path, "bad value", cause));
+	}
+	const isRenamed = key !== path.join(".");
+	const addsToList = Array.isArray(value) && (isRenamed || file?.isProjects === true);
+	return [{ path, value, addsToList, models, file }];
+}
+
+/** With another pruner's names, one object can switch a strategy more than once. Off wins, so it comes last. */
+function readKeys(reading: Reading, keys: Section): Assignment[] {
+	return readSection(reading, keys).sort((a, b) => Number(a.value === false) - Number(b.value === false));
 }
 
 /** The entries for all models are read, whichever is in use, so that their problems are named too. */
-function readModelEntries(reading: Reading): void {
-	const entries = reading.assignments
+function readModelEntries(reading: Reading, general: readonly Assignment[]): Assignment[] {
+	const entries = general
 		.filter(({ path }) => path[0] === "models")
 		.map(({ path, value }): [string, Section] => [path[1] ?? "", isSection(value) ? value : { preset: value }]);
-	for (const [models, keys] of bySpecificity(entries)) readSection({ ...reading, models }, keys);
+	return bySpecificity(entries).flatMap(([models, keys]) => readKeys({ ...reading, models }, keys));
 }
 
-export function assignmentsOfPreset(keys: object): Assignment[] {
-	const reading: Reading = { assignments: [], problems: [] };
-	readSection(reading, keys as Section);
-	return reading.assignments;
+export function assignmentsOfPreset(keys: Section): Assignment[] {
+	return readKeys({ problems: [] }, keys);
 }
 
 /** Never throws: what cannot be used is named and left out. */
 export function contentsOf(file: ConfigFile): Contents {
-	const reading: Reading = { assignments: [], problems: [], file };
+	const reading: Reading = { problems: [], file };
 	try {
 		if (file.error) throw new Error(file.error);
 		const { value, repeated } = parseJsonc(file.text);
 		if (!isSection(value)) throw new Error("it must hold one object, in { }");
-		for (const { key, line } of repeated) {
-			const cause = `line ${line}: ${quoted(key)} is given again.`;
-			complain(reading, () => ({ kind: "repeated key", cause, outcome: "The last one counts." }));
-		}
-		readSection(reading, value);
-		readModelEntries(reading);
-		if (reading.assignments.length > MOST_SETTINGS)
-			throw new Error(`it has more settings than the limit of ${MOST_SETTINGS}`);
-		return reading;
+		for (const repeat of repeated) complain(reading, () => repeatedKey(repeat));
+		const general = readKeys(reading, value);
+		const assignments = [...general, ...readModelEntries(reading, general)];
+		if (assignments.length > MOST_SETTINGS) throw new Error(`it has more settings than the limit of ${MOST_SETTINGS}`);
+		return { assignments, problems: reading.problems };
 	} catch (error) {
 		const cause = `${messageOf(error)}.`;
-		return { assignments: [], problems: [{ kind: "unreadable file", file: file.path, cause }] };
+		return { assignments: [], problems: [{ kind: "unreadable file", file: file.path, cause, pauses: true }] };
 	}
 }

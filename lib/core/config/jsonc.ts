@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { oneLine } from "../base/text.ts";
 
 const MOST_DEPTH = 32;
@@ -13,10 +14,16 @@ export function isGarbled(text: string): boolean {
 
 export type Span = [start: number, end: number];
 
+/** A key that is given again in the same object. The later value wins. */
+export interface Repeat {
+	readonly path: readonly string[];
+	readonly line: number;
+	readonly isSameValue: boolean;
+}
+
 export interface Parsed {
 	readonly value: unknown;
-	/** Keys given twice in one object, with the line of the later one, which wins. */
-	readonly repeated: { key: string; line: number }[];
+	readonly repeated: Repeat[];
 	/** Where each value stands in the text, by its keys as JSON. */
 	readonly spans: Map<string, Span>;
 	/** Where everything but white space and comments stands. */
@@ -28,29 +35,30 @@ export interface Parsed {
  * line, which `JSON.parse` does not do for most mistakes.
  */
 export function parseJsonc(text: string): Parsed {
-	const repeated: Parsed["repeated"] = [];
+	const repeated: Repeat[] = [];
 	const spans: Parsed["spans"] = new Map();
 	const tokens: Span[] = [];
 	let at = 0;
-	let end = 0;
+	let line = 1;
 	let token = "";
 	const match = (pattern: RegExp): string | undefined => {
 		pattern.lastIndex = at;
 		return pattern.exec(text)?.[0];
 	};
-	const line = (): number => text.slice(0, at).split(/\r\n?|\n/).length;
 	const fail = (expected: string): never => {
 		const found = token ? oneLine(token, 40) : "the end of the file";
-		throw new Error(`line ${line()}: expected ${expected}, found ${found}`);
+		throw new Error(`line ${line}: expected ${expected}, found ${found}`);
 	};
 	const advance = (): void => {
 		if (token) tokens.push([at, at + token.length]);
 		at += token.length;
-		end = at;
-		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) at += skipped.length;
+		for (let skipped = match(SKIPPED); skipped; skipped = match(SKIPPED)) {
+			at += skipped.length;
+			line += skipped.match(/\r\n?|\n/g)?.length ?? 0;
+		}
 		token = match(TOKEN) ?? "";
 		// In a comment such characters do no harm. In a pattern they would keep it from ever matching.
-		if (isGarbled(token)) throw new Error(`line ${line()}: ${NOT_UTF8}`);
+		if (isGarbled(token)) throw new Error(`line ${line}: ${NOT_UTF8}`);
 	};
 	const accept = (mark: string): boolean => {
 		if (token !== mark) return false;
@@ -58,13 +66,14 @@ export function parseJsonc(text: string): Parsed {
 		return true;
 	};
 	const scalar = (expected: string): unknown => {
+		let read: unknown;
 		try {
-			const value: unknown = JSON.parse(token);
-			advance();
-			return value;
+			read = JSON.parse(token);
 		} catch {
-			return fail(token.length > 1 && token.startsWith('"') ? "a string with each backslash doubled" : expected);
+			fail(token.length > 1 && token.startsWith('"') ? "a string with each backslash doubled" : expected);
 		}
+		advance();
+		return read;
 	};
 	const items = (close: string, item: () => void): void => {
 		while (!accept(close)) {
@@ -75,12 +84,12 @@ export function parseJsonc(text: string): Parsed {
 	const value = (path: string[]): unknown => {
 		const start = at;
 		const read = bareValue(path);
-		spans.set(JSON.stringify(path), [start, end]);
+		spans.set(JSON.stringify(path), [start, tokens.at(-1)?.[1] ?? start]);
 		return read;
 	};
 	const bareValue = (path: string[]): unknown => {
 		if ((token === "[" || token === "{") && path.length >= MOST_DEPTH) {
-			throw new Error(`line ${line()}: nested deeper than the limit of ${MOST_DEPTH}`);
+			throw new Error(`line ${line}: nested deeper than the limit of ${MOST_DEPTH}`);
 		}
 		if (accept("[")) {
 			const list: unknown[] = [];
@@ -91,10 +100,15 @@ export function parseJsonc(text: string): Parsed {
 		const members = new Map<string, unknown>();
 		items("}", () => {
 			if (!token.startsWith('"')) fail("a key in double quotes");
+			const keyLine = line;
 			const key = String(scalar("a key in double quotes"));
-			if (members.has(key) && repeated.length < 10) repeated.push({ key, line: line() });
 			if (!accept(":")) fail("a colon");
-			members.set(key, value([...path, key]));
+			const member = value([...path, key]);
+			if (members.has(key)) {
+				const isSameValue = isDeepStrictEqual(members.get(key), member);
+				repeated.push({ path: [...path, key], line: keyLine, isSameValue });
+			}
+			members.set(key, member);
 		});
 		return Object.fromEntries(members);
 	};

@@ -8,8 +8,10 @@ export interface Problem {
 	readonly cause: string;
 	/** What is done about it, as a sentence. */
 	readonly outcome?: string;
-	/** The setting that a bad value was meant for. */
-	readonly path?: readonly string[];
+	/** The user may have meant to protect something, so no new decision is made until the file is mended. */
+	readonly pauses?: boolean;
+	/** The setting that a bad value was meant for, written with dots. */
+	readonly key?: string;
 }
 
 export function problemText({ file, cause, outcome }: Problem): string {

@@ -15,7 +15,10 @@ function onlyLaterIn(...order: string[]): Rule {
 	return (wanted, users) => order.indexOf(String(wanted)) > order.indexOf(String(users));
 }
 
-/** A key that is not here, and is no list, is the user's alone. */
+/**
+ * A key that is not here, and is no list, is the user's alone. That holds for `summaries.model`, which gets the
+ * conversation, and for `compaction.at`, since a compaction takes protected results too and can be paid for.
+ */
 const RULES: Record<string, Rule> = {
 	enabled: onlyOff,
 	// A preset also sets the protected window.
@@ -36,7 +39,6 @@ const RULES: Record<string, Rule> = {
 	"turnProtection.maxSteps": (wanted, users) => onlyMore(wanted || Infinity, users || Infinity),
 	"timing.mode": onlyLaterIn("immediate", "auto"),
 	"compaction.mode": onlyLaterIn("digest", "pi"),
-	"compaction.at": anyValue,
 	"compress.mode": anyValue,
 	"compress.permission": onlyLaterIn("allow", "ask", "deny"),
 	"compress.showCompression": onlyOn,

@@ -1,9 +1,9 @@
 // The settings in force for one model, from the defaults, the preset and the files.
 
-import { nameMatcher } from "../base/patterns.ts";
 import { oneLine, quoted } from "../base/text.ts";
 import { type Assignment, assignmentsOfPreset, type ConfigFile, contentsOf, isSection, type Section } from "./file.ts";
 import { chosenLimit } from "./limits.ts";
+import { matchesModel } from "./model-patterns.ts";
 import type { Problem } from "./problem.ts";
 import { projectMaySet } from "./project.ts";
 import { type Config, defaultConfig, type Limit } from "./schema.ts";
@@ -21,7 +21,7 @@ export interface Resolved {
 	readonly tuning: Tuning;
 	readonly settings: Setting[];
 	readonly problems: Problem[];
-	/** The path of a config file that could not be read, so that what the user protects is not known. */
+	/** The path of a config file in which what the user protects could not be read. It pauses pi-dcp. */
 	readonly unreadableFile?: string;
 	/** The project's file, if one is in force, and the keys in it that would have overruled the user. */
 	readonly project?: { readonly path: string; readonly ignored: string[] };
@@ -37,28 +37,24 @@ export function valueAt(config: Config, path: readonly string[]): unknown {
 	return path.reduce<unknown>((section, name) => (section as Section)[name], config);
 }
 
-function assign({ config, sources }: Merged, { path, value, isRenamed, file }: Assignment): void {
-	const before = valueAt(config, path);
-	// Two of another pruner's keys can stand for one of ours. Whichever keeps more wins.
-	if (isRenamed && before === false) return;
-	const addsUp = Array.isArray(before) && (isRenamed || file?.isProjects);
+function assign({ config, sources }: Merged, { path, value, addsToList, file }: Assignment): void {
 	const section = valueAt(config, path.slice(0, -1)) as Section;
-	section[path.at(-1) ?? ""] = addsUp ? [...new Set(before.concat(value))] : value;
+	const name = path.at(-1) ?? "";
+	section[name] = addsToList ? [...new Set([section[name], value].flat())] : value;
 	sources.set(path.join("."), file?.path);
 }
 
 /** From the weakest to the strongest: the defaults, the preset, the files' own keys, and their entries for the model. */
 function merge(assignments: readonly Assignment[], model: string): Merged {
 	const general = assignments.filter(({ models }) => models === undefined);
-	const forModel = assignments.filter(({ models }) => models && model && nameMatcher([models])(model));
+	const forModel = assignments.filter(({ models }) => models && model && matchesModel(models, model));
 	const chosen = [...general, ...forModel];
 	const merged: Merged = { config: defaultConfig(), sources: new Map() };
 	const preset = chosen.findLast(({ path }) => path[0] === "preset")?.value ?? merged.config.preset;
 	const ofPreset = assignmentsOfPreset(PRESETS[preset as Config["preset"]].keys);
-	// A project's lists come last, so that no list in the user's entry for the model replaces them.
-	const isLast = ({ file, value }: Assignment): boolean => Boolean(file?.isProjects) && Array.isArray(value);
-	const inOrder = [...ofPreset, ...chosen.filter((one) => !isLast(one)), ...chosen.filter(isLast)];
-	for (const assignment of inOrder) assign(merged, assignment);
+	// What adds to a list comes last, so that no other list replaces it.
+	const inOrder = chosen.toSorted((a, b) => Number(a.addsToList) - Number(b.addsToList));
+	for (const assignment of [...ofPreset, ...inOrder]) assign(merged, assignment);
 	return merged;
 }
 
@@ -94,7 +90,7 @@ function resetHighFloors({ config, sources }: Merged): Problem[] {
 		compress.minContextLimit = shipped.minContextLimit;
 	}
 	for (const [model, floor] of Object.entries(compress.modelMinLimits)) {
-		const ceiling = chosenLimit(config, "Max", model);
+		const ceiling = chosenLimit(config, "ceiling", model);
 		const fallback = shipped.modelMinLimits[model];
 		if (floor === fallback || !isAbove(floor, ceiling)) continue;
 		reject(`compress.modelMinLimits.${model}`, floor, "that model's upper limit", ceiling);
@@ -104,9 +100,9 @@ function resetHighFloors({ config, sources }: Merged): Problem[] {
 	return problems;
 }
 
-function withValueInForce(problem: Problem, config: Config): Problem {
-	const value = problem.path && valueAt(config, problem.path);
-	return value === undefined || isSection(value) ? problem : { ...problem, outcome: `Using ${quoted(value)}.` };
+function withValueInForce(problem: Problem, settings: readonly Setting[]): Problem {
+	const inForce = settings.find(({ key }) => key === problem.key);
+	return inForce ? { ...problem, outcome: `Using ${quoted(inForce.value)}.` } : problem;
 }
 
 function settingsOf(section: Section, prefix: string, sources: Merged["sources"]): Setting[] {
@@ -126,16 +122,17 @@ export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolve
 	const merged = merge(allowed, model);
 	const highFloors = resetHighFloors(merged);
 	const { config, sources } = merged;
-	const problems = contents.flatMap((file) => file.problems).map((problem) => withValueInForce(problem, config));
+	const settings = settingsOf(config, "", sources);
+	const problems = contents.flatMap((file) => file.problems).map((problem) => withValueInForce(problem, settings));
 	const unreadable = problems.filter(({ kind }) => kind === "unreadable file").map(({ file }) => file);
 	const project = files.find(({ isProjects, path }) => isProjects && !unreadable.includes(path));
 	const ignoredKeys = new Set([...ignored].map(({ path }) => path.join(".")));
 	return {
 		config,
 		tuning: PRESETS[config.preset].tuning,
-		settings: settingsOf(config, "", sources),
+		settings,
 		problems: [...problems, ...highFloors],
-		unreadableFile: unreadable[0],
+		unreadableFile: problems.find(({ pauses }) => pauses)?.file,
 		project: project && { path: project.path, ignored: [...ignoredKeys] },
 	};
 }

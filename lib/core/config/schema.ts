@@ -1,19 +1,23 @@
 // The one description of the config. It gives the types, the defaults, the messages and config.schema.json.
 import { type Static, type TObject, type TProperties, Type } from "typebox";
 
+/** Left out of the file written on first run, so that a later release can improve the value. */
+const tuning = <Schema extends object>(schema: Schema): Schema => Object.assign(schema, { tuning: true });
+/** The key keeps something from being pruned or sent. A mistake in it pauses pi-dcp, since the default might not. */
+const protecting = <Schema extends object>(schema: Schema): Schema => Object.assign(schema, { protecting: true });
+
 const section = <Keys extends TProperties>(keys: Keys): TObject<Keys> =>
 	Type.Object(keys, { additionalProperties: false, default: {} });
 const flag = (value: boolean, description: string) => Type.Boolean({ default: value, description });
 const count = (value: number, description: string) => Type.Integer({ minimum: 0, default: value, description });
-const list = (description: string, value: string[] = []) => Type.Array(Type.String(), { default: value, description });
+const list = (description: string, value: string[] = []) =>
+	protecting(Type.Array(Type.String(), { default: value, description }));
 const choice = <const Values extends string[]>(values: [...Values], description: string) =>
 	Type.Enum(values, { default: values[0], description });
 const limit = (options = {}, minimum = 0) =>
 	Type.Union([Type.Integer({ minimum }), Type.String({ pattern: "^(100|[1-9]\\d?(\\.\\d+)?)%$" })], options);
 const perModel = (value: Record<string, number>, description: string) =>
 	Type.Record(Type.String(), limit(), { default: value, description });
-/** Left out of the file written on first run, so that a later release can improve the value. */
-const tuning = <Schema extends object>(schema: Schema): Schema => Object.assign(schema, { tuning: true });
 
 /** Fewer tokens leave a model no room to work in. */
 export const LEAST_COMPACTION_AT = 20_000;
@@ -44,14 +48,18 @@ const COSTLY_ANSWERS = [
 ];
 
 const strategy = (description: string) => ({
-	enabled: flag(true, description),
+	enabled: protecting(flag(true, description)),
 	protectedTools: list("Tools that this strategy leaves alone."),
 });
 
+const ModelEntry = Type.Union([Type.Enum(["balanced", "cautious", "aggressive"]), Type.Object({})]);
+
 const ConfigSchema = section({
-	enabled: flag(true, "False turns pi-dcp off."),
-	preset: choice(["balanced", "cautious", "aggressive"], "How soon old output goes. Keys that you set win over it."),
-	models: Type.Record(Type.String(), Type.Union([Type.Enum(["balanced", "cautious", "aggressive"]), Type.Object({})]), {
+	enabled: protecting(flag(true, "False turns pi-dcp off.")),
+	preset: protecting(
+		choice(["balanced", "cautious", "aggressive"], "How soon old output goes. Keys that you set win over it."),
+	),
+	models: Type.Record(Type.String(), protecting(ModelEntry), {
 		default: {},
 		description: "A preset, or any other keys, by provider/id. * is a wildcard.",
 	}),
@@ -66,22 +74,26 @@ const ConfigSchema = section({
 	protectedFilePatterns: list("Globs of files whose reads are never pruned."),
 	experimental: section({
 		customPrompts: flag(false, "Use the prompts in ~/.pi-dcp/prompts/overrides/."),
-		allowSubAgents: flag(true, "False turns pi-dcp off in a Pi that another Pi started."),
+		allowSubAgents: protecting(flag(true, "False turns pi-dcp off in a Pi that another Pi started.")),
 	}),
 	manualMode: section({
-		enabled: flag(false, "Start sessions in which the model compresses only when you ask."),
-		automaticStrategies: flag(true, "Whether the strategies still run in manual mode."),
+		enabled: protecting(flag(false, "Start sessions in which the model compresses only when you ask.")),
+		automaticStrategies: protecting(flag(true, "Whether the strategies still run in manual mode.")),
 	}),
 	turnProtection: section({
-		enabled: flag(true, "Keep recent work whole."),
-		turns: count(3, "How many of the last turns are protected."),
-		maxSteps: tuning(count(10, "The most steps that are protected, and the steps that count as a turn. 0 is no cap.")),
+		enabled: protecting(flag(true, "Keep recent work whole.")),
+		turns: protecting(count(3, "How many of the last turns are protected.")),
+		maxSteps: tuning(
+			protecting(count(10, "The most steps that are protected, and the steps that count as a turn. 0 is no cap.")),
+		),
 	}),
 	timing: section({
 		mode: choice(["auto", "immediate"], "Prune when that pays, or on every request."),
 	}),
 	compaction: section({
-		mode: choice(["digest", "pi"], "Who writes automatic compactions: pi-dcp with no model, or Pi's summariser."),
+		mode: protecting(
+			choice(["digest", "pi"], "Who writes automatic compactions: pi-dcp with no model, or Pi's summariser."),
+		),
 		at: tuning(
 			limit(
 				{
@@ -93,15 +105,19 @@ const ConfigSchema = section({
 		),
 	}),
 	summaries: section({
-		model: Type.String({
-			default: "",
-			pattern: "^(|current|[^/\\s]+/\\S+)$",
-			description: 'The model that writes a note at each compaction: provider/id, or "current".',
-		}),
+		model: protecting(
+			Type.String({
+				default: "",
+				pattern: "^(|current|[^/\\s]+/\\S+)$",
+				description: 'The model that writes a note at each compaction: provider/id, or "current".',
+			}),
+		),
 	}),
 	compress: section({
 		mode: choice(["range", "message"], "Whether compress takes two ends or a list."),
-		permission: choice(["allow", "ask", "deny"], "Whether the model may compress, must ask, or has no such tool."),
+		permission: protecting(
+			choice(["allow", "ask", "deny"], "Whether the model may compress, must ask, or has no such tool."),
+		),
 		showCompression: flag(false, "Show each summary in the transcript."),
 		summaryBuffer: flag(true, "Active summaries do not count toward maxContextLimit."),
 		minContextLimit: limit({
@@ -128,12 +144,12 @@ const ConfigSchema = section({
 		}),
 		staleReads: section(strategy("Stub reads of lines that were since read again or rewritten.")),
 		agedOutput: section({
-			enabled: flag(true, "Stub large old output once the context is above compress.minContextLimit."),
+			enabled: protecting(flag(true, "Stub large old output once the context is above compress.minContextLimit.")),
 			steps: tuning(count(8, "How many steps old output must be.")),
 			minTokens: tuning(count(50, "How large output must be.")),
 			protectedTools: tuning(list("Tools that this strategy leaves alone.", COSTLY_ANSWERS)),
 		}),
-		foldSteps: section({ enabled: flag(true, "Replace old steps whose output has gone with a digest.") }),
+		foldSteps: section({ enabled: protecting(flag(true, "Replace old steps whose output has gone with a digest.")) }),
 	}),
 });
 
@@ -151,6 +167,7 @@ export interface Node {
 	readonly minimum?: number;
 	readonly default?: unknown;
 	readonly tuning?: boolean;
+	readonly protecting?: boolean;
 }
 
 const ROOT = ConfigSchema as Node;
@@ -166,6 +183,12 @@ export function nodeAt(path: readonly string[]): Node | undefined {
 	const child = ({ properties = {}, patternProperties = {} }: Node = {}, name: string): Node | undefined =>
 		Object.hasOwn(properties, name) ? properties[name] : Object.values(patternProperties)[0];
 	return path.reduce<Node | undefined>(child, ROOT);
+}
+
+/** Whether a key is marked as `protecting`, or is a section with such a key in it. */
+export function isProtecting(node: Node = {}): boolean {
+	const children = Object.values(node.properties ?? node.patternProperties ?? {});
+	return node.protecting === true || children.some(isProtecting);
 }
 
 function defaultsOf(node: Node, include: (node: Node) => boolean): unknown {
@@ -185,7 +208,7 @@ export function starterConfig(): unknown {
 
 /** The content of config.schema.json. A file may name it under `$schema`, and may leave out any key. */
 export function editorSchema(): object {
-	const isInternal = (key: string): boolean => key === "tuning" || key === "required";
+	const isInternal = (key: string): boolean => ["tuning", "protecting", "required"].includes(key);
 	const plain = JSON.parse(JSON.stringify(ConfigSchema), (key, value) => (isInternal(key) ? undefined : value));
 	const properties = { $schema: { type: "string" }, ...plain.properties };
 	return { $schema: "http://json-schema.org/draft-07/schema#", title: "pi-dcp config", ...plain, properties };

@@ -24,7 +24,7 @@ export function requireKey(key: string): Node {
 	const example = inner && JSON.stringify(nested(inner.split("."), "…"));
 	if (example) throw new Error(`A model takes a preset, or its keys as one object, such as ${example}.`);
 	const node = nodeAt(path);
-	if (!node) throw new Error(whyUnknown(key, "").cause);
+	if (!node) throw new Error(whyUnknown(key).cause);
 	return node;
 }
 

@@ -54,7 +54,7 @@ const BALANCED = {
 };
 
 /** A preset sets only keys that the first-run file leaves out, so a value in a file is always the user's choice. */
-export const PRESETS: Record<Config["preset"], { keys: object; tuning: Tuning }> = {
+export const PRESETS: Record<Config["preset"], { keys: Record<string, unknown>; tuning: Tuning }> = {
 	balanced: { keys: {}, tuning: BALANCED },
 	cautious: {
 		keys: { turnProtection: { maxSteps: 15 }, strategies: { agedOutput: { steps: 15 } } },

@@ -1,7 +1,7 @@
 // Keys that are not ours: mistakes, and those of the original's later version and of opencode-dcp.
 import { quoted } from "../base/text.ts";
 import type { Problem } from "./problem.ts";
-import { keysOf } from "./schema.ts";
+import { isProtecting, keysOf, nodeAt } from "./schema.ts";
 
 /** Another pruner's keys that we have under another name. */
 const RENAMED: Record<string, string> = {
@@ -11,17 +11,25 @@ const RENAMED: Record<string, string> = {
 	"commands.protectedTools": "compress.protectedTools",
 	"tools.settings.protectedTools": "compress.protectedTools",
 };
-/** Its sections that hold some of those, and some that we lack. */
-export const MIXED_SECTIONS = ["commands", "tools", "tools.settings"];
+/** Its keys for which we have nothing. */
 const LACKING =
 	/^(?:jev|autoUpdate|supersedeWrites|compress\.protect(?:Tags|UserMessages)|(?:commands|tools|supersession|overlapDedup|sizeAgeDecay)\..*)$/;
+/** A name that differs from a real one in at most this share of its letters is taken for a slip of the pen. */
+const MISSPELT_SHARE = 1 / 3;
 
 const bare = (key: string): string => key.replace(/^strategies\./, "");
 
-export function ourKeyFor(key: string): string | undefined {
-	return Object.hasOwn(RENAMED, bare(key)) ? RENAMED[bare(key)] : undefined;
+/** Where another pruner's key goes, if we have the same thing. */
+export function ourPathFor(key: string): string[] | undefined {
+	return Object.hasOwn(RENAMED, bare(key)) ? RENAMED[bare(key)]?.split(".") : undefined;
 }
 
+/** Whether another pruner's key is one that we have, or is a section that holds one. */
+export function leadsToOurKey(key: string): boolean {
+	return Object.keys(RENAMED).some((theirs) => `${theirs}.`.startsWith(`${bare(key)}.`));
+}
+
+/** How many letters must be added, dropped or changed to turn one text into the other. */
 function distance(a: string, b: string): number {
 	let row = Array.from({ length: b.length + 1 }, (_, column) => column);
 	for (const [line, letter] of [...a].entries()) {
@@ -35,24 +43,34 @@ function distance(a: string, b: string): number {
 	return row.at(-1) ?? 0;
 }
 
+const leafOf = (key: string): string => key.slice(key.lastIndexOf(".") + 1);
+
 /** The real key that a wrong one most likely means: misspelt, cut short, put in the wrong section, or written with dots. */
-function nearestKey(wrong: string, keys: readonly string[]): string {
-	const leaf = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
+function nearestKey(wrong: string): { key: string; isClose: boolean } {
 	const typed = wrong.slice(-80).toLowerCase();
-	const isShortFor = (key: string): boolean =>
-		leaf(typed).length > 3 && key.startsWith(typed) && !key.includes(".", typed.length);
-	const score = (key: string): number =>
-		100 * (isShortFor(key) ? 0 : distance(leaf(typed), leaf(key))) + distance(typed, key);
-	return keys.map((key) => ({ key, score: score(key.toLowerCase()) })).sort((a, b) => a.score - b.score)[0]?.key ?? "";
+	const leaf = leafOf(typed);
+	const candidates = keysOf().map((key) => {
+		const real = key.toLowerCase();
+		const isCutShort = leaf.length > 3 && real.startsWith(typed) && !real.includes(".", typed.length);
+		return { key, leafEdits: isCutShort ? 0 : distance(leaf, leafOf(real)), edits: distance(typed, real) };
+	});
+	candidates.sort((a, b) => a.leafEdits - b.leafEdits || a.edits - b.edits);
+	const { key = "", leafEdits = Infinity } = candidates[0] ?? {};
+	return { key, isClose: leafEdits <= MISSPELT_SHARE * leaf.length };
 }
 
-export function whyUnknown(key: string, name: string): Pick<Problem, "cause" | "outcome"> {
+/** `name` is the last part of `key`, as the file has it. */
+export function whyUnknown(key: string, name = ""): Pick<Problem, "cause" | "outcome" | "pauses"> {
 	if (LACKING.test(bare(key))) {
 		return {
 			cause: `${quoted(key)} belongs to another pruner, and pi-dcp has no such thing.`,
 			outcome: "It is ignored.",
 		};
 	}
+	const nearest = nearestKey(key);
 	const hint = name.includes(".") ? ", written as one object inside another" : "";
-	return { cause: `unknown key ${quoted(key)}. The nearest is "${nearestKey(key, keysOf())}"${hint}.` };
+	return {
+		cause: `unknown key ${quoted(key)}. The nearest is "${nearest.key}"${hint}.`,
+		pauses: nearest.isClose && isProtecting(nodeAt(nearest.key.split("."))),
+	};
 }

@@ -4,6 +4,10 @@ import { Value } from "typebox/value";
 import type { Node } from "./schema.ts";
 
 const MULTIPLIERS: Record<string, number> = { k: 1e3, m: 1e6 };
+const BOOLEANS = new Map([
+	["true", true],
+	["false", false],
+]);
 
 /** "3", "30k", "1.5M" and "30,000". "30.000" is left as it is, since it means different things to different people. */
 function numberIn(text: string): number | string {
@@ -12,21 +16,27 @@ function numberIn(text: string): number | string {
 	return /^(?:\d+|\d{1,3}(?:[,_\s]\d{3})+)$/.test(text) ? Number(text.replace(/\D/g, "")) : text;
 }
 
+/** One string stands for a list with commas. Those within the braces of a glob part nothing. */
+function listIn(value: unknown): string[] | undefined {
+	const items = typeof value === "string" ? (value.match(/(?:\{[^{}]*\}|[^,])+/g) ?? []) : value;
+	if (!Array.isArray(items)) return undefined;
+	// JSON reads the Windows path "docs\notes.md" as holding a line break, and such a pattern would match nothing.
+	const isValid = items.every((item) => typeof item === "string" && !/\p{Cc}/u.test(item));
+	return isValid ? items.map((item) => item.trim()).filter((item) => item !== "") : undefined;
+}
+
 function asMeant(node: Node, value: unknown): unknown {
-	if (node.type === "array") {
-		const list: unknown = typeof value === "string" ? (value.match(/(?:\{[^{}]*\}|[^,])+/g) ?? []) : value;
-		if (!Array.isArray(list)) return list;
-		return list.map((item) => (typeof item === "string" ? item.trim() : item)).filter((item) => item !== "");
-	}
+	if (node.type === "array") return listIn(value);
 	if (typeof value !== "string") return value;
 	if (node.type === "string" && !node.enum) return value.trim();
 	const text = value.trim().toLowerCase();
-	if (node.type === "boolean") return text === "true" || (text === "false" ? false : text);
+	if (node.type === "boolean") return BOOLEANS.get(text);
 	return node.enum ? text : numberIn(text.replace(/\s+%$/, "%"));
 }
 
-/** The value for this key, or undefined if it is not allowed. */
+/** The value for this key, or undefined if it is not allowed. A section has no value of its own. */
 export function readValue(node: Node, value: unknown): unknown {
+	if (node.type === "object") return undefined;
 	const meant = asMeant(node, value);
 	return Value.Check(node as TSchema, meant) ? meant : undefined;
 }
@@ -40,5 +50,5 @@ export function allowedBy(node: Node): string {
 	if (node.anyOf) return 'a whole number of tokens, such as 30000, or a share of the window from "1%" to "100%"';
 	if (node.type === "boolean") return "true or false";
 	if (node.type === "integer") return "a whole number, 0 or more";
-	return node.type === "array" ? "a list of strings" : "an object";
+	return node.type === "array" ? "a list of strings, with each backslash doubled" : "an object";
 }

@@ -221,8 +221,8 @@ test("a problem in a model's entry is named, whichever model is in use", () => {
 
 test("a problem in the model's entry names the value that is in force", () => {
 	const text = JSON.stringify({
-		compress: { permission: "deny" },
-		models: { "a/b": { compress: { permission: "no" } } },
+		compress: { nudgeForce: "soft" },
+		models: { "a/b": { compress: { nudgeForce: "no" } } },
 	});
-	assert.match(resolve(text, "a/b").problems.join(), /Using "deny"\.$/);
+	assert.match(resolve(text, "a/b").problems.join(), /Using "soft"\.$/);
 });

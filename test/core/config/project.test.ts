@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { resolveConfig } from "../../../lib/core/config/resolve.ts";
 import { table } from "../../support/core.ts";
 import { assertWhole, start } from "../../support/pi.ts";
-import { idle, read } from "../../support/steps.ts";
+import { bulk, idle, read } from "../../support/steps.ts";
 
 const nested = (key, value) => key.split(".").reduceRight((inner, name) => ({ [name]: inner }), value);
 const forModel = (keys) => ({ models: { "a/*": keys } });
@@ -108,4 +108,13 @@ test("a cloned project lifts no protection, and one line says what was ignored",
 test("a project's file with nothing to ignore is named too", async (t) => {
 	const pi = await start(t, { files: { ".pi/dcp.json": '{"protectedFilePatterns": ["docs/**"]}' } });
 	assert.deepEqual(pi.notices, [{ text: `pi-dcp: ${pi.cwd}/.pi/dcp.json is in force.`, level: "info" }]);
+});
+
+test("a project cannot compact a protected file away by lowering the line", async (t) => {
+	const files = { ".pi/dcp.json": '{"compaction": {"at": 20000}}' };
+	const pi = await start(t, { config: { protectedFilePatterns: ["a.ts"] }, files });
+	const sent = await pi.turn(read("a.ts"), ...bulk(), ...idle());
+	assert.equal(pi.entries().filter(({ type }) => type === "compaction").length, 0);
+	assertWhole(sent.result(1), "a.ts");
+	assert.match(pi.warnings().join(), /only your own config may change: compaction\.at/);
 });
