@@ -1,7 +1,7 @@
 // `/dcp set` and `/dcp unset`: one key of a config file changes, and all else is left as it is.
 
 import { isDeepStrictEqual } from "node:util";
-import { oneLine } from "../base/text.ts";
+import { messageOf, oneLine } from "../base/text.ts";
 import type { ConfigFile } from "./file.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { nested, withoutKey, withValue } from "./jsonc-edit.ts";
@@ -20,9 +20,11 @@ export function pathOfKey(key: string): string[] {
 /** Throws a message for the user, unless the key names a setting or a section. */
 export function requireKey(key: string): Node {
 	const path = pathOfKey(key);
-	const inner = path[0] === "models" && keysOf().find((name) => path[1]?.endsWith(`.${name}`));
-	const example = inner && JSON.stringify(nested(inner.split("."), "…"));
-	if (example) throw new Error(`A model takes a preset, or its keys as one object, such as ${example}.`);
+	const keyOfModel = path[0] === "models" ? keysOf().find((name) => key.endsWith(`.${name}`)) : undefined;
+	if (keyOfModel) {
+		const example = JSON.stringify(nested(keyOfModel.split("."), "…"));
+		throw new Error(`A model takes a preset, or its keys as one object, such as ${example}.`);
+	}
 	const node = nodeAt(path);
 	if (!node) throw new Error(whyUnknown(key).cause);
 	return node;
@@ -41,15 +43,29 @@ function edited(file: ConfigFile, edit: (text: string) => string): string {
 	return text;
 }
 
+/** A value needs no quotes on the command line. One that begins like JSON, or with a single quote, must be JSON. */
+function asJson(typed: string): string {
+	if (!/^["'[{]/.test(typed)) return JSON.stringify(typed);
+	try {
+		parseJsonc(typed);
+		return typed;
+	} catch (error) {
+		const hint = "A glob that starts with [ or { goes in double quotes.";
+		throw new Error(`The value is no JSON (${messageOf(error)}). ${hint}`);
+	}
+}
+
 /** The file's new text, and the value as it was understood. Throws a message for the user, if it cannot be set. */
 export function setInFile(file: ConfigFile, key: string, typed: string): { text: string; value: unknown } {
 	const node = requireKey(key);
 	if (node.type === "object") throw new Error(`${oneLine(key)} is no single key of pi-dcp. Press Tab to see those.`);
 	const path = pathOfKey(key);
-	const given = /^["[{]/.test(typed) ? parseJsonc(typed).value : typed;
-	const [problem] = resolveConfig([{ path: "", text: JSON.stringify(nested(path, given)) }]).problems;
+	const json = asJson(typed);
+	// The line break ends a comment after the value.
+	const keyAlone = path.reduceRight((inner, name) => `{${JSON.stringify(name)}: ${inner}\n}`, json);
+	const [problem] = resolveConfig([{ path: "", text: keyAlone }]).problems;
 	if (problem) throw new Error(problem.cause);
-	const value = readValue(node, given);
+	const value = readValue(node, parseJsonc(json).value);
 	return { text: edited(file, (text) => withValue(text, path, value)), value };
 }
 

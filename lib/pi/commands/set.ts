@@ -1,10 +1,12 @@
-import { resolveConfig, valueAt } from "../../core/config/resolve.ts";
+import { isDeepStrictEqual } from "node:util";
+import { type Resolved, resolveConfig, valueAt } from "../../core/config/resolve.ts";
 import { keysOf, nodeAt } from "../../core/config/schema.ts";
 import { pathOfKey, requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
 import { atEffectLine, atTooLowLine } from "../../ui/status.ts";
+import { tellOfConfig } from "../config-notice.ts";
 import { syncTools } from "../hooks.ts";
 import type { Session } from "../session.ts";
 import type { Choice, Command } from "./command.ts";
@@ -27,16 +29,25 @@ function valueChoices(key: string): Choice[] {
 	return values.map((value) => ({ value }));
 }
 
-/** Brings the tools and the footer in line with a config that has just changed. */
+/** Brings the tools and the footer in line with a config that has just changed, and says why if that pauses pi-dcp. */
 export function applyConfig(session: Session): void {
 	if (session.ctx.isIdle()) syncTools(session);
 	session.showStatus();
+	if (session.settings.unreadableFile) tellOfConfig(session.ctx, session.settings);
 }
 
 function show(session: Session, key: string): string {
 	const { description } = requireKey(key);
 	const lines = settingLines(session.settings, key);
 	return [...(lines.length > 0 ? lines : [`${key} is not set.`]), description ?? ""].join("\n").trim();
+}
+
+/** A sentence on what holds in place of a value that was just written, or "" if that holds. */
+function overruledLine({ settings }: Resolved, key: string, written: unknown): string {
+	const inForce = settings.find((one) => one.key === key);
+	if (!inForce || isDeepStrictEqual(inForce.value, written)) return "";
+	const verb = Array.isArray(written) ? "is" : "stays";
+	return ` Here it ${verb} ${JSON.stringify(inForce.value)}, because of ${inForce.source}.`;
 }
 
 function set(session: Session, key: string, typed: string): string {
@@ -50,12 +61,9 @@ function set(session: Session, key: string, typed: string): string {
 		return edited;
 	});
 	applyConfig(session);
-	const now = session.settings.settings.find((one) => one.key === key);
-	const [written, inForce] = [JSON.stringify(value), JSON.stringify(now?.value ?? value)];
-	const verb = Array.isArray(value) ? "is" : "stays";
-	const overruled = written === inForce ? "" : ` Here it ${verb} ${inForce}, because of ${now?.source}.`;
+	const overruled = overruledLine(session.settings, key, value);
 	const effect = movesLine(session.input()) ? `\n${atEffectLine(session.input())}` : "";
-	return `${key} is now ${written} in ${session.home.paths[0]}.${overruled}${effect}`;
+	return `${key} is now ${JSON.stringify(value)} in ${session.home.paths[0]}.${overruled}${effect}`;
 }
 
 export const setCommand: Command = {
@@ -64,7 +72,7 @@ export const setCommand: Command = {
 	accepts: /^\S/,
 	choices: (input, [key]) => (key === undefined ? keyChoices(input) : valueChoices(key)),
 	run(session, line) {
-		const [, key = "", typed = ""] = /^(\S+)\s*(?:=\s+)?(.*)$/s.exec(line) ?? [];
+		const [, key = "", typed = ""] = /^(\S[^\s=]*)\s*=?\s*(.*)$/s.exec(line) ?? [];
 		return typed ? set(session, key, typed) : show(session, key);
 	},
 };

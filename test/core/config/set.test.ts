@@ -3,6 +3,7 @@ import { lstatSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setInFile } from "../../../lib/core/config/set.ts";
+import { writeFiles } from "../../../scripts/stage/scratch.ts";
 import { start } from "../../support/pi.ts";
 import { read } from "../../support/steps.ts";
 
@@ -49,6 +50,9 @@ for (const [text, key, value, message] of [
 	["{}", "debugg", "true", /The nearest is "debug"/],
 	["{}", "timing.mode", "soon", /must be one of "auto", "immediate"\.$/],
 	["{}", "models.a/b.preset", "cautious", /as one object/],
+	["{}", "protectedFilePatterns", "'PLAN.md'", /in double quotes/],
+	["{}", "protectedFilePatterns", "{PLAN,TODO}.md", /A glob that starts with \[ or \{ goes in double quotes/],
+	["{}", "models.a/b", '{"enabled": false, "enabled": true}', /"enabled" is given again/],
 	["{}", "timing", "{}", /no single key/],
 	['{"debug" true}', "debug", "true", /line 1: expected a colon/],
 	['{"compress": {"maxContextLimit": 9}}', "compress.minContextLimit", "10", /must not be above/],
@@ -74,4 +78,20 @@ test("a setting applies at once, tools included, and a linked file stays a link"
 	assert.match(await tools(), /"compress"/);
 	assert.match(await pi.dcp("set debug true"), /Here it stays false, because of .*dcp\.json/);
 	assert.ok(lstatSync(path).isSymbolicLink());
+});
+
+test("an equals sign may stand between key and value, with or without spaces", async (t) => {
+	const pi = await start(t, { config: "{}" });
+	for (const line of ["compaction.at=150k", "compaction.at = 150k", "compaction.at =150k", "compaction.at= 150k"]) {
+		assert.match(await pi.dcp(`set ${line}`), /^compaction\.at is now 150000 /, line);
+	}
+});
+
+test("a change that leaves pi-dcp paused says why", async (t) => {
+	const pi = await start(t, { config: "{}" });
+	writeFiles(pi.home, { ".pi-dcp/config.json": '{"compress.permission": "deny"}' });
+	await pi.dcp("set compress.permission deny");
+	assert.match(pi.warnings().join(), /unknown key "compress\.permission".*pi-dcp is paused/s);
+	await pi.dcp("unset compress.permission");
+	assert.doesNotMatch(pi.status.dcp, /paused/);
 });
