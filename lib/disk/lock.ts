@@ -10,6 +10,7 @@ import { isAbandoned, withDraft } from "./whole-file.ts";
 /** What a race with another process looks like, on any platform. */
 const CONTENDED = ["ENOTEMPTY", "EEXIST", "ENOENT", "EPERM"];
 
+/** Says whether `action` was done. It was not if another process came first; any other failure throws. */
 function attempt(action: () => void): boolean {
 	try {
 		action();

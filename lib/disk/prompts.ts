@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { ConfigFile } from "../core/config/file.ts";
 import { isGarbled, NOT_UTF8 } from "../core/config/jsonc.ts";
 import type { Problem } from "../core/config/problem.ts";
 import { PROMPT_NAMES, type Prompts } from "../core/config/schema.ts";
@@ -17,16 +18,21 @@ export function refreshDefaultPrompts(dir: string): void {
 	}
 }
 
+function readOverride(dir: string, name: string): ConfigFile | undefined {
+	const file = readUserFile(join(dir, "prompts", "overrides", `${name}.md`));
+	return file && isGarbled(file.text) ? { ...file, text: "", error: NOT_UTF8 } : file;
+}
+
 /** With `dir`, its overrides replace the shipped prompts. A blank override is no override. */
 export function loadPrompts(dir?: string): { prompts: Prompts; problems: Problem[] } {
 	const problems: Problem[] = [];
 	const entries = PROMPT_NAMES.map((name) => {
-		const file = dir === undefined ? undefined : readUserFile(join(dir, "prompts", "overrides", `${name}.md`));
-		const error = file && isGarbled(file.text) ? NOT_UTF8 : file?.error;
-		const outcome = "Using the default prompt.";
-		if (file && error) problems.push({ kind: "unreadable file", file: file.path, cause: `${error}.`, outcome });
-		const own = error ? "" : file?.text.trim();
-		const text = own || shipped(name).trim();
+		const file = dir === undefined ? undefined : readOverride(dir, name);
+		if (file?.error) {
+			const outcome = "Using the default prompt.";
+			problems.push({ kind: "unreadable file", file: file.path, cause: `${file.error}.`, outcome });
+		}
+		const text = file?.text.trim() || shipped(name).trim();
 		return [name, text.replaceAll("\r\n", "\n")];
 	});
 	return { prompts: Object.fromEntries(entries), problems };

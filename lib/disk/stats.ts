@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Type } from "typebox";
+import { type TSchema, Type } from "typebox";
 import { Value } from "typebox/value";
+import { isSection, type Section } from "../core/config/file.ts";
 import { added, emptyTally, type Stats, type Tally } from "../core/cost/stats.ts";
 import { withLock } from "./lock.ts";
 import { writeWhole } from "./whole-file.ts";
@@ -10,25 +11,37 @@ const VERSION = 1;
 const Saving = Type.Object({ tokens: Type.Number(), dollars: Type.Optional(Type.Number()) });
 const Savings = Type.Record(Type.String(), Saving);
 
+function objectIn(text: string): Section | undefined {
+	try {
+		const value: unknown = JSON.parse(text);
+		return isSection(value) ? value : undefined;
+	} catch {
+		return undefined;
+	}
+}
+
+/** The counters come first in the file, so those of a torn one are usually whole. */
+function countersIn(text: string): Section {
+	const counters = [...text.matchAll(/"(\w+)":\s*(\d+),/g)].filter(([, key = ""]) => key in emptyTally());
+	return Object.fromEntries(counters.map(([, key, value]) => [key, Number(value)]));
+}
+
+function shapeOf(key: string, empty: unknown): TSchema {
+	if (typeof empty === "number") return Type.Number();
+	return key === "net" ? Saving : Savings;
+}
+
 /** What can be trusted in the file. Keys that we do not know are kept as they are. */
 function salvage(text: string): { stats: Stats; damaged: boolean } {
-	let stored: Record<string, unknown>;
-	let damaged = false;
-	try {
-		stored = JSON.parse(text);
-		if (stored.constructor !== Object) throw new Error("not an object");
-	} catch {
-		// The counters come first in the file, so those of a torn one are usually whole.
-		const counters = [...text.matchAll(/"(\w+)":\s*(\d+),/g)].filter(([, key = ""]) => key in emptyTally());
-		stored = Object.fromEntries(counters.map(([, key, value]) => [key, Number(value)]));
-		damaged = true;
-	}
+	const whole = objectIn(text);
+	const stored = whole ?? countersIn(text);
+	let damaged = whole === undefined;
 	for (const [key, empty] of Object.entries(emptyTally())) {
 		const value = stored[key];
-		const shape = typeof empty === "number" ? Type.Number() : key === "net" ? Saving : Savings;
-		if (Value.Check(shape, value)) continue;
-		damaged ||= value !== undefined;
-		stored[key] = typeof empty === "number" && typeof value === "string" && /^\d+$/.test(value) ? Number(value) : empty;
+		if (Value.Check(shapeOf(key, empty), value)) continue;
+		if (value !== undefined) damaged = true;
+		const isCountInQuotes = typeof empty === "number" && typeof value === "string" && /^\d+$/.test(value);
+		stored[key] = isCountInQuotes ? Number(value) : empty;
 	}
 	return { stats: stored as unknown as Stats, damaged };
 }

@@ -17,9 +17,10 @@ export interface Settings extends Resolved {
 	readonly prompts: Prompts;
 }
 
-/** For a model, given as `provider/id`. */
+/** The settings in force for a model, given as `provider/id`. */
 export type SettingsFor = (model: string) => Settings;
 
+/** The longest wait before the lock on the stats is tried again. */
 const RETRY_MS = 20;
 
 /** With an empty `HOME` the path would be relative, and our files would land in the project. */
@@ -27,10 +28,15 @@ function homeFolder(): string | undefined {
 	return isAbsolute(homedir()) ? join(homedir(), ".pi-dcp") : undefined;
 }
 
-/** The global file, and then the project's. */
-function pathsFor(trustedProject: string | undefined): (string | undefined)[] {
+function usersConfig(): string | undefined {
 	const dir = homeFolder();
-	return [dir && join(dir, "config.json"), trustedProject && join(trustedProject, CONFIG_DIR_NAME, "dcp.json")];
+	return dir === undefined ? undefined : join(dir, "config.json");
+}
+
+/** Where config files are looked for: the user's, and then the project's. */
+function configPaths(trustedProject: string | undefined): string[] {
+	const projects = trustedProject ? join(trustedProject, CONFIG_DIR_NAME, "dcp.json") : undefined;
+	return [usersConfig(), projects].filter((path) => path !== undefined);
 }
 
 /** Works out each model's settings once. */
@@ -48,8 +54,8 @@ export function settingsFrom(files: readonly ConfigFile[]): SettingsFor {
 }
 
 export function readSettings(trustedProject: string | undefined): SettingsFor {
-	const [global, project] = pathsFor(trustedProject).map((path) => path && readUserFile(path));
-	return settingsFrom([...(global ? [global] : []), ...(project ? [{ ...project, isProjects: true }] : [])]);
+	const files = configPaths(trustedProject).flatMap((path) => readUserFile(path) ?? []);
+	return settingsFrom(files.map((file) => ({ ...file, isProjects: file.path !== usersConfig() })));
 }
 
 /** The user's files for one session. Trouble with the disk is reported once, and never stops pruning. */
@@ -68,10 +74,11 @@ export class Home {
 		this.onDisk((dir) => writeStarterConfig(join(dir, "config.json")));
 		this.onDisk(refreshDefaultPrompts);
 		this.onDisk(clearDrafts);
-		this.paths = pathsFor(trustedProject).filter((path) => path !== undefined);
+		this.paths = configPaths(trustedProject);
 		this.settingsFor = readSettings(trustedProject);
 	}
 
+	/** Runs `action` on our folder. Gives undefined if there is no home, or if it fails. Never throws. */
 	onDisk<Result>(action: (dir: string) => Result): Result | undefined {
 		try {
 			return this.#dir === undefined ? undefined : action(this.#dir);
@@ -81,7 +88,7 @@ export class Home {
 		}
 	}
 
-	/** Gives the global file a new text, and applies it. */
+	/** Gives the user's file a new text, and applies it. Throws a message for the user, if that cannot be done. */
 	editConfig<Edited extends { text: string }>(edit: (file: ConfigFile) => Edited): Edited {
 		if (!this.#dir) throw new Error("There is no home folder to write to.");
 		const edited = editConfig(join(this.#dir, "config.json"), edit);
@@ -93,6 +100,7 @@ export class Home {
 		this.settingsFor = readSettings(this.#project);
 	}
 
+	/** Adds to the lifetime totals. Nothing is written before `flush`. */
 	count(amount: Partial<Tally>): void {
 		this.#unwritten = added(this.#unwritten ?? emptyTally(), amount);
 	}
@@ -109,6 +117,7 @@ export class Home {
 		}
 	}
 
+	/** The lifetime totals, with what is not yet written. */
 	stats(): Stats {
 		return added<Stats>(this.onDisk(readStats)?.stats ?? emptyTally(), this.#unwritten ?? {});
 	}

@@ -35,10 +35,10 @@ export function readRecording(path: string): Recording {
 	migrateSessionEntries(all);
 
 	const tree = all.filter((entry) => entry.type !== "session");
-	const places = new Map(tree.map(({ id }, place) => [id, place]));
+	const indexOf = new Map(tree.map(({ id }, index) => [id, index]));
 	// Where a parent's line is damaged, the entry before it in the file is the best guess.
 	const parentOf = ({ id, parentId }: SessionEntry): SessionEntry | undefined =>
-		parentId ? tree[places.get(parentId) ?? (places.get(id) ?? 0) - 1] : undefined;
+		parentId ? tree[indexOf.get(parentId) ?? (indexOf.get(id) ?? 0) - 1] : undefined;
 	const branch = new Set<SessionEntry>();
 	for (let entry = tree.at(-1); entry && !branch.has(entry); entry = parentOf(entry)) branch.add(entry);
 	return { cwd: header.cwd || "/", entries: [...branch].reverse() };

@@ -16,9 +16,12 @@ export function neededAgain({ branch, transcript }: PlanInput, reply: AssistantM
 	if (!branch.ledger.hasPruned) return [];
 	const lines = quotedBy(reply).flatMap((text) => text.split("\n").map((line) => line.trim()));
 	const isShown = (line: string): boolean =>
+		// From the end, where a quoted line usually is.
 		transcript.stored.findLast((one) => {
-			const shown = one && branch.counter.shownTokens(one.id) > 0 && renderMessage(branch, one).message;
-			return shown && stringsIn("content" in shown ? shown.content : shown).some((text) => text.includes(line));
+			if (!one || branch.counter.shownTokens(one.id) <= 0) return false;
+			const { message } = renderMessage(branch, one);
+			if (!message) return false;
+			return stringsIn("content" in message ? message.content : message).some((text) => text.includes(line));
 		}) !== undefined;
 	const recent = branch.conversation.calls.slice(-RECENT_CALLS);
 	const hidden = lines.filter((line) => line.length >= TELLING_CHARS && !isShown(line));

@@ -7,6 +7,7 @@ import { Conversation } from "../core/conversation/conversation.ts";
 import { matchTranscript } from "../core/conversation/transcript.ts";
 import { messagesIn, render } from "../core/edits/render.ts";
 import { withAlternatingRoles } from "../core/edits/roles.ts";
+import type { PlanInput } from "../core/pruning/plan-input.ts";
 import type { TrialStep } from "../core/reports/trial.ts";
 import { filesAt, type Recording, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
@@ -32,9 +33,21 @@ async function asLetThrough({ cwd, entries }: Recording, throughHooks: Hooks): P
 	return { cwd, entries: replaced };
 }
 
+/** The next request of a replay, with and without pruning. */
+function trialStepOf({ branch, conversation, ledger, counter, transcript, profile }: PlanInput): TrialStep {
+	const request = render(branch, transcript);
+	return {
+		unpruned: transcript.messages,
+		pruned: messagesIn(profile.needsAlternatingRoles ? withAlternatingRoles(request) : request),
+		hidden: transcript.liveCalls.filter(({ id }) => ledger.stubOf(id)),
+		folders: conversation.folders,
+		scale: counter.scale,
+	};
+}
+
 /**
- * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. The choice is
- * even over all of them, and the same on every run.
+ * Up to `count` steps of the recordings at which something was pruned, and which fit `window` unpruned. It takes those
+ * with the lowest hashes, so the choice is even over all of them, and the same on every run.
  */
 export async function sampleSteps(
 	paths: string[],
@@ -49,25 +62,16 @@ export async function sampleSteps(
 	for (const file of filesAt(paths)) {
 		try {
 			const recording = await asLetThrough(readRecording(file), throughHooks);
-			// What another extension took back later must not be sent now.
 			const redacted = recording.entries.flatMap((entry) => (entry.type === "context_edit" ? entry.targetId : []));
 			for (const { input } of simulate(file, recording, { ...options, routeOf })) {
-				const { branch, conversation, ledger, counter, transcript } = input;
-				const isFit = counter.totalRemoved > 0 && input.unprunedSize() <= window;
-				const rank = hash("sha256", `${basename(file)} ${conversation.step}`);
-				if (!isFit || rank > (chosen[count - 1]?.rank ?? "z") || redacted.some((id) => transcript.message(id)))
-					continue;
-				const request = render(branch, transcript);
-				const pruned = messagesIn(input.profile.needsAlternatingRoles ? withAlternatingRoles(request) : request);
-				const hidden = transcript.liveCalls.filter(({ id }) => ledger.stubOf(id));
-				const step = {
-					unpruned: transcript.messages,
-					pruned,
-					hidden,
-					folders: conversation.folders,
-					scale: counter.scale,
-				};
-				chosen = [...chosen, { rank, step }].sort((a, b) => (a.rank < b.rank ? -1 : 1)).slice(0, count);
+				if (input.counter.totalRemoved <= 0 || input.unprunedSize() > window) continue;
+				const rank = hash("sha256", `${basename(file)} ${input.conversation.step}`);
+				const lastChosen = chosen[count - 1];
+				if (lastChosen && rank > lastChosen.rank) continue;
+				// What another extension took back later must not be sent now.
+				if (redacted.some((id) => input.transcript.message(id))) continue;
+				chosen.push({ rank, step: trialStepOf(input) });
+				chosen = chosen.sort((a, b) => (a.rank < b.rank ? -1 : 1)).slice(0, count);
 			}
 		} catch {
 			// A file that is no session has no steps. `/dcp replay` names such files.

@@ -44,7 +44,9 @@ interface Run extends Options {
 	readonly scale: number;
 	readonly systemTokens: number;
 	previous?: SimulatedRequest;
+	/** The replay has made a compaction of its own, after which the recorded ones no longer fit. */
 	hasCompacted?: boolean;
+	/** The line was near at the last request, so a live session would look again at the end of this step. */
 	watchesEndOfStep?: boolean;
 }
 
@@ -77,8 +79,14 @@ function inputAt({ branch, settingsFor, systemTokens }: Run, reply: AssistantMes
 	const profile = branch.host.profiles.profileFor(reply);
 	const settings = settingsFor(profile.model);
 	const tools = { compress: settings.config.compress.permission !== "deny", recall: true };
-	const moment = { profile, now: reply.timestamp, systemTokens, tools };
-	return planInputOf(branch, { ...settings, ...NO_OTHER_EXTENSIONS, ...moment });
+	return planInputOf(branch, {
+		...settings,
+		...NO_OTHER_EXTENSIONS,
+		profile,
+		now: reply.timestamp,
+		systemTokens,
+		tools,
+	});
 }
 
 /** Stands in for Pi's summariser with a text of the usual size. */
@@ -86,7 +94,8 @@ function pisCompaction({ conversation, profile }: PlanInput, scale: number): Com
 	const live = conversation.liveMessages();
 	const previous = live[0]?.message.role === "compactionSummary" ? live.shift() : undefined;
 	const compaction = compactionByPi(profile, live, scale * (previous?.tokens ?? 0), scale);
-	const firstKeptEntryId = compaction && live[compaction.cut]?.id;
+	if (!compaction) return undefined;
+	const firstKeptEntryId = live[compaction.cut]?.id;
 	if (!firstKeptEntryId) return undefined;
 	const usage = { cost: { total: compaction.dollars } } as Usage;
 	return { summary: "word".repeat(compaction.tokens / scale), firstKeptEntryId, usage };
@@ -94,12 +103,12 @@ function pisCompaction({ conversation, profile }: PlanInput, scale: number): Com
 
 /** Carries out the plan for one moment, as Pi and our handlers would. Returns whether that was to compact. */
 function compactAt(run: Run, input: PlanInput, moment: Moment): boolean {
-	const plan = planCompaction(input, moment);
-	if (plan.do === "batch") run.branch.applyDecision(plan.batch);
-	if (plan.do === "batch" || plan.do === "nothing") return false;
+	const planned = planCompaction(input, moment);
+	if (planned.do === "batch") run.branch.applyDecision(planned.batch);
+	if (planned.do === "batch" || planned.do === "nothing") return false;
 	const compaction =
-		plan.do === "digest"
-			? writeDigest(input, plan.cut, transcriptOf(input.conversation.unremoved()))
+		planned.do === "digest"
+			? writeDigest(input, planned.cut, transcriptOf(input.conversation.unremoved()))
 			: pisCompaction(input, run.scale);
 	if (!compaction) return false;
 	const id = `compaction ${run.branch.order.size}`;
@@ -168,8 +177,10 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		const reply = replyIn(entry);
 		if (entry.type === "usage" && entry.kind === "cache_warm" && run.previous)
 			run.previous = { ...run.previous, time: Date.parse(entry.timestamp) };
-		if (!reply && isPlayed(run, entry)) run.branch.applyEntry(entry);
-		if (!reply) continue;
+		if (!reply) {
+			if (isPlayed(run, entry)) run.branch.applyEntry(entry);
+			continue;
+		}
 		let { input, answered } = request(run, reply);
 		priced.set(input.profile.model, input.profile.priced);
 		yield { input, done: at / recording.entries.length };

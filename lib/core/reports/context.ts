@@ -46,35 +46,42 @@ export interface ContextReport {
 	readonly history: Point[];
 }
 
-function categoriesOf(input: PlanInput): Record<Category, number> {
-	const { branch, ledger, transcript } = input;
+/** The estimated tokens of the next request's messages. The system prompt is none of them. */
+function estimatedCategories({ branch, transcript }: PlanInput): Record<Category, number> {
 	const sums = { system: 0, user: 0, assistant: 0, toolInputs: 0, toolOutput: 0, summaries: 0, stubs: 0 };
-	render(branch, transcript).forEach((rendered, index) => {
+	for (const [index, rendered] of render(branch, transcript).entries()) {
 		const { message, edit } = rendered;
-		if (!message) return;
-		let tokens = messageTokens(message);
-		const call = transcript.stored[index]?.call;
+		if (!message) continue;
+		const tokens = messageTokens(message);
 		const source = transcript.messages[index];
 		if (message.role === "assistant") {
-			for (const part of toolCallsOf(message)) {
-				sums[part.name === "compress" ? "summaries" : "toolInputs"] += partTokens(part);
-				tokens -= partTokens(part);
-			}
-			sums.assistant += tokens;
-		} else if (call) sums[edit?.part === "output" ? "stubs" : "toolOutput"] += tokens;
-		else if (source?.role.endsWith("Summary")) {
+			const calls = toolCallsOf(message);
+			for (const call of calls) sums[call.name === "compress" ? "summaries" : "toolInputs"] += partTokens(call);
+			sums.assistant += tokens - sumOf(calls, partTokens);
+		} else if (transcript.stored[index]?.call) {
+			sums[edit?.part === "output" ? "stubs" : "toolOutput"] += tokens;
+		} else if (source?.role === "compactionSummary" || source?.role === "branchSummary") {
 			// The pinned results that a compaction has taken are sent with its summary.
 			const own = Math.min(tokens, messageTokens(source));
 			sums.summaries += own;
 			sums.toolOutput += tokens - own;
-		} else sums[isFolded(rendered) ? "summaries" : "user"] += tokens;
-	});
-	// The system prompt is measured once, on the first request, and the rest shares what remains.
-	const size = input.size();
-	const measured = branch.savings.alone.fixed && branch.savings.alone.fixed + (ledger.setup?.toolTokens ?? 0);
+		} else {
+			sums[isFolded(rendered) ? "summaries" : "user"] += tokens;
+		}
+	}
+	return sums;
+}
+
+/** The system prompt is measured once, on the first request, and the messages share what remains of the request's size. */
+function categoriesOf(input: PlanInput): Record<Category, number> {
+	const sums = estimatedCategories(input);
 	const estimated = sumOf(Object.values(sums), Number);
-	const system = estimated > 0 ? Math.round(Math.min(size, measured || input.systemTokens)) : size;
-	for (const category of CATEGORIES) sums[category] = Math.round((sums[category] * (size - system)) / (estimated || 1));
+	const size = input.size();
+	if (estimated === 0) return { ...sums, system: size };
+	const measured = input.branch.savings.alone.fixed;
+	const systemTokens = measured ? measured + (input.ledger.setup?.toolTokens ?? 0) : input.systemTokens;
+	const system = Math.round(Math.min(size, systemTokens));
+	for (const category of CATEGORIES) sums[category] = Math.round((sums[category] * (size - system)) / estimated);
 	return { ...sums, system };
 }
 
@@ -96,12 +103,22 @@ function whyNothing(input: PlanInput, { pending }: Outlook): string {
 		return "all output is recent or protected";
 	if (takesOnlyRedundant(input))
 		return "nothing is duplicated or stale, and the model has no recall tool, so old output stays until the context is nearly full";
-	const rest = `old output stays until the context passes ${short(input.limits.floor)} tokens`;
-	return `nothing is duplicated or stale, and ${input.isAboveFloor() ? "the rest is small, protected or still in use" : rest}`;
+	if (input.isAboveFloor()) return "nothing is duplicated or stale, and the rest is small, protected or still in use";
+	return `nothing is duplicated or stale, and old output stays until the context passes ${short(input.limits.floor)} tokens`;
+}
+
+function refetchesOf({ branch, conversation, protection, tuning }: PlanInput): ContextReport["refetches"] {
+	const { keptForGood, lately, debt } = protection.backOff;
+	return {
+		rereads: [...branch.refetches.byId.values()].filter(({ call }) => call.tool !== "recall").length,
+		recalls: conversation.calls.filter(({ tool }) => tool === "recall").length,
+		keptForGood: keptForGood.size,
+		pruningLess: debt > 0 || lately >= tuning.tooManyRefetches,
+	};
 }
 
 export function contextReport(input: PlanInput, outlook = outlookOf(input)): ContextReport {
-	const { branch, conversation, ledger, profile } = input;
+	const { branch, ledger, profile } = input;
 	const { savings } = branch;
 	const power = input.power();
 	const off = power.state === "on" ? undefined : power.why;
@@ -111,11 +128,6 @@ export function contextReport(input: PlanInput, outlook = outlookOf(input)): Con
 		if (cause) pruned[cause]++;
 	}
 	const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
-	const { keptForGood, lately, debt } = input.protection.backOff;
-	const pruningLess = debt > 0 || lately >= input.tuning.tooManyRefetches;
-	const fetched = [...branch.refetches.byId.values()];
-	const recalls = conversation.calls.filter(({ tool }) => tool === "recall").length;
-	const rereads = fetched.filter(({ call }) => call.tool !== "recall").length;
 	return {
 		off: off ?? null,
 		manual: input.isManual(),
@@ -128,7 +140,7 @@ export function contextReport(input: PlanInput, outlook = outlookOf(input)): Con
 		limits: { ...input.limits, compaction: profile.compaction.enabled ? finite(Math.round(lineOf(input))) : null },
 		billing: profile.billing,
 		saved: savedIn(input),
-		refetches: { rereads, recalls, keptForGood: keptForGood.size, pruningLess },
+		refetches: refetchesOf(input),
 		compactions: { avoided: savings.alone.compactions, instead: savings.compactions },
 		nudges: { sent: ledger.nudges.length, last: ledger.nudges.at(-1)?.text ?? null },
 		cacheHitRate: finite(savings.cached / savings.with.tokens),

@@ -9,11 +9,11 @@ import { timing } from "../pruning/timing.ts";
 
 export interface Outlook {
 	readonly pending: readonly Proposal[];
-	/** Those of them that go with the next request. */
+	/** The pending proposals that the next request commits. */
 	readonly due: readonly Proposal[];
-	/** Why those go, or why all wait. */
+	/** Why the due proposals go, or why all wait. */
 	readonly why: string;
-	/** Whether a compaction comes before that request. */
+	/** Whether a compaction comes before the next request. */
 	readonly compacts: boolean;
 }
 

@@ -9,16 +9,17 @@ export interface Saved {
 	readonly whyNot: string | null;
 	readonly requests: number;
 	readonly rewrites: number;
-	/** Prompt tokens that had to be processed again because of those. */
+	/** Prompt tokens that had to be processed again because of rewrites. */
 	readonly reprocessed: number;
 }
 
 export function savedIn({ branch, profile }: PlanInput): Saved {
 	const { with: paid, without, net, output, dollars, receipts, reprocessed } = branch.savings;
 	const whyNot = branch.savings.whyNoFigure(branch, profile) ?? null;
+	const isInDollars = !whyNot && profile.billing === "money" && dollars !== undefined;
 	return {
 		tokens: without.tokens - paid.tokens,
-		...(!whyNot && profile.billing === "money" && dollars !== undefined && { dollars }),
+		...(isInDollars ? { dollars } : {}),
 		percent: whyNot || without.cost === 0 ? null : (100 * net) / (without.cost + output),
 		whyNot,
 		requests: receipts.length,

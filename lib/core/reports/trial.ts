@@ -18,11 +18,13 @@ export interface TrialStep {
 	readonly scale: number;
 }
 
+/** One step and the model's three replies to it: `first` and `second` to the unpruned request. */
 export interface Asked {
 	readonly step: TrialStep;
 	readonly first: AssistantMessage;
 	readonly second: AssistantMessage;
 	readonly pruned: AssistantMessage;
+	/** Our estimate of the pruned request, in tokens. */
 	readonly estimate: number;
 }
 
@@ -35,6 +37,7 @@ export interface Rate {
 
 export type TrialReport = ReturnType<typeof trialReport>;
 
+/** Standard deviations to each side, for an interval of 95%. */
 const Z = 1.96;
 /** A difference in agreement that the interval must rule out before the report says that it saw no harm. */
 const TELLING_DIFFERENCE = 0.2;
@@ -50,12 +53,14 @@ function rateOf(hits: number, count: number): Rate {
 /** Newcombe's interval for the difference of two shares. */
 function difference(a: Rate, b: Rate): Rate {
 	const share = a.share - b.share;
-	const [below, above] = [Math.hypot(a.share - a.low, b.high - b.share), Math.hypot(a.high - a.share, b.share - b.low)];
+	const below = Math.hypot(a.share - a.low, b.high - b.share);
+	const above = Math.hypot(a.high - a.share, b.share - b.low);
 	return { share, low: share - below, high: share + above };
 }
 
 function verdictOn({ low, high }: Rate): "differs" | "no difference seen" | "too few steps" {
-	return low > 0 ? "differs" : high <= TELLING_DIFFERENCE ? "no difference seen" : "too few steps";
+	if (low > 0) return "differs";
+	return high <= TELLING_DIFFERENCE ? "no difference seen" : "too few steps";
 }
 
 /** The tools that a reply calls and their targets. An answer in words has none. */

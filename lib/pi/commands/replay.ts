@@ -56,10 +56,8 @@ export function replayOptions(host: ReplayHost, settingsFor: SettingsFor, model?
 
 export function pathsToPlay(given: readonly string[], { cwd, sessionDir }: ReplayHost): string[] {
 	if (given.length === 0) return [sessionDir].filter(existsSync);
-	return given.map((path) => {
-		const readings = readingsOf(path).map((one) => resolvePath(one, { cwd, home: homedir() }));
-		return readings.find(existsSync) ?? resolvePath(path, { cwd, home: homedir() });
-	});
+	const absolute = (path: string): string => resolvePath(path, { cwd, home: homedir() });
+	return given.map((path) => readingsOf(path).map(absolute).find(existsSync) ?? absolute(path));
 }
 
 /** Throws an error for the user when the options cannot be used. */
