@@ -106,7 +106,7 @@ function readKey(reading: Reading, given: unknown, key: string, path: readonly s
 	if (isSection(given) && (node ? node.type === "object" : leadsToOurKey(key))) {
 		return readSection(reading, given, `${key}.`, path);
 	}
-	if (!node) return refuse(() => ({ kind: "bad key", ...whyUnknown(key, name) }));
+	if (!node) return refuse(() => ({ kind: "bad key", ...whyUnknown(key, name, isSection(given)) }));
 	const value = readValue(node, given);
 	if (value === undefined) {
 		const cause = `${oneLine(key)} is ${quoted(given)}, but must be ${allowedBy(node)}.`;

@@ -59,8 +59,8 @@ function nearestKey(wrong: string): { key: string; isClose: boolean } {
 	return { key, isClose: leafEdits <= MISSPELT_SHARE * leaf.length };
 }
 
-/** `name` is the last part of `key`, as the file has it. */
-export function whyUnknown(key: string, name = ""): Pick<Problem, "cause" | "outcome" | "pauses"> {
+/** `name` is the last part of `key`, as the file has it. An unknown section could hold any key, so it pauses. */
+export function whyUnknown(key: string, name = "", isSection = false): Pick<Problem, "cause" | "outcome" | "pauses"> {
 	if (LACKING.test(bare(key))) {
 		return {
 			cause: `${quoted(key)} belongs to another pruner, and pi-dcp has no such thing.`,
@@ -68,9 +68,10 @@ export function whyUnknown(key: string, name = ""): Pick<Problem, "cause" | "out
 		};
 	}
 	const nearest = nearestKey(key);
+	const meansProtectingKey = nearest.isClose && isProtecting(nodeAt(nearest.key.split(".")));
 	const hint = name.includes(".") ? ", written as one object inside another" : "";
 	return {
 		cause: `unknown key ${quoted(key)}. The nearest is "${nearest.key}"${hint}.`,
-		pauses: nearest.isClose && isProtecting(nodeAt(nearest.key.split("."))),
+		pauses: isSection || meansProtectingKey,
 	};
 }
