@@ -7,9 +7,9 @@ import { warn } from "./notify.ts";
 const PAUSED = "Until that file is mended, pi-dcp is paused and prunes nothing new.";
 
 /** Tells the user what is wrong in the config files, and which project's file is in force. */
-export function tellOfConfig(ctx: ExtensionContext, { problems, project, unreadableFile }: Resolved): void {
+export function tellOfConfig(ctx: ExtensionContext, { problems, project, fileToMend }: Resolved): void {
 	const lines = problems.map(problemText);
-	if (unreadableFile) lines.push(PAUSED);
+	if (fileToMend) lines.push(PAUSED);
 	if (lines.length > 0) warn(ctx, lines.join("\n"));
 	if (!project) return;
 	if (project.ignored.length > 0) warn(ctx, projectLine(project));

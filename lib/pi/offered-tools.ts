@@ -5,7 +5,7 @@ import { compressTool } from "./compress-tool.ts";
 import { recallTool } from "./recall-tool.ts";
 import type { Session } from "./session.ts";
 
-/** Our tools as the model last saw them. The config that chose them cannot be read, but Pi's session holds them. */
+/** Our tools as the model last saw them. The config that chose them needs mending, but Pi's session holds them. */
 function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInput): ToolDefinition[] {
 	if (!ledger.isActive) return [];
 	const { messages } = session.ctx.sessionManager.buildSessionProjection();
@@ -21,7 +21,7 @@ function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInpu
 /** Those of our tools that the model is to see. */
 export function toolsFor(session: Session, input: PlanInput): ToolDefinition[] {
 	if (input.unavailable || input.power().state === "off") return [];
-	if (input.unreadableFile) return toolsAsLastSent(session, input);
+	if (input.fileToMend) return toolsAsLastSent(session, input);
 	if (input.config.compress.permission === "deny") return [recallTool(session)];
 	return [compressTool(session, input), recallTool(session)];
 }

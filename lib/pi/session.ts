@@ -82,9 +82,9 @@ export class Session {
 
 	/** Ends a pause once the file that caused it is mended. Call it between runs. */
 	resumeIfMended(): void {
-		if (!this.settings.unreadableFile) return;
+		if (!this.settings.fileToMend) return;
 		this.home.readConfigAgain();
-		if (this.settings.unreadableFile) return;
+		if (this.settings.fileToMend) return;
 		this.#unavailable = whyUnavailable(this.pi, this.settings.config);
 		tellOfConfig(this.ctx, this.settings);
 	}

@@ -22,7 +22,7 @@ export interface Resolved {
 	readonly settings: Setting[];
 	readonly problems: Problem[];
 	/** The path of a config file in which what the user protects could not be read. It pauses pi-dcp. */
-	readonly unreadableFile?: string;
+	readonly fileToMend?: string;
 	/** The project's file, if one is in force, and the keys in it that would have overruled the user. */
 	readonly project?: { readonly path: string; readonly ignored: string[] };
 }
@@ -132,7 +132,7 @@ export function resolveConfig(files: readonly ConfigFile[], model = ""): Resolve
 		tuning: PRESETS[config.preset].tuning,
 		settings,
 		problems: [...problems, ...highFloors],
-		unreadableFile: problems.find(({ pauses }) => pauses)?.file,
+		fileToMend: problems.find(({ pauses }) => pauses)?.file,
 		project: project && { path: project.path, ignored: [...ignoredKeys] },
 	};
 }

@@ -23,6 +23,6 @@ export interface Host {
 	readonly skillFiles: readonly string[];
 	/** Why we are off whatever the config and the session say, if we are. */
 	readonly unavailable?: string;
-	/** The path of a config file that could not be read. */
-	readonly unreadableFile?: string;
+	/** The path of a config file in which what the user protects could not be read. */
+	readonly fileToMend?: string;
 }

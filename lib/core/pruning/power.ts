@@ -1,7 +1,7 @@
 import { imagesIn, sumOf } from "../base/messages.ts";
-import { nameMatcher } from "../base/patterns.ts";
 import { oneLine, short } from "../base/text.ts";
 import type { Branch } from "../branch.ts";
+import { matchesModel } from "../config/model-patterns.ts";
 import { exceedsLimits } from "../model/profile.ts";
 import type { Host } from "./host.ts";
 
@@ -23,9 +23,8 @@ function whyOff({ ledger }: Branch, { config, profile, unavailable }: Host): str
 	if (unavailable) return unavailable;
 	if (!config.enabled) return '"enabled" is false in the config';
 	if (ledger.switchedOn !== undefined) return ledger.switchedOn ? undefined : "of /dcp off";
-	// An id with no provider stands for that model on any.
-	const patterns = config.disabledModels.flatMap((name) => (name.includes("/") ? name : [name, `*/${name}`]));
-	return nameMatcher(patterns)(profile.model) ? `${profile.model} is in disabledModels` : undefined;
+	const isDisabled = config.disabledModels.some((pattern) => matchesModel(pattern, profile.model));
+	return isDisabled ? `${profile.model} is in disabledModels` : undefined;
 }
 
 /** What keeps the session from being sent with no decision applied, if anything does. */
@@ -41,8 +40,7 @@ function excessOf({ conversation, counter }: Branch, { profile }: Host, unpruned
 /** `unpruned` is the size of the next request with no decision applied. */
 export function powerOf(branch: Branch, host: Host, unpruned: number): Power {
 	const why = whyOff(branch, host);
-	if (!why && host.unreadableFile)
-		return { state: "paused", why: `${oneLine(host.unreadableFile, 500)} cannot be read` };
+	if (!why && host.fileToMend) return { state: "paused", why: `${oneLine(host.fileToMend, 500)} needs mending` };
 	if (!why) return { state: "on" };
 	const { isActive, hasPruned } = branch.ledger;
 	const excess = isActive && hasPruned ? excessOf(branch, host, unpruned) : undefined;

@@ -148,7 +148,7 @@ export function contextReport(input: PlanInput, outlook = outlookOf(input)): Con
 		cacheHitRate: finite(savings.cached / savings.with.tokens),
 		reasoningDropped: savings.reasoningDropped,
 		pruned,
-		compacted: conversation.calls.filter((call) => isCompacted(branch, call)).length,
+		compacted: input.conversation.calls.filter((call) => isCompacted(branch, call)).length,
 		whyNothingPruned: off || ledger.hasPruned ? null : whyNothing(input, outlook),
 		pending: off ? null : waitingOf(input, outlook),
 		compressions: [...ledger.compressions.values()].map(({ number, topic, stubs }) => ({

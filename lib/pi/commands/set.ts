@@ -33,7 +33,7 @@ function valueChoices(key: string): Choice[] {
 export function applyConfig(session: Session): void {
 	if (session.ctx.isIdle()) syncTools(session);
 	session.showStatus();
-	if (session.settings.unreadableFile) tellOfConfig(session.ctx, session.settings);
+	if (session.settings.fileToMend) tellOfConfig(session.ctx, session.settings);
 }
 
 function show(session: Session, key: string): string {

@@ -53,7 +53,7 @@ for (const given of [
 	`{${'"debug": true, '.repeat(12)}"enabled": false, "enabled": true}`,
 ]) {
 	test(`${textOf(given).slice(-80)} could lift a protection, so it pauses`, () => {
-		assert.equal(resolve(given).unreadableFile, "config.json");
+		assert.equal(resolve(given).fileToMend, "config.json");
 	});
 }
 
@@ -72,8 +72,8 @@ for (const given of [
 	'{"models": {"a/b": {"debug": false, "debug": true}}}',
 ]) {
 	test(`${textOf(given)} lifts no protection, so it is only named`, () => {
-		const { problems, unreadableFile } = resolve(given);
-		assert.deepEqual([problems.length, unreadableFile], [1, undefined]);
+		const { problems, fileToMend } = resolve(given);
+		assert.deepEqual([problems.length, fileToMend], [1, undefined]);
 	});
 }
 
