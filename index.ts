@@ -10,10 +10,10 @@ import {
 	removeFolded,
 	settle,
 	shutDown,
-	syncTools,
 	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
+import { syncTools } from "./lib/pi/offered-tools.ts";
 import { carryPins } from "./lib/pi/pins.ts";
 import { retryRefused, storeReply } from "./lib/pi/replies.ts";
 import { runnerOf, watchRunners } from "./lib/pi/runner.ts";

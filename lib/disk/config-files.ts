@@ -1,12 +1,8 @@
 import { lstatSync, readFileSync, statSync } from "node:fs";
-import { messageOf } from "../core/base/text.ts";
+import { codeOf, messageOf } from "../core/base/text.ts";
 import type { ConfigFile } from "../core/config/file.ts";
 
 export const MOST_BYTES = 1024 * 1024;
-
-export function codeOf(error: unknown): string | undefined {
-	return (error as NodeJS.ErrnoException).code;
-}
 
 /** A small text file that the user wrote, or why it cannot be used. Undefined if there is none. Never throws. */
 export function readUserFile(path: string): ConfigFile | undefined {

@@ -4,7 +4,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "./config-files.ts";
+import { codeOf } from "../core/base/text.ts";
 import { isAbandoned, withDraft } from "./whole-file.ts";
 
 /** What a race with another process looks like, on any platform. */

@@ -13,8 +13,7 @@ import {
 	writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, oneLine } from "../core/base/text.ts";
-import { codeOf } from "./config-files.ts";
+import { codeOf, messageOf, oneLine } from "../core/base/text.ts";
 
 const DRAFT = /^\.pi-dcp-draft-(\d+-[\w-]+)$/;
 /** A draft or a lock lasts about a millisecond. One this old belongs to a process id that has been reused. */

@@ -18,7 +18,7 @@ import { Transcript } from "../core/conversation/transcript.ts";
 import { isOurCompaction } from "../core/edits/decision.ts";
 import { messagesIn, render } from "../core/edits/render.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { batchInsteadLine, NOT_NEEDED_LINE } from "../ui/status.ts";
+import { batchInsteadLine, NOT_NEEDED_LINE } from "../ui/notices.ts";
 import { writeNote } from "./notes.ts";
 import { warn } from "./notify.ts";
 import { carryPins } from "./pins.ts";

@@ -3,7 +3,7 @@ import { Branch } from "../core/branch.ts";
 import { planInputOf } from "../core/pruning/plan-input.ts";
 import { setupChange } from "../core/pruning/setup.ts";
 import { type Outlook, outlookOf } from "../core/reports/outlook.ts";
-import { outlookLine } from "../ui/status.ts";
+import { outlookLine } from "../ui/notices.ts";
 import type { Session } from "./session.ts";
 
 const WIDGET = "dcp-outlook";

@@ -8,11 +8,11 @@ import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../core/pruning/room.ts";
 import { savedIn } from "../core/reports/saved.ts";
 import { whyBlocked } from "../core/tools/guard.ts";
-import { atTooLowLine, savingWords } from "../ui/status.ts";
+import { atTooLowLine } from "../ui/notices.ts";
+import { savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { compactAfterStep } from "./compaction.ts";
 import { warn } from "./notify.ts";
-import { toolsFor } from "./offered-tools.ts";
 import type { Session } from "./session.ts";
 
 type Request = Pick<ContextEvent, "messages">;
@@ -21,12 +21,6 @@ type Request = Pick<ContextEvent, "messages">;
 const FINAL_TRIES = 300;
 /** Stands for a folded message between our two context hooks. */
 const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", display: false };
-
-/** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
-export function syncTools(session: Session): void {
-	session.resumeIfMended();
-	session.tools.offer(toolsFor(session, session.input()));
-}
 
 /**
  * Pi folds its system messages, and loses the cache, if this hook gives back other objects than it got. So each one

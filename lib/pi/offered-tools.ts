@@ -19,9 +19,15 @@ function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInpu
 }
 
 /** Those of our tools that the model is to see. */
-export function toolsFor(session: Session, input: PlanInput): ToolDefinition[] {
+function toolsFor(session: Session, input: PlanInput): ToolDefinition[] {
 	if (input.unavailable || input.power().state === "off") return [];
 	if (input.fileToMend) return toolsAsLastSent(session, input);
 	if (input.config.compress.permission === "deny") return [recallTool(session)];
 	return [compressTool(session, input), recallTool(session)];
+}
+
+/** Shows the tools that the config wants, and none while we are off. Call it between runs, so that the request changes once. */
+export function syncTools(session: Session): void {
+	session.resumeIfMended();
+	session.tools.offer(toolsFor(session, session.input()));
 }

@@ -3,10 +3,10 @@ import { runInNewContext } from "node:vm";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { textOf } from "../core/base/messages.ts";
+import { codeOf } from "../core/base/text.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { bodyOf } from "../core/conversation/overlap.ts";
 import { type RecallArgs, type RecallHost, recall } from "../core/tools/recall.ts";
-import { codeOf } from "../disk/config-files.ts";
 import { recallRenderers } from "../ui/renderers.ts";
 import type { Session } from "./session.ts";
 

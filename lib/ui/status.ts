@@ -1,16 +1,8 @@
-// One-line texts: the footer, amounts saved, and the notices about batches, compactions and pins.
+// What has been pruned and saved, in words: the footer, and the amounts that the pages share with it.
 
-import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
-import { counted, oneLine, short } from "../core/base/text.ts";
-import type { Call } from "../core/conversation/call.ts";
-import { isStep } from "../core/conversation/item.ts";
-import { type Batch, type Cause, noteIn } from "../core/edits/decision.ts";
-import { carriedResults } from "../core/edits/render.ts";
-import { titleOf } from "../core/edits/stubs.ts";
+import { counted, short } from "../core/base/text.ts";
+import type { Cause } from "../core/edits/decision.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { lineOf } from "../core/pruning/room.ts";
-import { savingOf } from "../core/pruning/strategies/strategy.ts";
-import { type Outlook, outlookOf } from "../core/reports/outlook.ts";
 import { removedIn, type Saved, savedIn } from "../core/reports/saved.ts";
 
 const NOUNS: Record<Cause, string> = {
@@ -71,71 +63,4 @@ export function savingWords({ tokens, dollars, percent: share, whyNot, requests 
 	const amounts = [share !== null && percent(share), dollars !== undefined && money(Math.abs(dollars))].filter(Boolean);
 	const net = amounts.length > 0 ? `~${amounts.join(", ~")} against Pi alone (estimate), ` : "";
 	return [(dollars ?? share ?? tokens) < 0 ? "Extra cost" : "Saved", net + sent];
-}
-
-export function batchLine({ prunes, fold, images, why }: Batch): string {
-	const counts: Partial<Record<Cause, number>> = {};
-	for (const { by } of prunes) counts[by] = (counts[by] ?? 0) + 1;
-	const deeds = [
-		prunes.length > 0 && `pruned ${countsByCause(counts)}`,
-		fold && `folded ${counted(fold.steps.length, "step")}`,
-		images && `pruned the images of ${counted(images.length, "message")}`,
-	];
-	return `pi-dcp ${deeds.filter(Boolean).join(" and ")} (${oneLine(why, 40)})`;
-}
-
-export function batchInsteadLine(batch: Batch): string {
-	return `${batchLine(batch)}. That made enough room, so no compaction was needed.`;
-}
-
-export const NOT_NEEDED_LINE = "No compaction was needed: as pi-dcp sends it, the conversation still fits.";
-
-/** What went and what stayed. Call it once the branch has taken the compaction in. */
-export function compactionLine(input: PlanInput, entry: CompactionEntry, { due } = outlookOf(input)): string {
-	const { branch, conversation } = input;
-	const gone = conversation.items.slice(0, conversation.all.get(entry.firstKeptEntryId)?.itemIndex);
-	const steps = gone.filter(isStep).length;
-	const how = noteIn(entry) ? "with a second model's note" : "with no model call";
-	const pins = carriedResults(branch).length;
-	const recent = counted(conversation.step - steps, "step");
-	// The request after a compaction misses the cache anyway, and so takes what is pending too.
-	const size = input.size() - input.counter.scale * savingOf(due);
-	const before = entry.tokensBefore > 0 ? `, in place of ${short(entry.tokensBefore)}` : "";
-	return [
-		`pi-dcp compacted the first ${counted(steps, "step")} into a digest, ${how}.`,
-		`Kept: the last ${recent}${pins > 0 ? ` and ${counted(pins, "pinned result")}` : ""}.`,
-		`The next request has about ${short(size)} tokens${before}.`,
-		"/dcp list shows what went, and /dcp restore brings a result back.",
-	].join(" ");
-}
-
-/** What the next message takes out of the context, if anything. */
-export function outlookLine({ counter }: PlanInput, { due, compacts }: Outlook): string | undefined {
-	if (compacts)
-		return "This session is too large for the model, and will be compacted with your next message. /dcp pin keeps a result through that.";
-	if (due.length === 0) return undefined;
-	return `pi-dcp will prune about ${short(counter.scale * savingOf(due))} tokens with your next message. /dcp list shows what, and /dcp pin keeps it.`;
-}
-
-/** Names each call, the first ten with their titles. */
-export function titlesOf(calls: readonly Call[]): string {
-	return calls.map((call, nth) => (nth < 10 ? `${call.label} (${oneLine(titleOf(call))})` : call.label)).join(", ");
-}
-
-export function lostPinsLine(lost: readonly Call[]): string {
-	return `the compaction had no room for all pins. These went, and are no longer pinned: ${titlesOf(lost)}. The model can still recall them.`;
-}
-
-export function atTooLowLine({ config, profile }: PlanInput): string {
-	return `compaction.at ${config.compaction.at} leaves ${oneLine(profile.model)} no room to work in.`;
-}
-
-/** What `compaction.at` comes to for the model in use. */
-export function atEffectLine(input: PlanInput): string {
-	const { enabled, above } = input.profile.compaction;
-	const model = oneLine(input.profile.model);
-	if (!enabled) return "compaction.at has no effect while Pi's auto-compaction is off. Pi's /settings turns it on.";
-	if (lineOf(input) < above) return `With ${model}, the context is compacted at ${short(lineOf(input))} tokens.`;
-	if (above === Infinity) return `The window of ${model} is not known, so give compaction.at in tokens.`;
-	return `Pi compacts ${model} at ${short(above)} already, so compaction.at changes nothing for it.`;
 }

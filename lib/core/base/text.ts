@@ -36,6 +36,11 @@ export function quoted(value: unknown): string {
 	return typeof value === "string" && json.length > 80 ? `${oneLine(json.slice(0, -1), 81)}"` : oneLine(json, 80);
 }
 
+/** Such as "ENOENT". */
+export function codeOf(error: unknown): string | undefined {
+	return (error as NodeJS.ErrnoException).code;
+}
+
 export function messageOf(error: unknown): string {
 	return oneLine(error instanceof Error ? error.message : String(error));
 }

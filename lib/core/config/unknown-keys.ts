@@ -70,8 +70,9 @@ export function whyUnknown(key: string, name = "", isSection = false): Pick<Prob
 	const nearest = nearestKey(key);
 	const meansProtectingKey = nearest.isClose && isProtecting(nodeAt(nearest.key.split(".")));
 	const hint = name.includes(".") ? ", written as one object inside another" : "";
+	const advice = nearest.isClose ? `The nearest is "${nearest.key}"${hint}.` : "/dcp config lists the keys.";
 	return {
-		cause: `unknown key ${quoted(key)}. The nearest is "${nearest.key}"${hint}.`,
+		cause: `unknown key ${quoted(key)}. ${advice}`,
 		pauses: isSection || meansProtectingKey,
 	};
 }

@@ -7,8 +7,8 @@ import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { stateAndReason } from "../../core/pruning/power.ts";
 import { type Page, plainText } from "../../ui/page.ts";
 import { panel, type Screen } from "../../ui/panel.ts";
-import { syncTools } from "../hooks.ts";
 import { say } from "../notify.ts";
+import { syncTools } from "../offered-tools.ts";
 import type { Session } from "../session.ts";
 
 export interface Choice {

@@ -3,10 +3,10 @@ import { short } from "../../core/base/text.ts";
 import { piCanCompact, planCompaction } from "../../core/compaction/plan.ts";
 import { isOurCompaction } from "../../core/edits/decision.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
-import { compactionLine } from "../../ui/status.ts";
+import { compactionLine } from "../../ui/notices.ts";
 import { compactAfterStep } from "../compaction.ts";
 import { forecast } from "../forecast.ts";
-import { syncTools } from "../hooks.ts";
+import { syncTools } from "../offered-tools.ts";
 import type { Session } from "../session.ts";
 import { answer, type Command, requireOn } from "./command.ts";
 

@@ -8,7 +8,7 @@ import { causeOf, isCompacted } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { lineOf } from "../../core/pruning/room.ts";
 import type { Row } from "../../core/reports/list.ts";
-import { titlesOf } from "../../ui/status.ts";
+import { titlesOf } from "../../ui/notices.ts";
 import type { Session } from "../session.ts";
 import { type Command, change, type Recorder, wordsOfLine } from "./command.ts";
 import { choicesIn, named, recordPriced, select } from "./results.ts";

@@ -5,9 +5,9 @@ import { pathOfKey, requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
-import { atEffectLine, atTooLowLine } from "../../ui/status.ts";
+import { atEffectLine, atTooLowLine } from "../../ui/notices.ts";
 import { tellOfConfig } from "../config-notice.ts";
-import { syncTools } from "../hooks.ts";
+import { syncTools } from "../offered-tools.ts";
 import type { Session } from "../session.ts";
 import type { Choice, Command } from "./command.ts";
 
