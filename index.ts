@@ -4,19 +4,20 @@ import { afterCompaction, afterRun, beforeCompaction, watchForOverflow } from ".
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
 import { announcePending, endAnnouncement, updateAnnouncement } from "./lib/pi/forecast.ts";
 import {
+	addOwed,
 	checkToolCall,
+	followRunner,
 	markRequest,
 	pruneRequest,
 	removeFolded,
 	settle,
 	shutDown,
-	watchRequest,
 } from "./lib/pi/hooks.ts";
 import { warn } from "./lib/pi/notify.ts";
 import { syncTools } from "./lib/pi/offered-tools.ts";
 import { carryPins } from "./lib/pi/pins.ts";
 import { retryRefused, storeReply } from "./lib/pi/replies.ts";
-import { runnerOf, watchRunners } from "./lib/pi/runner.ts";
+import { watchRunners } from "./lib/pi/runner.ts";
 import { Session } from "./lib/pi/session.ts";
 import { withTabForDcp } from "./lib/pi/tab.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -42,7 +43,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 		<Event, Result>(handler: (session: Session, event: Event) => Result) =>
 		(event: Event, ctx: ExtensionContext): Result | undefined => {
 			const opened = open(ctx);
-			opened.neighbours.useRunner(runnerOf(event));
+			followRunner(opened, event);
 			return opened.guarded(() => handler(opened, event));
 		};
 	const showStatus = hook((opened) => opened.showStatus());
@@ -61,7 +62,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("agent_start", hook(endAnnouncement));
 	pi.on("context", hook(pruneRequest));
 	pi.on("context_with_system", removeFolded);
-	pi.on("context_with_system", hook(watchRequest));
+	pi.on("context_with_system", hook(addOwed));
 	pi.on("before_provider_request", hook(markRequest));
 	pi.on("message_end", hook(storeReply));
 	pi.on("tool_call", hook(checkToolCall));

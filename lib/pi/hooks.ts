@@ -13,6 +13,7 @@ import { savingWords } from "../ui/status.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
 import { compactAfterStep } from "./compaction.ts";
 import { warn } from "./notify.ts";
+import { lookAfterHooks, runnerOf } from "./runner.ts";
 import type { Session } from "./session.ts";
 
 type Request = Pick<ContextEvent, "messages">;
@@ -74,10 +75,17 @@ export function removeFolded({ messages }: Request): Request {
 	return { messages: messages.filter((one) => one.role !== "custom" || one.customType !== BLANK.customType) };
 }
 
+/** Keeps hold of the runner that an event came from, and watches what leaves it. */
+export function followRunner(session: Session, event: unknown): void {
+	const runner = runnerOf(event);
+	if (!runner) return;
+	session.neighbours.useRunner(runner);
+	lookAfterHooks(runner, (messages) => session.guarded(() => session.neighbours.noteDeparture(messages)));
+}
+
 /** Runs after every extension's `context` hook. */
-export function watchRequest({ neighbours }: Session, { messages }: Request): Request | undefined {
+export function addOwed({ neighbours }: Session, { messages }: Request): Request | undefined {
 	if (neighbours.areBeingAsked) return undefined;
-	neighbours.noteDeparture(messages);
 	return { messages: [...messages, ...neighbours.takeOwed(messages)] };
 }
 

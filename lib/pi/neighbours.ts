@@ -38,8 +38,8 @@ export class Neighbours {
 	/** Whatever a hook starts inherits this, even a whole run, so it says whether the hooks have answered by now. */
 	readonly #question = new AsyncLocalStorage<{ isOpen: boolean }>();
 
-	useRunner(runner: ExtensionRunner | undefined): void {
-		this.#runner = runner ?? this.#runner;
+	useRunner(runner: ExtensionRunner): void {
+		this.#runner = runner;
 	}
 
 	/** Whether any extension but us may change a request's messages. */
@@ -132,9 +132,9 @@ export class Neighbours {
 		}
 	}
 
-	/** `messages` are the request after every extension's `context` hook. */
+	/** `messages` are the request after all extensions' hooks. */
 	noteDeparture(messages: readonly Message[]): void {
-		if (this.#leaving.size === 0) return;
+		if (this.areBeingAsked || this.#leaving.size === 0) return;
 		const left = matchTranscript([...this.#leaving.keys()], messages);
 		for (const [stored, parts] of this.#leaving) {
 			const message = left.message(stored.id);

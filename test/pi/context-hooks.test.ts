@@ -47,6 +47,16 @@ const WAYS = {
 	],
 };
 
+test("a fold quotes no output that the very last hook of a request hides", async (t) => {
+	const hide = (one) =>
+		one.role === "toolResult" ? JSON.parse(JSON.stringify(one).replaceAll("hunter2", "hidden")) : one;
+	const last = (pi) => pi.on("context_with_system", ({ messages }) => ({ messages: messages.map(hide) }));
+	const pi = await start(t, { load: [piDcp, last], files: { "key.txt": "hunter2" } });
+	const sent = await pi.pruned(read("key.txt"), bulk(), idle(22));
+	assert.match(sent.digests[0], /^r1 read key\.txt: ok\n\| hidden$/m);
+	assert.equal(leaks(pi), 0);
+});
+
 for (const [when, load] of Object.entries({ before: [redactor, piDcp], after: [piDcp, redactor] })) {
 	for (const [way, [act, hasHappened]] of Object.entries(WAYS)) {
 		test(`a name that a hook ${when} us hides stays hidden after a restart and ${way}`, async (t) => {
