@@ -52,8 +52,9 @@ function targetOf(action: Action, folders: Folders, length: number): string {
 	// What is asked mostly stands at the end of a question, after the reasons.
 	const asked = (question: string): string => bothEnds(question, QUESTION_SHARE * length, "…").replace(/\s+/g, " ");
 	const texts = stringsIn(action.args).map((text) => (text === action.args.question ? asked(text) : text));
-	const names = [...numberedIn(action), ...texts.filter((text) => !text.includes("\n"))].join(", ");
-	return oneLine(commandOf(action) ?? (names || texts[0] || ""), length);
+	const names = texts.filter((text) => !text.includes("\n")).join(", ");
+	const parts = [...numberedIn(action), names || texts[0]];
+	return oneLine(commandOf(action) ?? parts.filter(Boolean).join(", "), length);
 }
 
 /** What a script or an adapter did. Its own code says less, and most scripts begin alike. */

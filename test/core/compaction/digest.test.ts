@@ -254,7 +254,9 @@ test("digest: all 230 open items of a checklist stay, where they take half of th
 test("digest: a call that names its target by a number keeps that number", () => {
 	const session = talking().step("close_issue", { issue_number: 42, reason: "fixed", limit: 7 }, "Closed.");
 	session.step("todo", { action: "update", id: 3, status: "completed" }, "Updated.");
+	session.step("comment", { issue_number: 42, body: "Fixed in main.\nThanks." }, "Posted.");
 	const { summary } = digestOf(session, 1500);
+	assert.match(summary, /^r3 comment #42, Fixed in main\. Thanks\.: ok$/m);
 	assert.match(summary, /^r1 close_issue #42, fixed: ok$/m);
 	assert.match(summary, /^r2 todo #3, update, completed: ok$/m);
 });
