@@ -28,9 +28,13 @@ function homeFolder(): string | undefined {
 	return isAbsolute(homedir()) ? join(homedir(), ".pi-dcp") : undefined;
 }
 
+function configIn(dir: string): string {
+	return join(dir, "config.json");
+}
+
 function usersConfig(): string | undefined {
 	const dir = homeFolder();
-	return dir === undefined ? undefined : join(dir, "config.json");
+	return dir === undefined ? undefined : configIn(dir);
 }
 
 /** Where config files are looked for: the user's, and then the project's. */
@@ -71,7 +75,7 @@ export class Home {
 	constructor(trustedProject: string | undefined, warn: (text: string, kind?: string) => void) {
 		this.#project = trustedProject;
 		this.#warn = warn;
-		this.onDisk((dir) => writeStarterConfig(join(dir, "config.json")));
+		this.onDisk((dir) => writeStarterConfig(configIn(dir)));
 		this.onDisk(refreshDefaultPrompts);
 		this.onDisk(clearDrafts);
 		this.paths = configPaths(trustedProject);
@@ -91,7 +95,7 @@ export class Home {
 	/** Gives the user's file a new text, and applies it. Throws a message for the user, if that cannot be done. */
 	editConfig<Edited extends { text: string }>(edit: (file: ConfigFile) => Edited): Edited {
 		if (!this.#dir) throw new Error("There is no home folder to write to.");
-		const edited = editConfig(join(this.#dir, "config.json"), edit);
+		const edited = editConfig(configIn(this.#dir), edit);
 		this.readConfigAgain();
 		return edited;
 	}

@@ -5,12 +5,11 @@ import piDcp from "../../index.ts";
 import { GONE, start } from "../support/pi.ts";
 import { bulk, compress, FILES, idle, read, say, together, writesOf } from "../support/steps.ts";
 
+const redacted = (message) => JSON.parse(JSON.stringify(message).replaceAll("hunter2", "hidden"));
 /** It does not look into summaries. */
 const redactor = (pi) =>
 	pi.on("context", ({ messages }) => ({
-		messages: messages.map((one) =>
-			one.role === "compactionSummary" ? one : JSON.parse(JSON.stringify(one).replaceAll("hunter2", "hidden")),
-		),
+		messages: messages.map((one) => (one.role === "compactionSummary" ? one : redacted(one))),
 	}));
 const FILE = { "hunter2.txt": `hunter2\n${FILES["a.ts"]}` };
 const SHORT = { compaction: { keepRecentTokens: 2000 } };
@@ -48,8 +47,7 @@ const WAYS = {
 };
 
 test("a fold quotes no output that the very last hook of a request hides", async (t) => {
-	const hide = (one) =>
-		one.role === "toolResult" ? JSON.parse(JSON.stringify(one).replaceAll("hunter2", "hidden")) : one;
+	const hide = (one) => (one.role === "toolResult" ? redacted(one) : one);
 	const last = (pi) => pi.on("context_with_system", ({ messages }) => ({ messages: messages.map(hide) }));
 	const pi = await start(t, { load: [piDcp, last], files: { "key.txt": "hunter2" } });
 	const sent = await pi.pruned(read("key.txt"), bulk(), idle(22));

@@ -1,4 +1,4 @@
-// The keys of `models`, `modelMinLimits` and `modelMaxLimits`.
+// How the config names models: in `disabledModels`, and as the keys of `models` and of the limits by model.
 
 import { nameMatcher } from "../base/patterns.ts";
 

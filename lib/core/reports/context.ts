@@ -57,9 +57,12 @@ function estimatedCategories({ branch, transcript }: PlanInput): Record<Category
 		const tokens = messageTokens(message);
 		const source = transcript.messages[index];
 		if (message.role === "assistant") {
-			const calls = toolCallsOf(message);
-			for (const call of calls) sums[call.name === "compress" ? "summaries" : "toolInputs"] += partTokens(call);
-			sums.assistant += tokens - sumOf(calls, partTokens);
+			sums.assistant += tokens;
+			for (const call of toolCallsOf(message)) {
+				const callTokens = partTokens(call);
+				sums[call.name === "compress" ? "summaries" : "toolInputs"] += callTokens;
+				sums.assistant -= callTokens;
+			}
 		} else if (transcript.stored[index]?.call) {
 			sums[edit?.part === "output" ? "stubs" : "toolOutput"] += tokens;
 		} else if (source?.role === "compactionSummary" || source?.role === "branchSummary") {
