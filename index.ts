@@ -1,25 +1,25 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
-import { afterCompaction, afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction.ts";
-import { OFF_FLAG, whyNotLoad } from "./lib/pi/conflicts.ts";
+import { markRequest } from "./lib/pi/cache/marks.ts";
+import { withTabForDcp } from "./lib/pi/commands/tab.ts";
+import { afterCompaction, afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction/compaction.ts";
+import { carryPins } from "./lib/pi/compaction/pins.ts";
 import { announcePending, endAnnouncement, updateAnnouncement } from "./lib/pi/forecast.ts";
+import { warn } from "./lib/pi/notify.ts";
 import {
 	addOwed,
 	checkToolCall,
 	followRunner,
-	markRequest,
 	pruneRequest,
 	removeFolded,
 	settle,
 	shutDown,
-} from "./lib/pi/hooks.ts";
-import { warn } from "./lib/pi/notify.ts";
-import { syncTools } from "./lib/pi/offered-tools.ts";
-import { carryPins } from "./lib/pi/pins.ts";
-import { retryRefused, storeReply } from "./lib/pi/replies.ts";
-import { watchRunners } from "./lib/pi/runner.ts";
-import { Session } from "./lib/pi/session.ts";
-import { withTabForDcp } from "./lib/pi/tab.ts";
+} from "./lib/pi/request/hooks.ts";
+import { retryRefused, storeReply } from "./lib/pi/request/replies.ts";
+import { OFF_FLAG, whyNotLoad } from "./lib/pi/session/conflicts.ts";
+import { watchRunners } from "./lib/pi/session/runner.ts";
+import { Session } from "./lib/pi/session/session.ts";
+import { syncTools } from "./lib/pi/tools/offered-tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
 
 export default function piDcp(pi: ExtensionAPI): void {

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { printable } from "../lib/core/base/text.ts";
 import type { ModelFacts } from "../lib/core/model/profile.ts";
 import { replayOptions } from "../lib/pi/commands/replay.ts";
-import { settingsFrom } from "../lib/pi/home.ts";
+import { settingsFrom } from "../lib/pi/session/home.ts";
 import { replayAll } from "../lib/replay/replay.ts";
 
 /** Dollars for a million tokens. A name decides the kind of cache, so each is one of its kind. */

@@ -7,7 +7,7 @@ import { getAgentDir, ModelRuntime, SettingsManager } from "@earendil-works/pi-c
 import { printable } from "../lib/core/base/text.ts";
 import { problemText } from "../lib/core/config/problem.ts";
 import { runReplay, showProgress } from "../lib/pi/commands/replay.ts";
-import { readSettings } from "../lib/pi/home.ts";
+import { readSettings } from "../lib/pi/session/home.ts";
 import { plainText } from "../lib/ui/page.ts";
 import { replayPage } from "../lib/ui/replay-page.ts";
 

@@ -4,7 +4,7 @@ import { planInputOf } from "../core/pruning/plan-input.ts";
 import { setupChange } from "../core/pruning/setup.ts";
 import { type Outlook, outlookOf } from "../core/reports/outlook.ts";
 import { outlookLine } from "../ui/notices.ts";
-import type { Session } from "./session.ts";
+import type { Session } from "./session/session.ts";
 
 const WIDGET = "dcp-outlook";
 

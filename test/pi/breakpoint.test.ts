@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { streamSimple } from "@earendil-works/pi-ai/api/bedrock-converse-stream";
-import { addBreakpoints } from "../../lib/pi/breakpoint.ts";
+import { addBreakpoints } from "../../lib/pi/cache/breakpoint.ts";
 import { EXTENSION } from "../../scripts/stage/scratch.ts";
 import { start } from "../support/pi.ts";
 import { bash, bulk, call, FILES, idle, read, think, together } from "../support/steps.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { noteFrom } from "../../lib/pi/notes.ts";
+import { noteFrom } from "../../lib/pi/compaction/notes.ts";
 import { start } from "../support/pi.ts";
 import { bash, call, idle, lines, read, say } from "../support/steps.ts";
 

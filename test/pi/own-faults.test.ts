@@ -81,7 +81,7 @@ test("output that imitates a label or a stub changes no decision", async (t) => 
 });
 
 test("an older Pi gets a clear message, and no pruning", async (t) => {
-	const file = "lib/pi/conflicts.ts";
+	const file = "lib/pi/session/conflicts.ts";
 	const older = `const VERSION = "1.8.0";\n${readFileSync(join(ROOT, file), "utf8").replace(", VERSION }", " }")}`;
 	const pi = await start(t, { load: [copyOfExtension({ [file]: older })] });
 	assert.equal((await pi.turn(read("a.ts"))).result(1), FILES["a.ts"]);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { replayOptions } from "../../lib/pi/commands/replay.ts";
-import { settingsFrom } from "../../lib/pi/home.ts";
+import { settingsFrom } from "../../lib/pi/session/home.ts";
 import { readRecording } from "../../lib/replay/recording.ts";
 import { simulate } from "../../lib/replay/simulate.ts";
 import { start } from "../support/pi.ts";

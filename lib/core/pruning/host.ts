@@ -19,7 +19,7 @@ export interface Host {
 	 * The messages as they were last seen to leave for the provider, where other extensions can change them on the way.
 	 * Our texts quote only from these, so that a redaction holds.
 	 */
-	readonly sent?: Transcript;
+	readonly quotable?: Transcript;
 	readonly skillFiles: readonly string[];
 	/** Why we are off whatever the config and the session say, if we are. */
 	readonly unavailable?: string;

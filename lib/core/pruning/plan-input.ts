@@ -11,7 +11,7 @@ import { type Protection, protectionOf } from "./protection.ts";
 export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" | "counter" | "cache"> {
 	readonly branch: Branch;
 	readonly transcript: Transcript;
-	readonly sent: Transcript;
+	readonly quotable: Transcript;
 	/** The transcript's calls that are not folded. In a long session they are few, and only they can still be changed. */
 	readonly unfoldedCalls: readonly Call[];
 	readonly limits: Limits;
@@ -40,7 +40,7 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 		counter,
 		cache,
 		transcript,
-		sent: host.sent ?? transcript,
+		quotable: host.quotable ?? transcript,
 		unfoldedCalls: transcript.liveCalls.filter(({ id }) => counter.shownTokens(id) > 0),
 		limits: limitsFor(config, profile),
 		get protection() {

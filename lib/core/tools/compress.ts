@@ -80,7 +80,7 @@ function compressionOf(input: PlanInput, calls: readonly Call[], words: Words): 
 	const number = Math.max(0, ...ledger.compressions.keys()) + 1;
 	const topic = inMarker(words.topic, TOPIC_CHARS) || "earlier work";
 	const stubs = calls.map((call) => {
-		const seen = input.sent.callAsIn(call);
+		const seen = input.quotable.callAsIn(call);
 		const what = words.summary ? "" : `${shortTitleOf(seen)}, ${extentOf(call)}; `;
 		return { id: call.id, text: `${compressionMarker(number, topic)} ${what}${wayBack(call, tools.recall)}` };
 	});

@@ -8,8 +8,8 @@ import { stateAndReason } from "../../core/pruning/power.ts";
 import { type Page, plainText } from "../../ui/page.ts";
 import { panel, type Screen } from "../../ui/panel.ts";
 import { say } from "../notify.ts";
-import { syncTools } from "../offered-tools.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
+import { syncTools } from "../tools/offered-tools.ts";
 
 export interface Choice {
 	readonly value: string;

@@ -4,10 +4,10 @@ import { piCanCompact, planCompaction } from "../../core/compaction/plan.ts";
 import { isOurCompaction } from "../../core/edits/decision.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { compactionLine } from "../../ui/notices.ts";
-import { compactAfterStep } from "../compaction.ts";
+import { compactAfterStep } from "../compaction/compaction.ts";
 import { forecast } from "../forecast.ts";
-import { syncTools } from "../offered-tools.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
+import { syncTools } from "../tools/offered-tools.ts";
 import { answer, type Command, requireOn } from "./command.ts";
 
 function lastCompaction({ ctx }: Session): CompactionEntry | undefined {

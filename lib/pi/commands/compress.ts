@@ -1,5 +1,5 @@
 import { INVITATION } from "../../core/conversation/conversation.ts";
-import { syncTools } from "../offered-tools.ts";
+import { syncTools } from "../tools/offered-tools.ts";
 import { type Command, requireOn } from "./command.ts";
 
 const REQUEST = "Call compress now on the tool results that you no longer need in full, recent ones included.";

@@ -4,7 +4,7 @@ import { oneLine } from "../../core/base/text.ts";
 import { type Power, stateAndReason } from "../../core/pruning/power.ts";
 import { type Fact, facts, PLAIN_WIDTH } from "../../ui/page.ts";
 import { updateAnnouncement } from "../forecast.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
 import { answer, type Choice, type Command } from "./command.ts";
 import { compactCommand } from "./compact.ts";
 import { compressCommand } from "./compress.ts";

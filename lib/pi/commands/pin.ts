@@ -9,7 +9,7 @@ import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { lineOf } from "../../core/pruning/room.ts";
 import type { Row } from "../../core/reports/list.ts";
 import { titlesOf } from "../../ui/notices.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
 import { type Command, change, type Recorder, wordsOfLine } from "./command.ts";
 import { choicesIn, named, recordPriced, select } from "./results.ts";
 
@@ -79,7 +79,7 @@ function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quota
 }
 
 export async function keep(session: Session, verb: Verb, words: readonly string[]): Promise<string> {
-	const { conversation, sent } = session.input();
+	const { conversation, quotable: sent } = session.input();
 	// While Pi is busy the change waits, and a compaction that is under way can take any call first.
 	const mayBeCompacted = !session.ctx.isIdle() || conversation.calls.some(({ id }) => !conversation.live.has(id));
 	const quotable = verb !== "unpin" && mayBeCompacted ? await session.neighbours.quotable(conversation) : sent;

@@ -3,7 +3,7 @@ import { counted, oneLine, printable } from "../../core/base/text.ts";
 import { titleOf } from "../../core/edits/stubs.ts";
 import { namesLabels } from "../../core/tools/originals.ts";
 import { recall } from "../../core/tools/recall.ts";
-import { RECALL_HOST } from "../recall-tool.ts";
+import { RECALL_HOST } from "../tools/recall-tool.ts";
 import type { Command } from "./command.ts";
 
 /** A long reply tells the model to go on with `offset=N`, so the user may end the line with just that. */

@@ -13,12 +13,12 @@ import { replayAll } from "../../replay/replay.ts";
 import type { Options } from "../../replay/simulate.ts";
 import { longestOf, progressBar, replayPage } from "../../ui/replay-page.ts";
 import { svgChart } from "../../ui/svg.ts";
-import { compressDefinition } from "../compress-tool.ts";
-import { type SettingsFor, settingsFrom } from "../home.ts";
-import { type CompactionSettings, modelNamed, routeOf } from "../models.ts";
-import { RECALL_DEFINITION } from "../recall-tool.ts";
-import type { Session } from "../session.ts";
-import { asSent } from "../tools.ts";
+import { type SettingsFor, settingsFrom } from "../session/home.ts";
+import { type CompactionSettings, modelNamed, routeOf } from "../session/models.ts";
+import type { Session } from "../session/session.ts";
+import { compressDefinition } from "../tools/compress-tool.ts";
+import { RECALL_DEFINITION } from "../tools/recall-tool.ts";
+import { asSent } from "../tools/tools.ts";
 import { type Command, FLAG, parseOptions, TEXT, wordsOfLine } from "./command.ts";
 
 const USAGE = "/dcp replay [FILE_OR_DIR...] [--model PROVIDER/ID] [--config FILE] [--json] [--svg FILE]";

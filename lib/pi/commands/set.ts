@@ -6,9 +6,9 @@ import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
 import { atEffectLine, atTooLowLine } from "../../ui/notices.ts";
-import { tellOfConfig } from "../config-notice.ts";
-import { syncTools } from "../offered-tools.ts";
-import type { Session } from "../session.ts";
+import { tellOfConfig } from "../session/config-notice.ts";
+import type { Session } from "../session/session.ts";
+import { syncTools } from "../tools/offered-tools.ts";
 import type { Choice, Command } from "./command.ts";
 
 /** Every key. For a section that is keyed by model: the model in use, and those that it names. */

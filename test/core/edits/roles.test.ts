@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withAlternatingRoles } from "../../../lib/core/edits/roles.ts";
 import { unlistedModel } from "../../../lib/core/model/profile.ts";
-import { Models } from "../../../lib/pi/models.ts";
+import { Models } from "../../../lib/pi/session/models.ts";
 import { table } from "../../support/core.ts";
 import { start } from "../../support/pi.ts";
 import { ROLES_MUST_ALTERNATE, rolesOutOfTurn } from "../../support/provider-rules.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { textOf } from "../../../lib/core/base/messages.ts";
 import { recall } from "../../../lib/core/tools/recall.ts";
-import { RECALL_HOST } from "../../../lib/pi/recall-tool.ts";
+import { RECALL_HOST } from "../../../lib/pi/tools/recall-tool.ts";
 import { scripted, table } from "../../support/core.ts";
 
 const recalled = ({ branch }, args) => textOf(recall(branch, RECALL_HOST, args).content);

@@ -1,7 +1,7 @@
 import { textOf } from "../../../lib/core/base/messages.ts";
 import { recall } from "../../../lib/core/tools/recall.ts";
 import { relevanceOf } from "../../../lib/core/tools/relevance.ts";
-import { RECALL_HOST } from "../../../lib/pi/recall-tool.ts";
+import { RECALL_HOST } from "../../../lib/pi/tools/recall-tool.ts";
 import { scripted, table } from "../../support/core.ts";
 
 /** The text that is given first must rank above all the others. */

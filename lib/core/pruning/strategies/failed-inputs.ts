@@ -22,7 +22,7 @@ export const failedInputs: Strategy = (input, open) => {
 	return input.unfoldedCalls.flatMap((call) => {
 		if (!call.failed || !call.replyId || !open(call)) return [];
 		const since = input.conversation.stepAfterTurns(call, strategies.purgeErrors.turns, turnProtection.maxSteps);
-		const { args } = input.sent.callAsIn(call);
+		const { args } = input.quotable.callAsIn(call);
 		if (since === Infinity || !stringsIn(args).some((text) => text.length > input.tuning.longChars)) return [];
 		return propose(input, call, since, { by: "failed", id: call.id, args: cut(input, call, args) as Args });
 	});

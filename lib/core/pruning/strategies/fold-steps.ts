@@ -24,20 +24,20 @@ export function thinkingLostBy({ branch, conversation, counter, transcript }: Pl
 
 /** The runs of steps that are old, and whose output has gone or is small enough to quote. */
 function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[][] {
-	const { conversation, ledger, transcript, sent, protection } = input;
+	const { conversation, ledger, transcript, quotable, protection } = input;
 	const { minTokens, protectedTools } = input.config.strategies.agedOutput;
 	const isOpen = protection.openTo(protectedTools);
 	const canGo = ({ id, call }: StoredMessage): boolean => {
 		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
 		const isSmall = call.tokens < minTokens && call.output.every(({ type }) => type === "text");
-		return isGone(call) || ((isSmall || call.wasDenied) && sent.indexOf.has(id));
+		return isGone(call) || ((isSmall || call.wasDenied) && quotable.indexOf.has(id));
 	};
 	const canFold = ({ first: reply, results }: Item): boolean =>
 		reply.step + protection.patience <= conversation.step &&
 		!ledger.editOn(reply.id, "steps") &&
 		results.length >= toolCallsOf(reply.message as AssistantMessage).length &&
 		results.every(canGo) &&
-		sent.indexOf.has(reply.id);
+		quotable.indexOf.has(reply.id);
 
 	const runs: Item[][] = [];
 	for (const { step: number, replyId, position } of input.unfoldedCalls) {
@@ -59,14 +59,14 @@ export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Propos
 	const isGone = (call: Call): boolean =>
 		Boolean(pending.get(call)?.some(({ prune }) => prune?.by !== "failed") || ledger.stubOf(call.id));
 	const textOfCall = (stored: Call): string => {
-		const call = input.sent.callAsIn(stored);
+		const call = input.quotable.callAsIn(stored);
 		const line = callLine(call, conversation.folders, tuning.targetChars);
 		if (!isGone(stored) || call.wasDenied) return callText(line, textOf(call.output));
 		return callText(line, call.failed ? errorOf(call) : "");
 	};
 	const textFor = (step: Item): Fold["steps"][number] => {
 		const { id } = step.first;
-		const reply = input.sent.message(id);
+		const reply = input.quotable.message(id);
 		const said = reply ? wordsIn(reply) : "";
 		const lines = callsIn(step).map(textOfCall);
 		return { id, text: (said ? [wordsText(said), ...lines] : lines).join("\n") };

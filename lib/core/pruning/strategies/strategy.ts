@@ -35,7 +35,7 @@ export function propose(input: PlanInput, call: Call, due: number, prune: Prune)
 
 /** `name` gives the words by which the stub tells what it replaces. */
 export function proposeStub(input: PlanInput, call: Call, by: Stubbing, due: number, name = shortTitleOf): Proposal {
-	const text = pruneStub(name(input.sent.callAsIn(call)), call, input.tools.recall);
+	const text = pruneStub(name(input.quotable.callAsIn(call)), call, input.tools.recall);
 	return propose(input, call, due, { by, id: call.id, text });
 }
 

@@ -2,13 +2,13 @@ import { readFileSync, statSync } from "node:fs";
 import { runInNewContext } from "node:vm";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { textOf } from "../core/base/messages.ts";
-import { codeOf } from "../core/base/text.ts";
-import type { Call } from "../core/conversation/call.ts";
-import { bodyOf } from "../core/conversation/overlap.ts";
-import { type RecallArgs, type RecallHost, recall } from "../core/tools/recall.ts";
-import { recallRenderers } from "../ui/renderers.ts";
-import type { Session } from "./session.ts";
+import { textOf } from "../../core/base/messages.ts";
+import { codeOf } from "../../core/base/text.ts";
+import type { Call } from "../../core/conversation/call.ts";
+import { bodyOf } from "../../core/conversation/overlap.ts";
+import { type RecallArgs, type RecallHost, recall } from "../../core/tools/recall.ts";
+import { recallRenderers } from "../../ui/renderers.ts";
+import type { Session } from "../session/session.ts";
 
 /** How long a pattern may take. The lines that it has not reached by then get no answer. */
 const PATTERN_MS = 1000;

@@ -1,6 +1,6 @@
 import type { MessageEndEvent } from "@earendil-works/pi-coding-agent";
-import { asStored } from "../core/model/bound-replies.ts";
-import type { Session } from "./session.ts";
+import { asStored } from "../../core/model/bound-replies.ts";
+import type { Session } from "../session/session.ts";
 
 /** In a session that we never took part in, Pi alone would send the same requests, and a reply stays as it is. */
 export function storeReply(

@@ -1,7 +1,7 @@
 import { statSync, truncateSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { codeOf, messageOf } from "../core/base/text.ts";
-import { type Decision, ENTRY_TYPE, writeDecision } from "../core/edits/decision.ts";
+import { codeOf, messageOf } from "../../core/base/text.ts";
+import { type Decision, ENTRY_TYPE, writeDecision } from "../../core/edits/decision.ts";
 
 /** Its message is for the user. */
 export class SessionNotWritten extends Error {}

@@ -1,7 +1,7 @@
 // Who else is here: another copy of us, the package that we replace, a parent Pi, or a Pi that is too old.
 
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
-import type { Config } from "../core/config/schema.ts";
+import type { Config } from "../../core/config/schema.ts";
 
 export const OFF_FLAG = "no-dcp";
 /** Each copy of pi-dcp emits this event as it loads, and an earlier copy answers. */

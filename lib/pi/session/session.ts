@@ -5,30 +5,30 @@ import {
 	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import type { Message } from "../core/base/messages.ts";
-import { messageOf } from "../core/base/text.ts";
-import { textTokens } from "../core/base/tokens.ts";
-import type { Branch } from "../core/branch.ts";
-import type { Moment } from "../core/compaction/plan.ts";
-import type { Receipt } from "../core/cost/savings.ts";
-import { tallyOfDecision, tallyOfReceipt } from "../core/cost/stats.ts";
-import { type Decision, isOurCompaction } from "../core/edits/decision.ts";
-import type { Host } from "../core/pruning/host.ts";
-import { type PlanInput, planInputOf } from "../core/pruning/plan-input.ts";
-import { setupChange } from "../core/pruning/setup.ts";
-import { appendLog, type Facts, factsOf } from "../disk/log.ts";
-import { batchLine, compactionLine } from "../ui/notices.ts";
-import { statusLine } from "../ui/status.ts";
+import type { Message } from "../../core/base/messages.ts";
+import { messageOf } from "../../core/base/text.ts";
+import { textTokens } from "../../core/base/tokens.ts";
+import type { Branch } from "../../core/branch.ts";
+import type { Moment } from "../../core/compaction/plan.ts";
+import type { Receipt } from "../../core/cost/savings.ts";
+import { tallyOfDecision, tallyOfReceipt } from "../../core/cost/stats.ts";
+import { type Decision, isOurCompaction } from "../../core/edits/decision.ts";
+import type { Host } from "../../core/pruning/host.ts";
+import { type PlanInput, planInputOf } from "../../core/pruning/plan-input.ts";
+import { setupChange } from "../../core/pruning/setup.ts";
+import { appendLog, type Facts, factsOf } from "../../disk/log.ts";
+import { batchLine, compactionLine } from "../../ui/notices.ts";
+import { statusLine } from "../../ui/status.ts";
+import { warn } from "../notify.ts";
+import { Neighbours } from "../request/neighbours.ts";
+import { OwnTools } from "../tools/tools.ts";
 import { Agenda } from "./agenda.ts";
 import { tellOfConfig } from "./config-notice.ts";
 import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { followBranch } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
 import { Models, nameOfNext } from "./models.ts";
-import { Neighbours } from "./neighbours.ts";
-import { warn } from "./notify.ts";
 import { SessionNotWritten, storeDecision } from "./store.ts";
-import { OwnTools } from "./tools.ts";
 
 const UNREADABLE =
 	"some entries in this session are damaged or from a newer pi-dcp, and are skipped. The others still apply.";
@@ -150,7 +150,7 @@ export class Session {
 			systemTokens: textTokens(this.ctx.getSystemPrompt()),
 			tools: { compress: active.has("compress"), recall: active.has("recall") },
 			breakpointHeld: this.#lastRequest?.breakpointHeld ?? false,
-			sent: this.neighbours.sent(),
+			quotable: this.neighbours.sent(),
 			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
 			unavailable: this.#unavailable,
 		};

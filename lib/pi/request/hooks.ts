@@ -1,20 +1,19 @@
 import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import { type Args, type Message, wordsIn } from "../core/base/messages.ts";
-import { isNearlyDue } from "../core/compaction/plan.ts";
-import { isFolded, type Rendered, render, renderMessage } from "../core/edits/render.ts";
-import { withAlternatingRoles } from "../core/edits/roles.ts";
-import { plan } from "../core/pruning/plan.ts";
-import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { isAtTooLow } from "../core/pruning/room.ts";
-import { savedIn } from "../core/reports/saved.ts";
-import { whyBlocked } from "../core/tools/guard.ts";
-import { atTooLowLine } from "../ui/notices.ts";
-import { savingWords } from "../ui/status.ts";
-import { addBreakpoints, type Spot } from "./breakpoint.ts";
-import { compactAfterStep } from "./compaction.ts";
-import { warn } from "./notify.ts";
-import { lookAfterHooks, runnerOf } from "./runner.ts";
-import type { Session } from "./session.ts";
+import type { Args, Message } from "../../core/base/messages.ts";
+import { isNearlyDue } from "../../core/compaction/plan.ts";
+import { type Rendered, render } from "../../core/edits/render.ts";
+import { withAlternatingRoles } from "../../core/edits/roles.ts";
+import { plan } from "../../core/pruning/plan.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { isAtTooLow } from "../../core/pruning/room.ts";
+import { savedIn } from "../../core/reports/saved.ts";
+import { whyBlocked } from "../../core/tools/guard.ts";
+import { atTooLowLine } from "../../ui/notices.ts";
+import { savingWords } from "../../ui/status.ts";
+import { compactAfterStep } from "../compaction/compaction.ts";
+import { warn } from "../notify.ts";
+import { lookAfterHooks, runnerOf } from "../session/runner.ts";
+import type { Session } from "../session/session.ts";
 
 type Request = Pick<ContextEvent, "messages">;
 
@@ -87,22 +86,6 @@ export function followRunner(session: Session, event: unknown): void {
 export function addOwed({ neighbours }: Session, { messages }: Request): Request | undefined {
 	if (neighbours.areBeingAsked) return undefined;
 	return { messages: [...messages, ...neighbours.takeOwed(messages)] };
-}
-
-/** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
-export function markRequest(session: Session, { payload }: { payload: unknown }): void {
-	const branch = session.catchUp();
-	const { ledger, conversation, cache } = branch;
-	const ids = ledger.isActive && !cache.breakpointRefused ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
-	const spots = [...ids].flatMap((id): Spot | [] => {
-		const stored = conversation.live.get(id ?? "");
-		const rendered = stored && renderMessage(branch, stored);
-		if (!rendered?.message) return [];
-		if (isFolded(rendered)) return { text: wordsIn(rendered.message) };
-		return rendered.message.role === "toolResult" ? { toolCallId: rendered.message.toolCallId } : [];
-	});
-	const [breakpointHeld = false] = addBreakpoints(payload, spots);
-	session.noteRequest(breakpointHeld);
 }
 
 export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {

@@ -2,16 +2,16 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CONFIG_DIR_NAME } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../core/base/text.ts";
-import type { ConfigFile } from "../core/config/file.ts";
-import { type Resolved, resolveConfig } from "../core/config/resolve.ts";
-import type { Prompts } from "../core/config/schema.ts";
-import { added, emptyTally, type Stats, type Tally } from "../core/cost/stats.ts";
-import { readUserFile } from "../disk/config-files.ts";
-import { loadPrompts, refreshDefaultPrompts } from "../disk/prompts.ts";
-import { addStats, readStats } from "../disk/stats.ts";
-import { editConfig, writeStarterConfig } from "../disk/user-config.ts";
-import { clearDrafts } from "../disk/whole-file.ts";
+import { messageOf } from "../../core/base/text.ts";
+import type { ConfigFile } from "../../core/config/file.ts";
+import { type Resolved, resolveConfig } from "../../core/config/resolve.ts";
+import type { Prompts } from "../../core/config/schema.ts";
+import { added, emptyTally, type Stats, type Tally } from "../../core/cost/stats.ts";
+import { readUserFile } from "../../disk/config-files.ts";
+import { loadPrompts, refreshDefaultPrompts } from "../../disk/prompts.ts";
+import { addStats, readStats } from "../../disk/stats.ts";
+import { editConfig, writeStarterConfig } from "../../disk/user-config.ts";
+import { clearDrafts } from "../../disk/whole-file.ts";
 
 export interface Settings extends Resolved {
 	readonly prompts: Prompts;

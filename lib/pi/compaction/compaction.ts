@@ -9,21 +9,21 @@ import type {
 	SessionBeforeCompactEvent,
 	TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
-import { isSent, type Message } from "../core/base/messages.ts";
-import { type Cut, type DigestCompaction, writeDigest } from "../core/compaction/digest.ts";
-import { isNearlyDue, type Moment, planCompaction } from "../core/compaction/plan.ts";
-import { filesIn } from "../core/compaction/state-pieces.ts";
-import { forSummariser } from "../core/compaction/summariser.ts";
-import { Transcript } from "../core/conversation/transcript.ts";
-import { isOurCompaction } from "../core/edits/decision.ts";
-import { messagesIn, render } from "../core/edits/render.ts";
-import type { PlanInput } from "../core/pruning/plan-input.ts";
-import { batchInsteadLine, NOT_NEEDED_LINE } from "../ui/notices.ts";
+import { isSent, type Message } from "../../core/base/messages.ts";
+import { type Cut, type DigestCompaction, writeDigest } from "../../core/compaction/digest.ts";
+import { isNearlyDue, type Moment, planCompaction } from "../../core/compaction/plan.ts";
+import { filesIn } from "../../core/compaction/state-pieces.ts";
+import { forSummariser } from "../../core/compaction/summariser.ts";
+import { Transcript } from "../../core/conversation/transcript.ts";
+import { isOurCompaction } from "../../core/edits/decision.ts";
+import { messagesIn, render } from "../../core/edits/render.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { batchInsteadLine, NOT_NEEDED_LINE } from "../../ui/notices.ts";
+import { warn } from "../notify.ts";
+import { type CompactionAnswer, leaveLastResort } from "../session/runner.ts";
+import type { Session } from "../session/session.ts";
 import { writeNote } from "./notes.ts";
-import { warn } from "./notify.ts";
 import { carryPins } from "./pins.ts";
-import { type CompactionAnswer, leaveLastResort } from "./runner.ts";
-import type { Session } from "./session.ts";
 
 const TOO_LARGE =
 	"the newest message or result left the model no room to answer, so it was compacted too. The model can recall it in parts.";

@@ -2,16 +2,16 @@
 
 import { type Api, type AssistantMessage, getSupportedThinkingLevels, type Model } from "@earendil-works/pi-ai";
 import { serializeConversation } from "@earendil-works/pi-coding-agent";
-import { type Message, wordsIn } from "../core/base/messages.ts";
-import { shorten } from "../core/base/shorten.ts";
-import { messageOf, oneLine } from "../core/base/text.ts";
-import { textTokens, usageOf } from "../core/base/tokens.ts";
-import { SUMMARY_USAGE } from "../core/edits/decision.ts";
-import { nameOfModel } from "../core/model/profile.ts";
-import { modelNamed } from "./models.ts";
-import { warn } from "./notify.ts";
-import type { Session } from "./session.ts";
-import { listenForEscape, messagesToSend, sideOptions } from "./side-request.ts";
+import { type Message, wordsIn } from "../../core/base/messages.ts";
+import { shorten } from "../../core/base/shorten.ts";
+import { messageOf, oneLine } from "../../core/base/text.ts";
+import { textTokens, usageOf } from "../../core/base/tokens.ts";
+import { SUMMARY_USAGE } from "../../core/edits/decision.ts";
+import { nameOfModel } from "../../core/model/profile.ts";
+import { warn } from "../notify.ts";
+import { modelNamed } from "../session/models.ts";
+import type { Session } from "../session/session.ts";
+import { listenForEscape, messagesToSend, sideOptions } from "../side-request.ts";
 
 const TIMEOUT_MS = 90_000;
 /** Room for 500 words, and for the thinking of a model that cannot do without. */

@@ -1,9 +1,9 @@
-import { carryOf, pinsBefore } from "../core/compaction/pins.ts";
-import { ENTRY_TYPE, readDecision } from "../core/edits/decision.ts";
-import { lineOf } from "../core/pruning/room.ts";
-import { lostPinsLine } from "../ui/notices.ts";
-import { warn } from "./notify.ts";
-import type { Session } from "./session.ts";
+import { carryOf, pinsBefore } from "../../core/compaction/pins.ts";
+import { ENTRY_TYPE, readDecision } from "../../core/edits/decision.ts";
+import { lineOf } from "../../core/pruning/room.ts";
+import { lostPinsLine } from "../../ui/notices.ts";
+import { warn } from "../notify.ts";
+import type { Session } from "../session/session.ts";
 
 function hasCarriedSinceCompaction({ ctx }: Session): boolean {
 	const entries = ctx.sessionManager.getBranch();

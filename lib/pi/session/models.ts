@@ -1,7 +1,7 @@
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type ModelFacts, type ModelProfile, nameOfModel, type Route } from "../core/model/profile.ts";
-import { Profiles } from "../core/model/profiles.ts";
+import { type ModelFacts, type ModelProfile, nameOfModel, type Route } from "../../core/model/profile.ts";
+import { Profiles } from "../../core/model/profiles.ts";
 
 export type CompactionSettings = ReturnType<ExtensionAPI["getSettings"]>["compaction"];
 

@@ -1,6 +1,6 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { Branch, type BranchHost } from "../core/branch.ts";
-import type { Receipt } from "../core/cost/savings.ts";
+import { Branch, type BranchHost } from "../../core/branch.ts";
+import type { Receipt } from "../../core/cost/savings.ts";
 
 /**
  * Returns a function that gives the session's current branch. It takes in only what is new while the branch just

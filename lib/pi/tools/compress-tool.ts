@@ -1,10 +1,10 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { type Content, textPart } from "../core/base/messages.ts";
-import { counted, printable, short } from "../core/base/text.ts";
-import type { Config } from "../core/config/schema.ts";
-import type { Host } from "../core/pruning/host.ts";
-import type { PlanInput } from "../core/pruning/plan-input.ts";
+import { type Content, textPart } from "../../core/base/messages.ts";
+import { counted, printable, short } from "../../core/base/text.ts";
+import type { Config } from "../../core/config/schema.ts";
+import type { Host } from "../../core/pruning/host.ts";
+import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import {
 	type CompressArgs,
 	type Compressed,
@@ -12,9 +12,9 @@ import {
 	type Refusal,
 	refusalText,
 	refuse,
-} from "../core/tools/compress.ts";
-import { compressRenderers } from "../ui/renderers.ts";
-import type { Session } from "./session.ts";
+} from "../../core/tools/compress.ts";
+import { compressRenderers } from "../../ui/renderers.ts";
+import type { Session } from "../session/session.ts";
 import type { SentTool } from "./tools.ts";
 
 const WORDS = { topic: Type.String({ description: "A few words" }), summary: Type.String() };

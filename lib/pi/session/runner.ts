@@ -3,7 +3,7 @@
 // A wrapper of `emitContext` only looks.
 
 import { ExtensionRunner, type SessionBeforeCompactResult } from "@earendil-works/pi-coding-agent";
-import type { Message } from "../core/base/messages.ts";
+import type { Message } from "../../core/base/messages.ts";
 
 export type CompactionAnswer = SessionBeforeCompactResult | undefined;
 

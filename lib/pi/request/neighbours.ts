@@ -1,11 +1,11 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { getCurrentSystemMessage } from "@earendil-works/pi-ai";
 import type { Extension, ExtensionRunner } from "@earendil-works/pi-coding-agent";
-import { hasParts, identityOf, type Message, partsOf, wordsIn } from "../core/base/messages.ts";
-import type { Conversation } from "../core/conversation/conversation.ts";
-import type { StoredMessage } from "../core/conversation/item.ts";
-import { matchTranscript, Transcript, transcriptOf } from "../core/conversation/transcript.ts";
-import { isFolded, type Rendered } from "../core/edits/render.ts";
+import { hasParts, identityOf, type Message, partsOf, wordsIn } from "../../core/base/messages.ts";
+import type { Conversation } from "../../core/conversation/conversation.ts";
+import type { StoredMessage } from "../../core/conversation/item.ts";
+import { matchTranscript, Transcript, transcriptOf } from "../../core/conversation/transcript.ts";
+import { isFolded, type Rendered } from "../../core/edits/render.ts";
 
 /** How a stored message was last seen to leave. A message that was dropped on the way has no `sent`. */
 interface Sighting {

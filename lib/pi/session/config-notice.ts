@@ -1,8 +1,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { problemText } from "../core/config/problem.ts";
-import type { Resolved } from "../core/config/resolve.ts";
-import { projectLine } from "../ui/config-page.ts";
-import { warn } from "./notify.ts";
+import { problemText } from "../../core/config/problem.ts";
+import type { Resolved } from "../../core/config/resolve.ts";
+import { projectLine } from "../../ui/config-page.ts";
+import { warn } from "../notify.ts";
 
 const PAUSED = "Until that file is mended, pi-dcp is paused and prunes nothing new.";
 
