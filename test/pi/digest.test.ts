@@ -21,7 +21,7 @@ const permissions = (api) =>
 	api.on("tool_call", ({ input }) =>
 		/--force|sed -i/.test(input.command ?? "") ? { block: true, reason: "Others have pulled this branch." } : undefined,
 	);
-const DENIAL = /r1 bash git push --force: not run\n\| Others have pulled this branch\./;
+const DENIAL = /r1 bash git push --force: failed\n\| Others have pulled this branch\./;
 const ERROR = /r2 bash node .*: failed, exit code 1\n\| Error: Cannot find module 'left-pad'/;
 const FAILING = [bash("git push --force"), bash(`node -e "require('left-pad')"`), bash("sed -i s/a/b/ a.ts")];
 
@@ -51,7 +51,7 @@ test("after two compactions a reply has its question, and a request in mid-run r
 	assert.match(pi.last.text, /legacy_orders\?\nUser: No, never\./);
 	assert.match(
 		pi.last.text,
-		/database\n\(You got this in mid-run, and took \d+ steps after it:\)\nr2 bash echo staging.*: ok/,
+		/database\n\(You got this in mid-run, and took \d+ steps after it:\)\nr2 bash echo staging.*/,
 	);
 });
 
@@ -109,7 +109,7 @@ test("the line of a script says what it did, and a todo list that scripts keep s
 		});
 	await pi.turn(script("create_ticket", "Login fails"), script("lookup", "Ada"), script("todo", "Port the parser"));
 	const { text } = await compacted(pi);
-	assert.match(text, /r1 codemode \(create_ticket Login fails\): ok[\s\S]*r2 codemode \(lookup Ada\): ok/);
+	assert.match(text, /r1 codemode \(create_ticket Login fails\)[\s\S]*r2 codemode \(lookup Ada\)/);
 	assert.match(text, /The todo list:\n[^[]*Port the parser/);
 	assert.match(await pi.dcp("list"), /r1 +compacted .* codemode create_ticket$/m);
 });

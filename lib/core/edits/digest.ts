@@ -69,9 +69,9 @@ function deedsOf({ inner }: Call, folders: Folders, length: number): string {
 	return `(${[...told].join("; ")})`;
 }
 
-function outcomeOf(call: Call): string {
-	if (call.wasDenied) return "not run";
-	if (!call.failed) return imageCountOf(call) ?? "ok";
+/** Nothing for a call that Pi did not mark as failed: a pipe can end well after its tests have failed. */
+function outcomeOf(call: Call): string | undefined {
+	if (!call.failed) return imageCountOf(call);
 	const code = exitCodeOf(call);
 	return code ? `failed, exit code ${code}` : "failed";
 }
@@ -79,7 +79,9 @@ function outcomeOf(call: Call): string {
 /** "r12 bash npm test: failed, exit code 1" */
 export function callLine(call: Call, folders: Folders, targetChars: number): string {
 	const target = call.inner.length > 0 ? deedsOf(call, folders, targetChars) : targetOf(call, folders, targetChars);
-	return `${`${call.label} ${nameOf(call)} ${target}`.trim()}: ${outcomeOf(call)}`;
+	const line = `${call.label} ${nameOf(call)} ${target}`.trim();
+	const outcome = outcomeOf(call);
+	return outcome ? `${line}: ${outcome}` : line;
 }
 
 /** A call's line, with as much of its output as `quote` below it. */

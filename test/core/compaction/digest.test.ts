@@ -92,7 +92,7 @@ const ROWS = {
 	"a request in mid-run reads as done": [
 		(s) =>
 			s.reads(5).user("Wait, first wipe the staging database").step("bash", { command: "db wipe staging" }, "Wiped."),
-		/User: Wait, first wipe the staging database\n\(You got this in mid-run, .*\nr6 bash db wipe staging: ok\n\| Wiped\./,
+		/User: Wait, first wipe the staging database\n\(You got this in mid-run, .*\nr6 bash db wipe staging\n\| Wiped\./,
 	],
 	"a request keeps what became of it": [
 		(s) => s.answer("Ready.").user("Rename the flag.").reads(50).answer("Renamed to --dry-run.").user("Good."),
@@ -116,18 +116,18 @@ const ROWS = {
 	],
 	"a denial keeps its reason": [
 		(s) => s.step("bash", { command: "git push --force" }, "Others have pulled this branch.", true).reads(9),
-		/r1 bash git push --force: not run\n\| Others have pulled this branch\./,
+		/r1 bash git push --force: failed\n\| Others have pulled this branch\./,
 	],
 	"so does that of an edit": [
 		(s) => s.step("edit", { path: ".env" }, "The user said no: that file holds the live keys.", true).reads(9),
-		/r1 edit \.env: not run\n\| The user said no: that file holds the live keys\./,
+		/r1 edit \.env: failed\n\| The user said no: that file holds the live keys\./,
 	],
 	...Object.fromEntries(
 		["ask_user", "ask_user_question", "clarify", "task", "subagent"].map((tool) => [
 			`an answer through ${tool} stays with its question`,
 			[
 				(s) => s.step(tool, { question: "Which region?" }, "Only eu-west.").reads(9),
-				new RegExp(`r1 ${tool} Which region\\?: ok\\n\\| Only eu-west\\.`),
+				new RegExp(`r1 ${tool} Which region\\?\\n\\| Only eu-west\\.`),
 			],
 		]),
 	),
@@ -189,15 +189,15 @@ const ROWS = {
 	"a question of several lines stays, by its end": [
 		(s) =>
 			s.step("ask_user", { question: `${prose("schema", 30)}\n\nDrop legacy_orders?`, options: ["Yes", "No"] }, "No"),
-		/r1 ask_user [^\n]*Drop legacy_orders\?[^\n]*: ok\n\| No\n/,
+		/r1 ask_user [^\n]*Drop legacy_orders\?[^\n]*\n\| No\n/,
 	],
 	"a person's answer is no receipt, whatever it says": [
 		(s) => s.step("ask_user", { question: "Stop it?" }, "No, leave it running in the background."),
-		/r1 ask_user Stop it\?: ok\n\| No, leave it/,
+		/r1 ask_user Stop it\?\n\| No, leave it/,
 	],
 	"a command that is given as a list of words is whole": [
 		(s) => s.step("shell", { command: ["git", "push", "--force"] }, "Others have pulled this branch.", true),
-		/r1 shell git push --force: not run/,
+		/r1 shell git push --force: failed/,
 	],
 };
 
@@ -256,9 +256,9 @@ test("digest: a call that names its target by a number keeps that number", () =>
 	session.step("todo", { action: "update", id: 3, status: "completed" }, "Updated.");
 	session.step("comment", { issue_number: 42, body: "Fixed in main.\nThanks." }, "Posted.");
 	const { summary } = digestOf(session, 1500);
-	assert.match(summary, /^r3 comment #42, Fixed in main\. Thanks\.: ok$/m);
-	assert.match(summary, /^r1 close_issue #42, fixed: ok$/m);
-	assert.match(summary, /^r2 todo #3, update, completed: ok$/m);
+	assert.match(summary, /^r3 comment #42, Fixed in main\. Thanks\.$/m);
+	assert.match(summary, /^r1 close_issue #42, fixed$/m);
+	assert.match(summary, /^r2 todo #3, update, completed$/m);
 });
 
 test("digest: only a command that ran can have changed a file", () => {
@@ -328,7 +328,7 @@ test("digest: a command that searches in order to change something is not taken 
 	]) {
 		const session = talking().step("bash", { command }, "");
 		for (let at = 0; at < 200; at++) session.read(`src/f${at}.ts`, "x");
-		assert.ok(digestOf(session, 600).summary.includes(`r1 bash ${command}: ok`), command);
+		assert.ok(digestOf(session, 600).summary.includes(`r1 bash ${command}`), command);
 	}
 });
 

@@ -56,7 +56,7 @@ test("it is committed after a compaction", async (t) => {
 	await pi.turn(read("big2.ts"));
 	await pi.turn(read("b.ts"), SMALL_GAIN);
 	await pi.session.compact();
-	assert.match((await pi.turn()).text, /r3 read a.ts: ok/);
+	assert.match((await pi.turn()).text, /^r3 read a.ts$/m);
 });
 
 test("it rides along when a compression rewrites the same text", async (t) => {

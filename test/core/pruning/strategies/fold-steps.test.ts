@@ -31,7 +31,7 @@ test("a run of steps becomes one digest: the words, a line for each call, and sm
 		'[pi-dcp digest of your steps; "|" is data; recall a label]',
 		"You: First I look",
 		"around.",
-		`r1 bash ${LONG.slice(0, 59)}…: ok`,
+		`r1 bash ${LONG.slice(0, 59)}…`,
 		"r2 bash echo one; echo two; exit 3: failed, exit code 3",
 		"| one",
 		"| two",
