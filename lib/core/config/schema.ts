@@ -45,6 +45,14 @@ const COSTLY_ANSWERS = [
 	"agent",
 	"*subagent*",
 	"delegate*",
+	"wait*agent*",
+	"*agent*wait",
+	"*agent*output",
+	"*agent*result*",
+	"*task*output",
+	"*user*input",
+	"*human*input",
+	"*ask_user*",
 ];
 
 const strategy = (description: string) => ({

@@ -7,8 +7,8 @@ import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { StepAndTurn } from "../conversation/conversation.ts";
 import type { Nudge } from "../edits/decision.ts";
+import { keepingOf } from "./kept.ts";
 import type { PlanInput } from "./plan-input.ts";
-import { workingSet } from "./working-set.ts";
 
 /** A nudge or a refusal lists no more labels than this. */
 export const MOST_LABELS = 40;
@@ -20,15 +20,15 @@ export interface Span {
 
 /** The largest run of finished work that is still shown in full. */
 export function bestSpan(input: PlanInput): Span | undefined {
-	const { ledger, conversation, protection } = input;
-	const neededUntil = workingSet(input);
+	const { whyKept } = keepingOf(input);
 	let run: Span = { calls: [], tokens: 0 };
 	let best = run;
 	for (const call of input.unfoldedCalls) {
-		if (ledger.stubOf(call.id) || protection.keeps(call)) continue;
-		if (protection.inWindow(call) || neededUntil(call) > conversation.step || ledger.wasCompressed(call.id)) {
+		if (input.ledger.stubOf(call.id)) continue;
+		const kept = whyKept(call);
+		if (kept?.as === "needed") {
 			run = { calls: [], tokens: 0 };
-		} else if (call.tokens >= input.config.strategies.agedOutput.minTokens) {
+		} else if (kept?.as !== "protected" && kept?.why !== "small") {
 			run.calls.push(call);
 			run.tokens += call.tokens;
 			if (run.tokens > best.tokens) best = run;

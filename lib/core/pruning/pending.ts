@@ -1,7 +1,7 @@
 import type { Call } from "../conversation/call.ts";
 import type { Batch } from "../edits/decision.ts";
-import { takesOnlyRedundant } from "./ageing.ts";
 import { settledEnd } from "./breakpoint.ts";
+import { takesOnlyRedundant } from "./kept.ts";
 import type { PlanInput } from "./plan-input.ts";
 import { type RewritePrices, rewritePrices } from "./rewrite.ts";
 import { agedOutput } from "./strategies/aged-output.ts";

@@ -8,7 +8,7 @@ import type { Point } from "../cost/savings.ts";
 import { type ByCause, noneByCause } from "../cost/token-counter.ts";
 import { causeOf, isCompacted, isFolded, render } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
-import { takesOnlyRedundant } from "../pruning/ageing.ts";
+import { takesOnlyRedundant } from "../pruning/kept.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { lineOf } from "../pruning/room.ts";
 import { savingOf } from "../pruning/strategies/strategy.ts";

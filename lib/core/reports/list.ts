@@ -5,9 +5,8 @@ import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
 import type { Cause } from "../edits/decision.ts";
 import { causeOf, isCompacted } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
-import { takesOnlyRedundant } from "../pruning/ageing.ts";
+import { keepingOf } from "../pruning/kept.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
-import { workingSet } from "../pruning/working-set.ts";
 import { outlookOf } from "./outlook.ts";
 
 export interface Row {
@@ -34,40 +33,21 @@ export function inWords(why: string): string {
 /** So many of the largest results that stay are listed beside those that go. */
 const LARGEST = 15;
 
-function reasonsToKeep(input: PlanInput): (call: Call) => string {
-	const { ledger, conversation, protection } = input;
-	const { enabled, minTokens } = input.config.strategies.agedOutput;
-	const neededUntil = workingSet(input);
-	return (call) => {
-		const reasons: [holds: boolean, reason: string][] = [
-			[protection.inWindow(call), "recent"],
-			[ledger.wasCompressed(call.id), "decompressed"],
-			[protection.isAnswer(call), "protected tool"],
-			[!input.strategiesRun(), "manual mode"],
-			[!enabled, "agedOutput off"],
-			[call.tokens < minTokens, "small"],
-			[takesOnlyRedundant(input), "no recall tool"],
-			[!input.isAboveFloor(), "small context"],
-			[protection.backOff.keptForGood.has(call.id), "fetched back"],
-			[neededUntil(call) > conversation.step, "in use"],
-		];
-		return protection.keeps(call) ?? reasons.find(([holds]) => holds)?.[1] ?? "recent";
-	};
-}
-
 /** What is pruned, pending, pinned, largest and compacted, in that order, and by size within each. Each word of `filter` must match. */
 export function rowsOf(input: PlanInput, filter = "", outlook = outlookOf(input)): Row[] {
 	const { branch, conversation, ledger, counter } = input;
 	const pending = new Map<string, Cause>();
 	for (const { calls, prune } of outlook.pending) for (const call of calls) pending.set(call.id, prune?.by ?? "fold");
-	const whyKept = reasonsToKeep(input);
+	const { whyKept } = keepingOf(input);
 	const words = filter.toLowerCase().split(/\s+/);
 	const stateOf = (call: Call): Pick<Row, "state" | "why"> => {
 		if (isCompacted(branch, call)) return { state: "compacted", why: "compacted" };
 		const [pruned, due] = [causeOf(branch, call), pending.get(call.id)];
 		if (pruned) return { state: "pruned", why: pruned };
 		if (ledger.pinned.has(call.id)) return { state: "pinned", why: "pinned" };
-		return due ? { state: "pending", why: due } : { state: "kept", why: whyKept(call) };
+		if (due) return { state: "pending", why: due };
+		// What has aged and is not pending is no larger than its stub.
+		return { state: "kept", why: whyKept(call)?.why ?? "small" };
 	};
 	const rows = conversation.calls.flatMap((call): Row | [] => {
 		const { state, why } = stateOf(call);

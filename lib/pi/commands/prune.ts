@@ -1,4 +1,5 @@
 import { counted, oneLine, short } from "../../core/base/text.ts";
+import { keepingOf } from "../../core/pruning/kept.ts";
 import { batchOf } from "../../core/pruning/pending.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { type Proposal, proposeStub } from "../../core/pruning/strategies/strategy.ts";
@@ -7,9 +8,8 @@ import { forecast } from "../forecast.ts";
 import { type Command, change, requireOn, wordsOfLine } from "./command.ts";
 import { choicesIn, named, recordPriced, select } from "./results.ts";
 
-/** The user's word overrides the protected window and the working set, but no other protection. */
 function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
-	const { keeps, seen } = input.protection;
+	const { whyKept } = keepingOf(input);
 	const calls = words.flatMap((word) => {
 		const { calls: some } = select(input, word, "prune");
 		if (some.length === 0) throw new Error(`No result shows ${oneLine(word)}.\nUsage: /dcp prune [label|path]`);
@@ -18,8 +18,8 @@ function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
 		return live;
 	});
 	return [...new Set(calls)].flatMap((call) => {
-		const obstacle = keeps(call) ?? (seen(call) ? undefined : "the model has not seen it yet");
-		if (obstacle) throw new Error(`${named([call])} stays: ${obstacle}. Nothing was pruned.`);
+		const kept = whyKept(call);
+		if (kept?.as === "protected") throw new Error(`${named([call])} stays: ${kept.why}. Nothing was pruned.`);
 		const proposal = proposeStub(input, call, "aged", 0);
 		return proposal.saving > 0 && !input.ledger.stubOf(call.id) ? proposal : [];
 	});

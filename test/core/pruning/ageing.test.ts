@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { takesOnlyRedundant } from "../../../lib/core/pruning/ageing.ts";
+import { takesOnlyRedundant } from "../../../lib/core/pruning/kept.ts";
 import { scripted, table } from "../../support/core.ts";
 import { assertWhole, GONE, start } from "../../support/pi.ts";
 import { bash, bulk, cats, idle, read } from "../../support/steps.ts";

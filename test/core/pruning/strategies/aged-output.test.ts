@@ -117,13 +117,15 @@ test("when the model keeps recalling, output is kept longer", async (t) => {
 });
 
 test("answers from a person or a sub-agent stay", async (t) => {
-	const names = ["ask_user", "question", "subagent", "mcp__docs__search"];
+	const people = ["ask_user", "question", "request_user_input", "mcp__desk__ask_user"];
+	const agents = ["subagent", "wait_agent", "wait_for_agents", "agent_output", "get_agent_result", "TaskOutput"];
+	const names = ["mcp__docs__search", ...people, ...agents];
 	const pi = await start(t, { extensions: [echoTools(...names)] });
 	const sent = await pi.pruned(
 		names.map((name) => call(name, { text: FILES["a.ts"] })),
 		bulk(),
 		idle(),
 	);
-	for (const nth of [1, 2, 3]) assertWhole(sent.result(nth), "a.ts");
-	assert.match(sent.result(4), GONE);
+	assert.match(sent.result(1), GONE);
+	for (const result of sent.results.slice(1, names.length)) assertWhole(result, "a.ts");
 });
