@@ -9,7 +9,15 @@ import { Cache } from "./cost/cache.ts";
 import { Refetches } from "./cost/refetches.ts";
 import { Savings } from "./cost/savings.ts";
 import { TokenCounter } from "./cost/token-counter.ts";
-import { type Decision, ENTRY_TYPE, isOurCompaction, noteIn, readDecision, SUMMARY_USAGE } from "./edits/decision.ts";
+import {
+	type Decision,
+	ENTRY_TYPE,
+	focusIn,
+	isOurCompaction,
+	noteIn,
+	readDecision,
+	SUMMARY_USAGE,
+} from "./edits/decision.ts";
 import { Ledger } from "./edits/ledger.ts";
 import { affectedBy, type RenderInput } from "./edits/render.ts";
 import { isRefusal, type Profiles, refusesThinking } from "./model/profiles.ts";
@@ -41,6 +49,8 @@ export class Branch implements RenderInput {
 	summarised?: { entry: CompactionEntry; end: number };
 	/** A second model's notes, each on the items from the index `start` to just before `end`. */
 	notes: { start: number; end: number; text: string }[] = [];
+	/** What the user has asked compactions to keep, oldest first. */
+	readonly focuses: string[] = [];
 	/** The entry of the last reply, if that was a refusal whose cause the next request avoids. */
 	mendedRefusal?: string;
 	/** How many entries could not be read. */
@@ -177,6 +187,8 @@ export class Branch implements RenderInput {
 		const end = conversation.live.values().next().value?.itemIndex ?? conversation.items.length;
 		const note = noteIn(entry);
 		if (note) this.notes.push({ start: before[0]?.itemIndex ?? 0, end, text: note });
+		const focus = focusIn(entry);
+		if (focus) this.focuses.push(focus);
 		if (!isOurCompaction(entry)) this.summarised = { entry, end };
 		this.#measure(before);
 		this.cache.noteCompaction();

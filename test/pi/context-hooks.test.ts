@@ -51,7 +51,7 @@ test("a fold quotes no output that the very last hook of a request hides", async
 	const last = (pi) => pi.on("context_with_system", ({ messages }) => ({ messages: messages.map(hide) }));
 	const pi = await start(t, { load: [piDcp, last], files: { "key.txt": "hunter2" } });
 	const sent = await pi.pruned(read("key.txt"), bulk(), idle(22));
-	assert.match(sent.digests[0], /^r1 read key\.txt: ok\n\| hidden$/m);
+	assert.match(sent.digests[0], /^r1 read key\.txt\n\| hidden$/m);
 	assert.equal(leaks(pi), 0);
 });
 

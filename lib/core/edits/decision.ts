@@ -99,14 +99,22 @@ export function readDecision(data: unknown): Decision | undefined {
 	return typeof data.v === "number" && data.v >= 1 && data.v <= FORMAT ? data : undefined;
 }
 
-/** What marks the `details` of a compaction that we supplied. `note` is a second model's. */
-export function ourMark(note?: string): object {
-	return { [ENTRY_TYPE]: { v: FORMAT, note } };
+/** What marks the `details` of a compaction that we supplied. `note` is a second model's, and `focus` the user's. */
+export function ourMark(note?: string, focus?: string): object {
+	return { [ENTRY_TYPE]: { v: FORMAT, note, focus } };
 }
 
-export function noteIn({ details }: CompactionEntry): string | undefined {
-	const note = (details as Record<string, { note?: unknown } | undefined> | undefined)?.[ENTRY_TYPE]?.note;
-	return typeof note === "string" ? note : undefined;
+function markedIn({ details }: CompactionEntry, field: "note" | "focus"): string | undefined {
+	const text = (details as Record<string, Record<string, unknown> | undefined> | undefined)?.[ENTRY_TYPE]?.[field];
+	return typeof text === "string" ? text : undefined;
+}
+
+export function noteIn(entry: CompactionEntry): string | undefined {
+	return markedIn(entry, "note");
+}
+
+export function focusIn(entry: CompactionEntry): string | undefined {
+	return markedIn(entry, "focus");
 }
 
 export function isOurCompaction({ details }: CompactionEntry): boolean {

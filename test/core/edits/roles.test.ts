@@ -39,7 +39,7 @@ const wire = "completions";
 const write = call("write", { path: "new.ts", content: "new" });
 const WORK = [...bulk(2), write, ...cats(2, 3), ...idle(22)];
 /** How many of the four large results stand as a line of a digest. */
-const folded = ({ text }) => text.match(/^r\d+ .*big\d.ts: ok/gm)?.length;
+const folded = ({ text }) => text.match(/^r\d+ .*big\d.ts$/gm)?.length;
 
 for (const id of ["devstral-2512", "ministral-14b"]) {
 	test(`${id} gets folds, and no request that its template refuses`, async (t) => {
