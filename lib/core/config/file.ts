@@ -1,11 +1,12 @@
 // One config file, read into a flat list of the values that it chooses.
 
+import { isDeepStrictEqual } from "node:util";
 import { messageOf, oneLine, quoted } from "../base/text.ts";
 import { parseJsonc, type Repeat } from "./jsonc.ts";
 import { bySpecificity } from "./model-patterns.ts";
 import type { Problem } from "./problem.ts";
-import { isProtecting, nodeAt } from "./schema.ts";
-import { leadsToOurKey, ourPathFor, whyUnknown } from "./unknown-keys.ts";
+import { defaultConfig, isProtecting, nodeAt, pathOfKey, valueAt } from "./schema.ts";
+import { leadsToOurKey, ourPathFor, whyNotAModel, whyUnknown } from "./unknown-keys.ts";
 import { allowedBy, readValue } from "./values.ts";
 
 /** A config file's text, or why it could not be read. */
@@ -45,6 +46,8 @@ const MOST_PROBLEMS = 20;
 /** Each model's floor is compared with every ceiling, which for many thousands of them would hang Pi. */
 const MOST_SETTINGS = 1000;
 
+const DEFAULTS = defaultConfig();
+
 export function isSection(value: unknown): value is Section {
 	return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -68,16 +71,27 @@ function mistakeAt(path: readonly string[], kind: Problem["kind"], cause: string
 	return { kind, cause, outcome: "It is ignored.", key: path.join(".") };
 }
 
-function repeatedKey({ path, line, isSameValue }: Repeat): Complaint {
-	const cause = `line ${line}: ${quoted(path.at(-1))} is given again.`;
+function repeated(path: readonly string[], cause: string, isSameValue: boolean): Complaint {
 	const isInModelEntry = path[0] === "models" && path.length > 2;
-	const own = isInModelEntry ? path.slice(2) : path;
-	const pauses = !isSameValue && (isProtecting(nodeAt(own)) || leadsToOurKey(own.join(".")));
+	const own = (isInModelEntry ? path.slice(2) : path).join(".");
+	const pauses = !isSameValue && (isProtecting(nodeAt(pathOfKey(own))) || leadsToOurKey(own));
 	return { kind: "repeated key", cause, outcome: pauses ? "Keep one of them." : "The last one counts.", pauses };
 }
 
+function repeatedKey({ path, line, isSameValue }: Repeat): Complaint {
+	return repeated(path, `line ${line}: ${quoted(path.at(-1))} is given again.`, isSameValue);
+}
+
+/** A model's name may hold dots, so they part nothing there. */
+function isKeyedByModel(section: readonly string[]): boolean {
+	return nodeAt(section)?.patternProperties !== undefined;
+}
+
 function readSection(reading: Reading, section: Section, prefix = "", path: readonly string[] = []): Assignment[] {
-	return Object.entries(section).flatMap(([name, value]) => {
+	return Object.entries(section).flatMap(([written, given]) => {
+		// A key with dots, as the docs print it, stands for one object inside another.
+		const [name = "", ...rest] = isKeyedByModel(path) ? [written] : written.split(".");
+		const value = rest.length > 0 ? { [rest.join(".")]: given } : given;
 		const key = prefix + name;
 		if (key === "$schema") return [];
 		const ours = ourPathFor(key);
@@ -99,14 +113,15 @@ function readKey(reading: Reading, given: unknown, key: string, path: readonly s
 	if (key === "models" && models !== undefined) {
 		return refuse(() => mistakeAt(path, "bad key", "models cannot be given again."));
 	}
-	const isKeyedByModel = nodeAt(path.slice(0, -1))?.patternProperties !== undefined;
-	if (isKeyedByModel && !/[/*]/.test(name)) {
+	const notAModel = whyNotAModel(path);
+	if (notAModel) return refuse(() => mistakeAt(path, "bad key", notAModel));
+	if (isKeyedByModel(path.slice(0, -1)) && !/[/*]/.test(name)) {
 		return refuse(() => mistakeAt(path, "bad key", `${oneLine(key)} must name a model as provider/id, or use *.`));
 	}
 	if (isSection(given) && (node ? node.type === "object" : leadsToOurKey(key))) {
 		return readSection(reading, given, `${key}.`, path);
 	}
-	if (!node) return refuse(() => ({ kind: "bad key", ...whyUnknown(key, name, isSection(given)) }));
+	if (!node) return refuse(() => ({ kind: "bad key", ...whyUnknown(key, isSection(given)) }));
 	const value = readValue(node, given);
 	if (value === undefined) {
 		const cause = `${oneLine(key)} is ${quoted(given)}, but must be ${allowedBy(node)}.`;
@@ -117,9 +132,20 @@ function readKey(reading: Reading, given: unknown, key: string, path: readonly s
 	return [{ path, value, addsToList, models, file }];
 }
 
-/** With another pruner's names, one object can switch a strategy more than once. Off wins, so it comes last. */
+/**
+ * With dots or another pruner's names, one object can give a setting twice. The first-run file spells out the
+ * defaults, so a value that only repeats its default gives way.
+ */
 function readKeys(reading: Reading, keys: Section): Assignment[] {
-	return readSection(reading, keys).sort((a, b) => Number(a.value === false) - Number(b.value === false));
+	const all = readSection(reading, keys);
+	const replacing = all.filter(({ addsToList }) => !addsToList);
+	const isDefault = ({ path, value }: Assignment): boolean => isDeepStrictEqual(value, valueAt(DEFAULTS, path));
+	for (const [key, rivals] of Map.groupBy(replacing, ({ path }) => path.join("."))) {
+		const [first, ...others] = rivals.filter((one) => !isDefault(one));
+		if (!first || others.every(({ value }) => isDeepStrictEqual(value, first.value))) continue;
+		complain(reading, () => repeated(first.path, `${oneLine(key)} is given again, with dots.`, false));
+	}
+	return all.sort((a, b) => Number(isDefault(b)) - Number(isDefault(a)));
 }
 
 /** The entries for all models are read, whichever is in use, so that their problems are named too. */
@@ -139,9 +165,9 @@ export function contentsOf(file: ConfigFile): Contents {
 	const reading: Reading = { problems: [], file };
 	try {
 		if (file.error) throw new Error(file.error);
-		const { value, repeated } = parseJsonc(file.text);
+		const { value, repeated: repeats } = parseJsonc(file.text);
 		if (!isSection(value)) throw new Error("it must hold one object, in { }");
-		for (const repeat of repeated) complain(reading, () => repeatedKey(repeat));
+		for (const repeat of repeats) complain(reading, () => repeatedKey(repeat));
 		const general = readKeys(reading, value);
 		const assignments = [...general, ...readModelEntries(reading, general)];
 		if (assignments.length > MOST_SETTINGS) throw new Error(`it has more settings than the limit of ${MOST_SETTINGS}`);

@@ -4,8 +4,13 @@ import { type Parsed, parseJsonc, type Span } from "./jsonc.ts";
 
 type Path = readonly string[];
 
-export function nested(path: Path, value: unknown): unknown {
+function nested(path: Path, value: unknown): unknown {
 	return path.reduceRight((inner, name) => ({ [name]: inner }), value);
+}
+
+/** The path of each key in a text. */
+export function pathsIn(text: string): string[][] {
+	return [...parseJsonc(text).spans.keys()].map((path) => JSON.parse(path)).filter((path) => path.length > 0);
 }
 
 function spanAt({ spans }: Parsed, path: Path): Span | undefined {

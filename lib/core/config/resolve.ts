@@ -6,7 +6,7 @@ import { chosenLimit } from "./limits.ts";
 import { matchesModel } from "./model-patterns.ts";
 import type { Problem } from "./problem.ts";
 import { projectMaySet } from "./project.ts";
-import { type Config, defaultConfig, type Limit } from "./schema.ts";
+import { type Config, defaultConfig, type Limit, valueAt } from "./schema.ts";
 import { PRESETS, type Tuning } from "./tuning.ts";
 
 export interface Setting {
@@ -31,10 +31,6 @@ export interface Resolved {
 interface Merged {
 	readonly config: Config;
 	readonly sources: Map<string, string | undefined>;
-}
-
-export function valueAt(config: Config, path: readonly string[]): unknown {
-	return path.reduce<unknown>((section, name) => (section as Section)[name], config);
 }
 
 function assign({ config, sources }: Merged, { path, value, addsToList, file }: Assignment): void {

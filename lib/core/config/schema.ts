@@ -186,6 +186,16 @@ export function keysOf(node = ROOT, prefix = ""): string[] {
 	return children.flatMap(([key, child]) => [prefix + key, ...keysOf(child, `${prefix}${key}.`)]);
 }
 
+/** A model's name may hold dots, so whatever follows a section that is keyed by model is one key. */
+export function pathOfKey(key: string): string[] {
+	const [, section, model] = /^(models|compress\.model(?:Min|Max)Limits)\.(.+)$/.exec(key) ?? [];
+	return section && model ? [...section.split("."), model] : key.split(".");
+}
+
+export function valueAt(config: Config, path: readonly string[]): unknown {
+	return path.reduce<unknown>((section, name) => (section as Record<string, unknown>)[name], config);
+}
+
 /** In a section that is keyed by model, any name leads to the same node. */
 export function nodeAt(path: readonly string[]): Node | undefined {
 	const child = ({ properties = {}, patternProperties = {} }: Node = {}, name: string): Node | undefined =>

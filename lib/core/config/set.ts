@@ -4,27 +4,18 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf, oneLine } from "../base/text.ts";
 import type { ConfigFile } from "./file.ts";
 import { parseJsonc } from "./jsonc.ts";
-import { nested, withoutKey, withValue } from "./jsonc-edit.ts";
+import { pathsIn, withoutKey, withValue } from "./jsonc-edit.ts";
 import { type Problem, problemText } from "./problem.ts";
 import { resolveConfig } from "./resolve.ts";
-import { keysOf, type Node, nodeAt } from "./schema.ts";
-import { whyUnknown } from "./unknown-keys.ts";
+import { type Node, nodeAt, pathOfKey } from "./schema.ts";
+import { whyNotAModel, whyUnknown } from "./unknown-keys.ts";
 import { readValue } from "./values.ts";
-
-/** A model's name may hold dots, so whatever follows a section that is keyed by model is one key. */
-export function pathOfKey(key: string): string[] {
-	const [, section, model] = /^(models|compress\.model(?:Min|Max)Limits)\.(.+)$/.exec(key) ?? [];
-	return section && model ? [...section.split("."), model] : key.split(".");
-}
 
 /** Throws a message for the user, unless the key names a setting or a section. */
 export function requireKey(key: string): Node {
 	const path = pathOfKey(key);
-	const keyOfModel = path[0] === "models" ? keysOf().find((name) => key.endsWith(`.${name}`)) : undefined;
-	if (keyOfModel) {
-		const example = JSON.stringify(nested(keyOfModel.split("."), "…"));
-		throw new Error(`A model takes a preset, or its keys as one object, such as ${example}.`);
-	}
+	const notAModel = whyNotAModel(path);
+	if (notAModel) throw new Error(notAModel);
 	const node = nodeAt(path);
 	if (!node) throw new Error(whyUnknown(key).cause);
 	return node;
@@ -55,6 +46,18 @@ function asJson(typed: string): string {
 	}
 }
 
+/** Where a text gives this key or one within it, with dots or without. */
+function placesOf(text: string, key: string): string[][] {
+	const path = pathOfKey(key);
+	return pathsIn(text).filter((place) => isDeepStrictEqual(pathOfKey(place.join(".")).slice(0, path.length), path));
+}
+
+/** The key keeps the place and the form that it has. Where it is given in several forms, one is left. */
+function withSetting(text: string, key: string, value: unknown): string {
+	const [place = pathOfKey(key), ...others] = placesOf(text, key).filter((one) => one.join(".") === key);
+	return withValue(others.reduce(withoutKey, text), place, value);
+}
+
 /** The file's new text, and the value as it was understood. Throws a message for the user, if it cannot be set. */
 export function setInFile(file: ConfigFile, key: string, typed: string): { text: string; value: unknown } {
 	const node = requireKey(key);
@@ -66,12 +69,12 @@ export function setInFile(file: ConfigFile, key: string, typed: string): { text:
 	const [problem] = resolveConfig([{ path: "", text: keyAlone }]).problems;
 	if (problem) throw new Error(problem.cause);
 	const value = readValue(node, parseJsonc(json).value);
-	return { text: edited(file, (text) => withValue(text, path, value)), value };
+	return { text: edited(file, (text) => withSetting(text, key, value)), value };
 }
 
-/** The file's new text. A key that is misspelt, or written with dots, can be taken out too. Throws as `setInFile` does. */
+/** The file's new text. A key that is misspelt can be taken out too. Throws as `setInFile` does. */
 export function unsetInFile(file: ConfigFile, key: string): { text: string } {
-	const text = edited(file, (old) => withoutKey(withoutKey(old, pathOfKey(key)), [key]));
+	const text = edited(file, (old) => placesOf(old, key).reduce(withoutKey, old));
 	if (text !== file.text) return { text };
 	requireKey(key);
 	throw new Error(`${oneLine(key)} is not set in ${file.path}.`);

@@ -45,7 +45,7 @@ function distance(a: string, b: string): number {
 
 const leafOf = (key: string): string => key.slice(key.lastIndexOf(".") + 1);
 
-/** The real key that a wrong one most likely means: misspelt, cut short, put in the wrong section, or written with dots. */
+/** The real key that a wrong one most likely means: misspelt, cut short, or put in the wrong section. */
 function nearestKey(wrong: string): { key: string; isClose: boolean } {
 	const typed = wrong.slice(-80).toLowerCase();
 	const leaf = leafOf(typed);
@@ -59,8 +59,14 @@ function nearestKey(wrong: string): { key: string; isClose: boolean } {
 	return { key, isClose: leafEdits <= MISSPELT_SHARE * leaf.length };
 }
 
-/** `name` is the last part of `key`, as the file has it. An unknown section could hold any key, so it pauses. */
-export function whyUnknown(key: string, name = "", isSection = false): Pick<Problem, "cause" | "outcome" | "pauses"> {
+/** Where a model's name ends is not known, so its keys cannot follow it with dots. */
+export function whyNotAModel([section, model]: readonly string[]): string | undefined {
+	const key = section === "models" ? keysOf().find((name) => model?.endsWith(`.${name}`)) : undefined;
+	return key && `A model takes a preset, or its keys as one object, such as {"${key}": …}.`;
+}
+
+/** An unknown section could hold any key, so it pauses. */
+export function whyUnknown(key: string, isSection = false): Pick<Problem, "cause" | "outcome" | "pauses"> {
 	if (LACKING.test(bare(key))) {
 		return {
 			cause: `${quoted(key)} belongs to another pruner, and pi-dcp has no such thing.`,
@@ -69,8 +75,7 @@ export function whyUnknown(key: string, name = "", isSection = false): Pick<Prob
 	}
 	const nearest = nearestKey(key);
 	const meansProtectingKey = nearest.isClose && isProtecting(nodeAt(nearest.key.split(".")));
-	const hint = name.includes(".") ? ", written as one object inside another" : "";
-	const advice = nearest.isClose ? `The nearest is "${nearest.key}"${hint}.` : "/dcp config lists the keys.";
+	const advice = nearest.isClose ? `The nearest is "${nearest.key}".` : "/dcp config lists the keys.";
 	return {
 		cause: `unknown key ${quoted(key)}. ${advice}`,
 		pauses: isSection || meansProtectingKey,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Resolved, resolveConfig, valueAt } from "../../core/config/resolve.ts";
-import { keysOf, nodeAt } from "../../core/config/schema.ts";
-import { pathOfKey, requireKey, setInFile } from "../../core/config/set.ts";
+import { type Resolved, resolveConfig } from "../../core/config/resolve.ts";
+import { keysOf, nodeAt, pathOfKey, valueAt } from "../../core/config/schema.ts";
+import { requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
@@ -54,16 +54,17 @@ function set(session: Session, key: string, typed: string): string {
 	const before = session.input();
 	const movesLine = ({ config }: PlanInput): boolean =>
 		key === "compaction.at" || config.compaction.at !== before.config.compaction.at;
-	const { value } = session.home.editConfig((file) => {
+	const { value, was } = session.home.editConfig((file) => {
 		const edited = setInFile(file, key, typed);
 		const tried = { ...before, config: resolveConfig([{ ...file, text: edited.text }], before.profile.model).config };
 		if (isAtTooLow(tried) && movesLine(tried)) throw new Error(`${atTooLowLine(tried)} Nothing was changed.`);
-		return edited;
+		return { ...edited, was: valueAt(resolveConfig([file]).config, pathOfKey(key)) };
 	});
 	applyConfig(session);
 	const overruled = overruledLine(session.settings, key, value);
 	const effect = movesLine(session.input()) ? `\n${atEffectLine(session.input())}` : "";
-	return `${key} is now ${JSON.stringify(value)} in ${session.home.paths[0]}.${overruled}${effect}`;
+	const replaced = was === undefined || isDeepStrictEqual(was, value) ? "" : ` It was ${JSON.stringify(was)}.`;
+	return `${key} is now ${JSON.stringify(value)} in ${session.home.paths[0]}.${replaced}${overruled}${effect}`;
 }
 
 export const setCommand: Command = {

@@ -40,7 +40,8 @@ for (const given of [
 	{ protectedFiles: ["PLAN.md"] },
 	{ protected_file_patterns: ["PLAN.md"] },
 	{ protectedTools: ["bash"] },
-	{ "compress.permission": "deny" },
+	{ "compress.permission": "deny", compress: { permission: "ask" } },
+	{ "compress.permision": "deny" },
 	{ compres: { permission: "deny" } },
 	{ compress: { protectedFilePatterns: ["PLAN.md"] } },
 	{ "pi-dcp": { enabled: false } },
@@ -102,3 +103,24 @@ table("a pattern with no provider", [
 	["matches a model's id", () => resolve(OFF_FOR_CLAUDE, "anthropic/claude-opus-4-7").config.enabled, false],
 	["matches no other model", () => resolve(OFF_FOR_CLAUDE, "openai/gpt-5.5").config.enabled, true],
 ]);
+
+const inForce = (given) => {
+	const { config, problems } = resolve(given, "a/b-5.5");
+	return { config, problems };
+};
+const DENY = { compress: { permission: "deny" } };
+const STEPS = { strategies: { agedOutput: { steps: 3 } } };
+table(
+	"a key with dots is read as meant",
+	[
+		["at the top", { "compaction.at": "150k" }, { compaction: { at: 150_000 } }],
+		["with two dots", { "strategies.agedOutput.steps": 3 }, STEPS],
+		["in a section", { strategies: { "agedOutput.steps": 3 } }, STEPS],
+		["as a section", { "strategies.agedOutput": { steps: 3 } }, STEPS],
+		["in a model's entry", { "models.a/b-5.5": DENY }, { models: { "a/b-5.5": DENY } }],
+		["by model", { "compress.modelMaxLimits.a/b-5.5": 9e4 }, { compress: { modelMaxLimits: { "a/b-5.5": 9e4 } } }],
+		["before the first-run default", { "compress.permission": "deny", compress: { permission: "allow" } }, DENY],
+		["after the first-run default", { compress: { permission: "allow" }, "compress.permission": "deny" }, DENY],
+		["by another pruner's name", { "supersession.enabled": false }, { supersession: false }],
+	].map(([where, dotted, nested]) => [where, () => inForce(dotted), { ...inForce(nested), problems: [] }]),
+);

@@ -89,9 +89,17 @@ test("an equals sign may stand between key and value, with or without spaces", a
 
 test("a change that leaves pi-dcp paused says why", async (t) => {
 	const pi = await start(t, { config: "{}" });
-	writeFiles(pi.home, { ".pi-dcp/config.json": '{"compress.permission": "deny"}' });
+	writeFiles(pi.home, { ".pi-dcp/config.json": '{"compress": {"permision": "deny"}}' });
 	await pi.dcp("set compress.permission deny");
-	assert.match(pi.warnings().join(), /unknown key "compress\.permission".*pi-dcp is paused/s);
-	await pi.dcp("unset compress.permission");
+	assert.match(pi.warnings().join(), /unknown key "compress\.permision".*pi-dcp is paused/s);
+	await pi.dcp("unset compress.permision");
 	assert.doesNotMatch(pi.status.dcp, /paused/);
+});
+
+test("set and unset say what they replace", async (t) => {
+	const pi = await start(t, { config: { protectedFilePatterns: ["PLAN.md"], compress: { protectedTools: ["bash"] } } });
+	assert.match(await pi.dcp("set protectedFilePatterns NOTES.md"), /is now \["NOTES.md"\] .* It was \["PLAN.md"\]\.$/);
+	assert.match(await pi.dcp("set strategies.agedOutput.protectedTools web"), /It was \["ask",/);
+	assert.match(await pi.dcp("unset protectedFilePatterns"), /It was \["NOTES.md"\]\./);
+	assert.match(await pi.dcp("unset compress"), /compress\.protectedTools was \["bash"\]\./);
 });

@@ -30,6 +30,13 @@ table(
 		["a section", '{"timing": {"mode": "auto"}, "debug": true}', "timing", '{"debug": true}'],
 		["a misspelt key", '{"debugg": true}', "debugg", "{}"],
 		["a key written with dots", '{"timing.mode": "auto"}', "timing.mode", "{}"],
+		["a section written with dots", '{"timing.mode": "auto", "debug": true}', "timing", '{"debug": true}'],
+		[
+			"dots in a section",
+			'{"strategies": {"agedOutput.steps": 3}}',
+			"strategies.agedOutput.steps",
+			'{"strategies": {}}',
+		],
 	].map(([what, before, key, after]) => [what, () => unset(before, key), after]),
 );
 
@@ -47,6 +54,14 @@ test("set changes the section that counts, where one is given twice", () => {
 	assert.equal(
 		setInFile({ path: "", text }, "timing.mode", "immediate").text,
 		'{"timing": {"mode": "auto"}, "timing": { "mode": "immediate"}}',
+	);
+});
+
+test("set changes a key with dots where it stands, and leaves no second form", () => {
+	const text = '{"compaction.at": 50000, "compaction": {"at": 60000}}';
+	assert.equal(
+		setInFile({ path: "", text }, "compaction.at", "70k").text,
+		'{"compaction.at": 70000, "compaction": {}}',
 	);
 });
 
