@@ -38,6 +38,10 @@ function bar({ categories, window, tokens }: ContextReport, width: number, paint
 	return [segments.join("") + paint("dim", "·".repeat(width - drawn)), ...legend];
 }
 
+function systemWords({ system: { tools, skills, contextFiles, rest } }: ContextReport): string {
+	return `tools ${short(tools)}, skills ${short(skills)}, context files ${short(contextFiles)}, the rest ${short(rest)}`;
+}
+
 function refetchWords({ refetches: { rereads, recalls, keptForGood, pruningLess } }: ContextReport): string {
 	if (rereads + recalls === 0) return "the model has asked for nothing back";
 	const kept = keptForGood > 0 ? `; ${counted(keptForGood, "result")} now kept for good` : "";
@@ -66,6 +70,7 @@ function factsAbout(report: ContextReport, paint: Paint): Fact[] {
 	const waiting = pending && `${counted(pending.count, "result")}, ${short(pending.tokens)} tokens: ${pending.reason}`;
 	const asked = nudges.last && `${nudges.sent} to the model, the last: ${oneLine(nudges.last, 300)}`;
 	return [
+		["System", systemWords(report)],
 		["Off", off && paint("warning", `because ${oneLine(off)}`)],
 		["Manual", report.manual && "on: the model compresses only when you ask"],
 		savingWords(saved),

@@ -5,7 +5,7 @@ import type { Call } from "../core/conversation/call.ts";
 import { extentOf } from "../core/edits/stubs.ts";
 import { inWords, type Row } from "../core/reports/list.ts";
 import { clip, type Page } from "./page.ts";
-import { bodyRows, frame, panel, type Screen } from "./panel.ts";
+import { actionOf, bodyRows, frame, keyFor, panel, type Screen } from "./panel.ts";
 
 export interface ListSource {
 	readonly rows: (filter: string) => Row[];
@@ -14,13 +14,26 @@ export interface ListSource {
 }
 
 const TITLE = "pi-dcp list · tool results, with their size in tokens";
-const KEYS = "enter view · ctrl+r restore · ctrl+p pin/unpin · esc close";
+const MEANINGS: Record<Row["state"], string> = {
+	pruned: "Left out of requests. The model can recall it.",
+	pending: "Still sent, but no longer needed. A pin keeps it.",
+	pinned: "Sent whole until you unpin it.",
+	kept: "Sent whole.",
+	compacted: "Left with a compaction. The model can recall it.",
+};
 /** The most that a preview shows: twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;
 
-function lineOf({ call, state, why, tokens, title }: Row, wide: boolean): string {
-	const status = wide ? `${state.padEnd(9)} ${(why === state ? "" : inWords(why)).padEnd(14)}` : state.padEnd(9);
-	return `${call.label.padEnd(4)} ${status} ${short(tokens).padStart(4)} ${title}`;
+function lineOf(row: Row, wide: boolean): string {
+	const [state, why] = inWords(row);
+	const status = state.padEnd(10) + (wide ? ` ${why.padEnd(14)}` : "");
+	return `${row.call.label.padEnd(5)} ${status} ${short(row.tokens).padStart(4)} ${row.title}`;
+}
+
+/** Tab pins too, for those who have Ctrl+P move up. */
+function keysLine(): string {
+	const pin = actionOf("\x10") ? "tab" : "ctrl+p";
+	return `${keyFor("confirm")} view · ctrl+r restore · ${pin} pin/unpin · ${keyFor("cancel")} close`;
 }
 
 export function listPage(rows: readonly Row[], filter: string): Page {
@@ -43,10 +56,22 @@ export function listBrowser(source: ListSource, screen: Screen, initial: string)
 	let rows = source.rows(initial);
 	let selected = 0;
 	let preview: Component | undefined;
+	const closePreview = (): void => {
+		preview = undefined;
+	};
+	const open = (row: Row | undefined): void => {
+		preview = row && panel(previewOf(row, source.original(row.call)), { ...screen, close: closePreview });
+	};
+	// A SelectList keeps the items and the height that it was made with, and both follow the terminal.
 	const listFor = (wide: boolean): SelectList => {
 		const items = rows.map((row, index) => ({ value: String(index), label: lineOf(row, wide) }));
-		const list = new SelectList(items, Math.min(20, bodyRows(screen) - 2), getSelectListTheme());
+		const list = new SelectList(items, Math.max(1, Math.min(20, bodyRows(screen) - 3)), getSelectListTheme());
 		list.setSelectedIndex(selected);
+		list.onSelectionChange = ({ value }) => {
+			selected = Number(value);
+		};
+		list.onSelect = () => open(rows[selected]);
+		list.onCancel = screen.close;
 		return list;
 	};
 	const reload = (keep?: Call): void => {
@@ -55,33 +80,24 @@ export function listBrowser(source: ListSource, screen: Screen, initial: string)
 		selected = Math.max(0, kept);
 		screen.tui.requestRender();
 	};
-	const closePreview = (): void => {
-		preview = undefined;
-	};
 	const act = (verb: "restore" | "pin" | "unpin", { call }: Row): void =>
 		void source.act(verb, call).then(() => reload(call));
 	return {
 		render(width) {
 			if (preview) return preview.render(width);
-			const list = rows.length > 0 ? listFor(width >= 70).render(width) : [" Nothing matches."];
-			return frame(
-				screen,
-				width,
-				TITLE,
-				[clip(` Type to filter: ${oneLine(filter.getValue())}`, width), ...list],
-				KEYS,
-			);
+			const row = rows[selected];
+			const prompt = clip(` Type to filter: ${oneLine(filter.getValue())}`, width);
+			if (!row) return frame(screen, width, TITLE, [prompt, " Nothing matches."], keysLine());
+			const meaning = screen.theme.fg("muted", clip(` ${row.call.label}: ${MEANINGS[row.state]}`, width));
+			return frame(screen, width, TITLE, [prompt, ...listFor(width >= 70).render(width), meaning], keysLine());
 		},
 		handleInput(key) {
 			const row = rows[selected];
+			const isPinKey = matchesKey(key, "ctrl+p") || matchesKey(key, "tab");
 			if (preview) preview.handleInput?.(key);
-			else if (matchesKey(key, "escape") || matchesKey(key, "ctrl+c")) screen.close();
-			else if (row && matchesKey(key, "enter"))
-				preview = panel(previewOf(row, source.original(row.call)), { ...screen, close: closePreview });
+			else if (actionOf(key)) listFor(true).handleInput(key);
 			else if (row && matchesKey(key, "ctrl+r")) act("restore", row);
-			else if (row && matchesKey(key, "ctrl+p")) act(row.state === "pinned" ? "unpin" : "pin", row);
-			else if (matchesKey(key, "up") || matchesKey(key, "down"))
-				selected = (selected + rows.length + (matchesKey(key, "up") ? -1 : 1)) % rows.length || 0;
+			else if (row && isPinKey) act(row.state === "pinned" ? "unpin" : "pin", row);
 			else {
 				filter.handleInput(key);
 				reload();

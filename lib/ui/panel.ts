@@ -1,5 +1,5 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { type Component, matchesKey, Text, TruncatedText, type TUI } from "@earendil-works/pi-tui";
+import { type Component, getKeybindings, matchesKey, Text, TruncatedText, type TUI } from "@earendil-works/pi-tui";
 import type { Page } from "./page.ts";
 
 export interface Screen {
@@ -10,7 +10,19 @@ export interface Screen {
 
 /** The frame's four lines, and Pi's footer below it. */
 const RESERVED_ROWS = 8;
-const CLOSING_KEYS = ["escape", "q", "ctrl+c", "enter"] as const;
+
+type Action = "up" | "down" | "pageUp" | "pageDown" | "confirm" | "cancel";
+const ACTIONS: Action[] = ["up", "down", "pageUp", "pageDown", "confirm", "cancel"];
+
+/** What a key does in Pi's own lists, by the user's key bindings. */
+export function actionOf(key: string): Action | undefined {
+	return ACTIONS.find((action) => getKeybindings().matches(key, `tui.select.${action}`));
+}
+
+/** The name of the first key that the user has for an action. */
+export function keyFor(action: Action): string {
+	return getKeybindings().getKeys(`tui.select.${action}`)[0] ?? "no key to";
+}
 
 export function bodyRows({ tui }: Screen): number {
 	return Math.max(4, tui.terminal.rows - RESERVED_ROWS);
@@ -36,14 +48,15 @@ export function panel(page: Page, screen: Screen): Component {
 			const rows = bodyRows(screen);
 			top = Math.max(0, Math.min(top, lines.length - rows));
 			const more = lines.length > rows ? `↑↓ ${top + 1}-${top + rows} of ${lines.length} · ` : "";
-			return frame(screen, width, page.title, lines.slice(top, top + rows), `${more}esc close`);
+			return frame(screen, width, page.title, lines.slice(top, top + rows), `${more}${keyFor("cancel")} close`);
 		},
 		handleInput(key) {
-			if (CLOSING_KEYS.some((one) => matchesKey(key, one))) return screen.close();
-			if (matchesKey(key, "up")) top--;
-			if (matchesKey(key, "down")) top++;
-			if (matchesKey(key, "pageUp")) top -= bodyRows(screen);
-			if (matchesKey(key, "pageDown") || matchesKey(key, "space")) top += bodyRows(screen);
+			const action = actionOf(key);
+			if (action === "up") top--;
+			else if (action === "down") top++;
+			else if (action === "pageUp") top -= bodyRows(screen);
+			else if (action === "pageDown" || matchesKey(key, "space")) top += bodyRows(screen);
+			else if (action || matchesKey(key, "q")) return screen.close();
 			screen.tui.requestRender();
 		},
 		invalidate() {

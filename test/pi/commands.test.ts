@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
-import { assertWhole, GONE, stage, start } from "../support/pi.ts";
+import { assertWhole, clock, GONE, stage, start } from "../support/pi.ts";
 import { bash, bulk, call, compress, FILES, idle, read, say } from "../support/steps.ts";
 
 const OLD = [read("a.ts"), read("b.ts"), ...idle()];
@@ -115,7 +115,7 @@ test("restore brings a result back for good, pin keeps one, and unpin lets it go
 	await pi.turn(bulk());
 	await pi.dcp("pin r2");
 	assertWhole((await pi.pruned(idle())).result(2), "big2.ts");
-	assert.match(await pi.dcp("list"), /r1 +pruned +in a fold .*read big1\.ts[\s\S]*r2 +pinned/);
+	assert.match(await pi.dcp("list"), /r1 +pruned +old step .*read big1\.ts[\s\S]*r2 +pinned/);
 	await pi.dcp("restore r1");
 	await pi.dcp("unpin r2");
 	const sent = await pi.pruned();
@@ -192,14 +192,28 @@ test("Tab offers our choices after /dcp, and files where a path is wanted", asyn
 
 test("commands answer on stdout in print mode and JSON mode", async (t) => {
 	const pi = await stage(t);
-	assert.match((await pi.print("/dcp")).stdout, /\/dcp sweep \[n\]/);
-	assert.equal(JSON.parse((await pi.print("/dcp context --json")).stdout).limits.ceiling, 70_000);
+	const { stdout, failed } = await pi.print("/dcp context --json", "/dcp");
+	assert.equal(JSON.parse(stdout.split("\n")[0]).limits.ceiling, 70_000);
+	assert.match(stdout, /\/dcp sweep \[n\]/);
+	assert.equal(failed, false);
 	const events = (await pi.print("/dcp manual status", "--mode", "json")).stdout
 		.trim()
 		.split("\n")
 		.map((line) => JSON.parse(line));
 	assert.deepEqual(events.at(-1), { type: "pi-dcp", text: "Manual mode is off." });
 	assert.equal(pi.requests.length, 0);
+});
+
+test("with no UI, a command that fails says so on stderr and in the exit code", async (t) => {
+	const pi = await stage(t);
+	const [text, json] = await Promise.all([
+		pi.print("/dcp bogus", "/dcp set compaction.at 5", "/dcp pin r9", "/dcp replay none.jsonl"),
+		pi.print("/dcp bogus", "--mode", "json"),
+	]);
+	assert.deepEqual([text.stdout, text.failed, json.failed], ["", true, true]);
+	assert.match(text.stderr, /Unknown command "bogus".*compaction\.at is "5".*No result.*no such file/s);
+	assert.match(json.stderr, /Unknown command/);
+	assert.doesNotMatch(json.stdout, /Unknown command/);
 });
 
 test("/dcp compress runs to its end in print mode", async (t) => {
@@ -297,4 +311,97 @@ test("a model's own entry decides on notices, and a folded call counts once", as
 	assert.match(pi.notices.map(({ text }) => text).join(), /pi-dcp pruned 1 old output and folded \d+ steps/);
 	const { fold, aged } = (await pi.report()).pruned;
 	assert.deepEqual([fold, aged], [pi.last.results.filter((text) => text.startsWith("(folded)")).length, 0]);
+});
+
+test("a range works wherever a label does", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"), read("b.ts"), call("write", { path: "x", content: "y" }), read("c.ts"), read("d.ts"));
+	const labels = async (words) => JSON.parse(await pi.dcp(`list --json ${words}`)).map(({ label }) => label);
+	assert.deepEqual((await labels("r2-r4")).sort(), ["r2", "r3", "r4"]);
+	for (const range of ["r1-r2", "r2-r1", "1-2", "R1..R2", "r1–2", "r1 - r2", "r1 to r2", "r1,r2", "r0-r1, r2"]) {
+		await pi.dcp(`pin ${range}`);
+		assert.deepEqual((await labels("pinned")).sort(), ["r1", "r2"], range);
+		await pi.dcp(`unpin ${range}`);
+		assert.deepEqual(await labels("pinned"), [], range);
+	}
+	for (const range of ["r10-r14", "m1-m2"]) assert.match(await pi.dcp(`pin ${range}`), /Labels run from r1 to r5/);
+	assert.match(await pi.dcp("pin ./2024-01"), /^Pinned later reads of/);
+	const gone = async () => (await pi.turn()).results.map((text) => GONE.test(text));
+	assert.match(await pi.dcp("prune r2-r99"), /^Pruned 3 results/);
+	assert.deepEqual(await gone(), [false, true, false, true, true]);
+	assert.match(await pi.dcp("restore r1-r4"), /^Restored and pinned 2 results/);
+	assert.deepEqual(await gone(), [false, false, false, false, true]);
+});
+
+const part = (offset, limit) => call("read", { path: "a.ts", offset, limit });
+const CHANGE = bash("sed -i 's/a line 7 /a changed 7 /' a.ts");
+for (const [what, steps, expected] of [
+	["three times", [read("a.ts"), read("a.ts"), read("a.ts")], ["r3"]],
+	["before and after a change", [read("a.ts"), CHANGE, read("a.ts")], ["r3"]],
+	["whole, and in parts after a change", [read("a.ts"), CHANGE, part(101), part(1, 100)], ["r3", "r4"]],
+	["in parts, one of them twice", [part(1, 100), part(101), part(1, 100)], ["r2", "r3"]],
+	["whole and then in part", [read("a.ts"), part(20, 50)], ["r1"]],
+	["whole, and in a part that has changed", [read("a.ts"), CHANGE, part(1, 50)], ["r1", "r3"]],
+	["by a shell too", [bash("cat a.ts b.ts"), read("a.ts"), bash("cat a.ts")], ["r3"]],
+	["and then not found", [read("a.ts"), bash("rm a.ts"), read("a.ts")], ["r1"]],
+]) {
+	test(`a path that was read ${what} comes back from ${expected.join(" and ")}`, async (t) => {
+		const pi = await start(t);
+		await pi.turn(steps);
+		await pi.dcp("sweep");
+		await pi.dcp("pin a.ts");
+		const { results } = await pi.turn();
+		const whole = results.flatMap((text, at) => (/a line \d/.test(text) ? `r${at + 1}` : []));
+		assert.deepEqual(whole, expected);
+	});
+}
+
+test("sweep, decompress, recompress, off and on name the real cost of the refill", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("big1.ts"), read("big2.ts"), read("big3.ts"));
+	await pi.dcp("pin r3");
+	for (const line of ["sweep 2", "decompress 1", "recompress 1", "off", "on"]) {
+		const [, named] = /costs an estimated \$(\d+\.\d+)/.exec(await pi.dcp(line));
+		const sent = await pi.turn();
+		// The provider still holds the earlier forms of the request, which no estimate counts on.
+		const isNew = ["sweep 2", "off"].includes(line);
+		const { cacheWrite, cacheRead } = sent.usage;
+		const real = ((isNew ? cacheWrite : cacheWrite + cacheRead) * (3.75 - 0.3)) / 1e6;
+		assert.ok(Math.abs(named / real - 1) < 0.2, `${line}: ${named} against ${real}`);
+	}
+	await pi.dcp("off");
+	assert.match(await pi.dcp("on"), /costs no cache refill/);
+});
+
+test("context splits the system prompt into tools, skills, context files and the rest", async (t) => {
+	const skill = `---\nname: tidy\ndescription: ${"Tidies things up. ".repeat(50)}\n---\nTidy.`;
+	const pi = await start(t, {
+		files: { "AGENTS.md": FILES["a.ts"] },
+		home: { "../.pi/agent/skills/tidy/SKILL.md": skill },
+	});
+	const before = await pi.report();
+	const sent = await pi.turn();
+	const size = (texts) => texts.join("").length / 3.5;
+	const prompt = sent.of("system").map(({ text }) => text);
+	const real = {
+		tools: size(sent.of("tool").map(({ text }) => text)),
+		skills: size(prompt.join("").match(/<skills>.*<\/skills>/s)),
+		contextFiles: size([FILES["a.ts"]]),
+	};
+	for (const { system, categories } of [before, await pi.report()]) {
+		assert.equal(system.tools + system.skills + system.contextFiles + system.rest, categories.system);
+		for (const [name, tokens] of Object.entries(real)) {
+			assert.ok(Math.abs(system[name] / tokens - 1) < 0.25, `${name}: ${system[name]} against ${tokens}`);
+		}
+	}
+	assert.match(await pi.dcp("context"), /^System +tools \S+, skills \S+, context files \S+, the rest \S+$/m);
+});
+
+test("list says in plain words what has not gone yet, and when it will", async (t) => {
+	const pi = await start(t);
+	const skip = clock(t);
+	await pi.turn(DUPLICATES);
+	assert.match(await pi.dcp("list pending"), /\nr1 +goes later +repeated later /);
+	skip(120);
+	assert.match(await pi.dcp("list goes"), /\nr1 +goes next +repeated later /);
 });

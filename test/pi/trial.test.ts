@@ -83,7 +83,7 @@ test("with no UI it needs --yes", async (t) => {
 	pi.steps.push(...cats(3), ...idle(20));
 	await pi.print("Go on.");
 	const before = pi.requests.length;
-	assert.match((await pi.print("/dcp trial")).stdout, /about \$.*add --yes/);
+	assert.match((await pi.print("/dcp trial")).stderr, /about \$.*add --yes/);
 	assert.equal(pi.requests.length, before);
 	assert.equal(JSON.parse((await pi.print("/dcp trial --yes --steps 2 --json")).stdout).steps, 2);
 });
@@ -99,5 +99,5 @@ test("it sends nothing that another extension has redacted since", async (t) => 
 	session.appendContextEdit(session.getBranch().find(({ message }) => message?.role === "user").id, {
 		content: "(redacted)",
 	});
-	assert.match((await pi.print("/dcp trial --yes")).stdout, /No recorded step/);
+	assert.match((await pi.print("/dcp trial --yes")).stderr, /No recorded step/);
 });

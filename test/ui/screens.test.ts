@@ -2,7 +2,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { initTheme } from "@earendil-works/pi-coding-agent";
-import { visibleWidth } from "@earendil-works/pi-tui";
+import {
+	getKeybindings,
+	KeybindingsManager,
+	setKeybindings,
+	TUI_KEYBINDINGS,
+	visibleWidth,
+} from "@earendil-works/pi-tui";
 import { assertWhole, start } from "../support/pi.ts";
 import { compress, FILES, idle, read, recall, SUMMARY } from "../support/steps.ts";
 
@@ -75,6 +81,27 @@ test("the list previews the original, restores and pins with a key, and filters 
 	for (const key of "read b") await press(key);
 	assert.deepEqual((await press(".")).match(/r\d+(?= )/g), ["r3"]);
 	assertWhole((await pi.turn()).result(1), "a.ts");
+});
+
+test("panels go by the user's key bindings", async (t) => {
+	const usual = getKeybindings();
+	t.after(() => setKeybindings(usual));
+	const keys = { "tui.select.up": "ctrl+p", "tui.select.down": "ctrl+n", "tui.select.cancel": "ctrl+g" };
+	setKeybindings(new KeybindingsManager(TUI_KEYBINDINGS, keys));
+	const pi = await onScreen(t, "dark");
+	const press = async (key) => {
+		pi.panel.handleInput(key);
+		await new Promise(setImmediate);
+		return pi.panel && assertText(pi.panel.render(80), 80);
+	};
+	await pi.dcp("list");
+	assert.match(await press("\x0e"), /→ r3 .*tab pin\/unpin · ctrl\+g close/s);
+	assert.match(await press("\x10"), /→ r1 +pruned/);
+	assert.match(await press("\t"), /→ r1 +pinned/);
+	assert.equal(await press("\x07"), undefined);
+	await pi.dcp("config");
+	assert.match(await press("\x0e"), /↑↓ 2-/);
+	assert.equal(await press("\x07"), undefined);
 });
 
 test("the plain forms show foreign text as text", async (t) => {

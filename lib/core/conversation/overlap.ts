@@ -1,4 +1,4 @@
-// The one answer to "does this result hold what that one showed?". It goes by content, never by a tool's notice.
+// The one answer to "does this result hold what that one showed?". It trusts no tool's notice but that of Pi's `read`.
 import { hash } from "node:crypto";
 import { stringsIn, textOf } from "../base/messages.ts";
 import type { Call } from "./call.ts";
@@ -23,10 +23,15 @@ function linesOf(text: string): string[] {
 	return text.split("\n").flatMap((line) => line.trim() || []);
 }
 
-function measureShare(holder: Call, call: Call): number {
-	if (call.output.some(({ type }) => type === "image")) return Number(fingerprintOf(holder) === fingerprintOf(call));
-	// Each of the holder's lines can stand for only one of the call's, so a match uses it up.
-	const held = Map.groupBy(linesOf(textOf(holder.output)), (line) => line);
+function measureShare(holders: readonly Call[], call: Call): number {
+	if (call.output.some(({ type }) => type === "image")) {
+		return Number(holders.some((holder) => fingerprintOf(holder) === fingerprintOf(call)));
+	}
+	// Each of the holders' lines can stand for only one of the call's, so a match uses it up.
+	const held = Map.groupBy(
+		holders.flatMap(({ output }) => linesOf(textOf(output))),
+		(line) => line,
+	);
 	const lines = linesOf(bodyOf(call));
 	return lines.filter((line) => held.get(line)?.pop()).length / (lines.length || 1);
 }
@@ -34,15 +39,59 @@ function measureShare(holder: Call, call: Call): number {
 /** The share of the lines in `call`'s output that `holder`'s has too. */
 export function shareHeld(holder: Call, call: Call): number {
 	const known = shares.get(call) ?? new Map<Call, number>();
-	const share = known.get(holder) ?? measureShare(holder, call);
+	const share = known.get(holder) ?? measureShare([holder], call);
 	shares.set(call, known.set(holder, share));
 	return share;
 }
 
+/** The numbers of a first line, and of the one after the last. */
+type Lines = readonly [from: number, to: number];
+
+function linesAskedBy({ args }: Call): Lines {
+	const from = Number(args.offset) || 1;
+	return [from, from + (Number(args.limit) || Infinity)];
+}
+
 /** Whether the arguments of one read ask for all the lines that another's did. */
 export function asksForAllOf(later: Call, earlier: Call): boolean {
-	const from = ({ args }: Call): number => Number(args.offset) || 1;
-	const to = (call: Call): number => from(call) + (Number(call.args.limit) || Infinity);
 	if (!later.path || !earlier.path) return later.signature === earlier.signature;
-	return from(later) <= from(earlier) && to(later) >= to(earlier);
+	const [from, to] = linesAskedBy(later);
+	const [earlierFrom, earlierTo] = linesAskedBy(earlier);
+	return from <= earlierFrom && to >= earlierTo;
+}
+
+/** Pi's `read` can return fewer lines than it is asked for. */
+function linesReadBy(read: Call): Lines {
+	const [from, to] = linesAskedBy(read);
+	const isCut = PI_NOTICE.test(textOf(read.output.slice(0, 1)));
+	return isCut ? [from, from + bodyOf(read).split("\n").length] : [from, to];
+}
+
+/** Whether later calls have shown the same part of the file again, changed or not. */
+function isShownAgain(call: Call, later: readonly Call[]): boolean {
+	if (later.some(({ signature }) => signature === call.signature)) return true;
+	const [from, to] = call.tool === "read" ? linesReadBy(call) : [1, Infinity];
+	const parts = later.filter(({ tool }) => tool === "read").map(linesReadBy);
+	let reached = from;
+	for (const [start, end] of parts.sort(([a], [b]) => a - b)) {
+		if (start <= reached) reached = Math.max(reached, end);
+	}
+	return reached >= to;
+}
+
+/**
+ * Of the calls that showed one file, oldest first, the fewest that hold the newest form of each line. A result cannot
+ * be split, so two that overlap in part both stay.
+ */
+export function newestReads(calls: readonly Call[]): Call[] {
+	const reads: Call[] = [];
+	for (const [at, call] of [...calls.entries()].reverse()) {
+		if (!isShownAgain(call, calls.slice(at + 1)) && measureShare(reads, call) < 1) reads.unshift(call);
+	}
+	// A later look at a part adds nothing, unless the file has changed since the read before it.
+	return reads.filter((read, at) => {
+		const before = reads[at - 1];
+		const isWithin = before?.tool === "read" && read.tool === "read" && asksForAllOf(before, read);
+		return !isWithin || !bodyOf(before).includes(bodyOf(read));
+	});
 }

@@ -12,11 +12,14 @@ import { takesOnlyRedundant } from "../pruning/kept.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { lineOf } from "../pruning/room.ts";
 import { savingOf } from "../pruning/strategies/strategy.ts";
-import { callsTakenBy, type Outlook, outlookOf } from "./outlook.ts";
+import { callsTakenBy, type Outlook } from "./outlook.ts";
 import { removedIn, type Saved, savedIn } from "./saved.ts";
 
 export const CATEGORIES = ["system", "user", "assistant", "toolInputs", "toolOutput", "summaries", "stubs"] as const;
 export type Category = (typeof CATEGORIES)[number];
+
+/** What each request holds before its messages. */
+export type SystemParts = Record<"tools" | "skills" | "contextFiles" | "rest", number>;
 
 export interface ContextReport {
 	/** Why pi-dcp is off, if it is. */
@@ -29,6 +32,8 @@ export interface ContextReport {
 	/** The tokens that pruning keeps out of the next request. */
 	readonly removed: number;
 	readonly categories: Record<Category, number>;
+	/** The category "system" in its parts. */
+	readonly system: SystemParts;
 	readonly limits: Limits & { readonly compaction: number | null };
 	readonly billing: ModelProfile["billing"];
 	readonly saved: Saved;
@@ -90,6 +95,15 @@ function categoriesOf(input: PlanInput): Record<Category, number> {
 	return { ...sums, system };
 }
 
+/** The provider counts only the whole, which is shared out by the estimates. */
+function sharedOut(estimated: SystemParts, whole: number): SystemParts {
+	const scale = whole / (sumOf(Object.values(estimated), Number) || 1);
+	const tools = Math.round(scale * estimated.tools);
+	const skills = Math.round(scale * estimated.skills);
+	const contextFiles = Math.round(scale * estimated.contextFiles);
+	return { tools, skills, contextFiles, rest: Math.max(0, whole - tools - skills - contextFiles) };
+}
+
 function waitingOf({ counter }: PlanInput, { pending, due, why }: Outlook): ContextReport["pending"] {
 	if (pending.length === 0) return null;
 	const tokens = counter.scale * savingOf(pending);
@@ -122,7 +136,7 @@ function refetchesOf({ branch, conversation, protection, tuning }: PlanInput): C
 	};
 }
 
-export function contextReport(input: PlanInput, outlook = outlookOf(input)): ContextReport {
+export function contextReport(input: PlanInput, outlook: Outlook, system: SystemParts): ContextReport {
 	const { branch, ledger, profile } = input;
 	const { savings } = branch;
 	const power = input.power();
@@ -132,16 +146,21 @@ export function contextReport(input: PlanInput, outlook = outlookOf(input)): Con
 		const cause = causeOf(branch, call);
 		if (cause) pruned[cause]++;
 	}
+	// Until the provider has counted a request, its size leaves out the tools.
+	const uncounted = input.counter.anchor ? 0 : system.tools;
+	const categories = categoriesOf(input);
+	categories.system += uncounted;
 	const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
 	return {
 		off: off ?? null,
 		manual: input.isManual(),
 		model: profile.model,
 		window: finite(profile.window),
-		tokens: input.size(),
-		unpruned: input.unprunedSize(),
+		tokens: input.size() + uncounted,
+		unpruned: input.unprunedSize() + uncounted,
 		removed: removedIn(input),
-		categories: categoriesOf(input),
+		categories,
+		system: sharedOut(system, categories.system),
 		limits: { ...input.limits, compaction: profile.compaction.enabled ? finite(Math.round(lineOf(input))) : null },
 		billing: profile.billing,
 		saved: savedIn(input),

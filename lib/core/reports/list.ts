@@ -2,12 +2,14 @@
 
 import { argsTokens } from "../base/tokens.ts";
 import { type Call, subjectOf, USER_SHELL } from "../conversation/call.ts";
+import type { Conversation } from "../conversation/conversation.ts";
 import type { Cause } from "../edits/decision.ts";
 import { causeOf, isCompacted } from "../edits/render.ts";
 import { titleOf } from "../edits/stubs.ts";
 import { keepingOf } from "../pruning/kept.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { outlookOf } from "./outlook.ts";
+import { callsInRange, withLabelsAsWords } from "./selection.ts";
 
 export interface Row {
 	readonly call: Call;
@@ -16,53 +18,78 @@ export interface Row {
 	readonly state: "pruned" | "pending" | "pinned" | "kept" | "compacted";
 	/** The cause of a prune, or why a result is kept. */
 	readonly why: string;
+	/** It is pending, and the next request takes it. */
+	readonly isDue?: boolean;
 }
 
-const CAUSE_WORDS: Record<string, string> = {
+const IN_WORDS: Record<string, string> = {
+	duplicate: "repeated later",
+	stale: "outdated",
 	aged: "old",
-	fold: "in a fold",
+	fold: "old step",
 	failed: "failed input",
 	compression: "compressed",
-} satisfies Partial<Record<Cause, string>>;
+	"small context": "room to spare",
+	"fetched back": "needed again",
+	"partly recorded script": "long script",
+};
 
-/** A row's `why`, for a person. */
-export function inWords(why: string): string {
-	return CAUSE_WORDS[why] ?? why;
+/** A row's state and the reason for it, for someone who has read no manual. */
+export function inWords({ state, why, isDue }: Omit<Row, "call" | "title" | "tokens">): [state: string, why: string] {
+	const reason = why === state ? "" : (IN_WORDS[why] ?? why);
+	if (state !== "pending") return [state, reason];
+	return [isDue ? "goes next" : "goes later", reason];
 }
 
-/** So many of the largest results that stay are listed beside those that go. */
+/** With no filter, so many of the largest results that stay are listed beside those that go. */
 const LARGEST = 15;
 
-/** What is pruned, pending, pinned, largest and compacted, in that order, and by size within each. Each word of `filter` must match. */
+/** Matches the rows that each word of a filter is found in, or that lie in its range. */
+function matcherFor(conversation: Conversation, filter: string): (row: Row) => boolean {
+	const tests = withLabelsAsWords(filter.toLowerCase())
+		.split(/\s+/)
+		.map((word) => ({ word, range: new Set(callsInRange(conversation, word)) }));
+	return (row) => {
+		const { call, state, why } = row;
+		const text = [call.label, state, why, ...inWords(row), call.tool, subjectOf(call, 400)].join(" ").toLowerCase();
+		return tests.every(({ word, range }) => range.has(call) || text.includes(word));
+	};
+}
+
+/** What is pruned, pending, pinned, kept and compacted, in that order, and by size within each. */
 export function rowsOf(input: PlanInput, filter = "", outlook = outlookOf(input)): Row[] {
 	const { branch, conversation, ledger, counter } = input;
 	const pending = new Map<string, Cause>();
-	for (const { calls, prune } of outlook.pending) for (const call of calls) pending.set(call.id, prune?.by ?? "fold");
+	// A prune says more about a call than the fold that it lies in, which comes after it.
+	for (const { calls, prune } of outlook.pending.toReversed()) {
+		for (const call of calls) pending.set(call.id, prune?.by ?? "fold");
+	}
+	const due = new Set(outlook.due.flatMap(({ calls }) => calls.map(({ id }) => id)));
 	const { whyKept } = keepingOf(input);
-	const words = filter.toLowerCase().split(/\s+/);
-	const stateOf = (call: Call): Pick<Row, "state" | "why"> => {
+	const stateOf = (call: Call): Pick<Row, "state" | "why" | "isDue"> => {
 		if (isCompacted(branch, call)) return { state: "compacted", why: "compacted" };
-		const [pruned, due] = [causeOf(branch, call), pending.get(call.id)];
-		if (pruned) return { state: "pruned", why: pruned };
+		const prunedAs = causeOf(branch, call);
+		if (prunedAs) return { state: "pruned", why: prunedAs };
 		if (ledger.pinned.has(call.id)) return { state: "pinned", why: "pinned" };
-		if (due) return { state: "pending", why: due };
+		const pendingAs = pending.get(call.id);
+		if (pendingAs) return { state: "pending", why: pendingAs, isDue: due.has(call.id) };
 		// What has aged and is not pending is no larger than its stub.
 		return { state: "kept", why: whyKept(call)?.why ?? "small" };
 	};
-	const rows = conversation.calls.flatMap((call): Row | [] => {
-		const { state, why } = stateOf(call);
-		const tokens = Math.round(counter.scale * (why === "failed" ? argsTokens(call.args) : call.tokens));
+	const rowOf = (call: Call): Row => {
+		const state = stateOf(call);
+		const tokens = Math.round(counter.scale * (state.why === "failed" ? argsTokens(call.args) : call.tokens));
 		const title = (call.tool === USER_SHELL ? "! " : "") + titleOf(call);
-		const text = `${call.label} ${state} ${why} ${inWords(why)} ${call.tool} ${subjectOf(call, 400)}`.toLowerCase();
-		return words.every((word) => text.includes(word)) ? { call, title, tokens, state, why } : [];
-	});
+		return { call, title, tokens, ...state };
+	};
+	const rows = conversation.calls.map(rowOf).filter(matcherFor(conversation, filter));
 	rows.sort((a, b) => b.tokens - a.tokens);
 	const inState = (wanted: Row["state"]): Row[] => rows.filter(({ state }) => state === wanted);
 	return [
 		...inState("pruned"),
 		...inState("pending"),
 		...inState("pinned"),
-		...inState("kept").slice(0, LARGEST),
+		...inState("kept").slice(0, filter ? Infinity : LARGEST),
 		...inState("compacted"),
 	];
 }

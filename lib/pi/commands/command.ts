@@ -7,7 +7,7 @@ import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { stateAndReason } from "../../core/pruning/power.ts";
 import { type Page, plainText } from "../../ui/page.ts";
 import { panel, type Screen } from "../../ui/panel.ts";
-import { say } from "../notify.ts";
+import { say, warn } from "../notify.ts";
 import type { Session } from "../session/session.ts";
 import { syncTools } from "../tools/offered-tools.ts";
 
@@ -35,8 +35,12 @@ export type Recorder = (decision: Decision | undefined) => void;
 /** Records decisions and returns what to tell the user. */
 export type Change = (input: PlanInput, record: Recorder) => string;
 
-function sayError(ctx: ExtensionContext, error: unknown): Promise<void> {
-	return say(ctx, error instanceof Error ? error.message : String(error), "warning");
+/** Without a UI, a script is listening, and it goes by stderr and the exit code. */
+async function sayError(ctx: ExtensionContext, error: unknown): Promise<void> {
+	const text = error instanceof Error ? error.message : String(error);
+	if (ctx.hasUI) return say(ctx, text, "warning");
+	warn(ctx, text);
+	process.exitCode = 1;
 }
 
 /** Shows what an action gives, or its error. Never throws. */

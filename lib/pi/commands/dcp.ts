@@ -65,7 +65,7 @@ function help(power: Power, width: number): string {
 		power.state === "on"
 			? "pi-dcp leaves old tool output out of requests. Your session keeps all of it."
 			: `pi-dcp is ${stateAndReason(power)}.`;
-	return [state, "A label, such as r12, names a tool's result. /dcp list shows them.", ...lines].join("\n");
+	return [state, "A label names a tool's result: r12, or a range, r10-r14. /dcp list shows them.", ...lines].join("\n");
 }
 
 export async function runDcp(session: Session, line: string, ctx: ExtensionCommandContext): Promise<void> {

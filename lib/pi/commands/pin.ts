@@ -10,8 +10,8 @@ import { lineOf } from "../../core/pruning/room.ts";
 import type { Row } from "../../core/reports/list.ts";
 import { titlesOf } from "../../ui/notices.ts";
 import type { Session } from "../session/session.ts";
-import { type Command, change, type Recorder, wordsOfLine } from "./command.ts";
-import { choicesIn, named, recordPriced, select } from "./results.ts";
+import { type Command, change, type Recorder } from "./command.ts";
+import { choicesIn, named, recordPriced, select, targetsIn } from "./results.ts";
 
 type Verb = "restore" | "pin" | "unpin";
 
@@ -40,13 +40,18 @@ function namedWithPaths(calls: readonly Call[], globs: readonly string[]): strin
 	return [calls.length > 0 && named(calls), later].filter(Boolean).join(", and ");
 }
 
+/** One call by its name, and anything else as it was typed. */
+function subjectFor(word: string, calls: readonly Call[]): string {
+	return calls.length === 1 ? named(calls) : oneLine(word);
+}
+
 function unpin(input: PlanInput, record: Recorder, word: string): string {
 	const { pinned, pinnedPaths } = input.ledger;
 	const { calls: chosen, path } = select(input, word, "unpin");
 	const calls = chosen.filter(({ id }) => pinned.has(id));
 	const globs = [...pinnedPaths].filter((glob) => word === "all" || glob === path);
 	if (calls.length + globs.length === 0) {
-		return word === "all" ? "Nothing is pinned." : `${path ? oneLine(path) : named(chosen)} is not pinned.`;
+		return word === "all" ? "Nothing is pinned." : `${subjectFor(word, path ? [] : chosen)} is not pinned.`;
 	}
 	for (const glob of globs) record({ kind: "unpin-all", ids: [], path: glob });
 	const cost = recordPriced(input, record, { kind: "unpin-all", ids: calls.map(({ id }) => id) });
@@ -69,7 +74,8 @@ function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quota
 	const globs = verb === "pin" && path && !ledger.pinnedPaths.has(path) ? [path] : [];
 	if (calls.length + globs.length === 0) {
 		if (word === "all") return `Nothing is pruned.${compactedHint(input)}`;
-		return `${path ? oneLine(path) : named(possible)} is ${verb === "pin" ? "already pinned" : "not pruned"}.`;
+		if (path && chosen.length === 0 && verb === "restore") throw new Error(`No result shows ${oneLine(path)}.`);
+		return `${subjectFor(word, path ? [] : chosen)} is ${verb === "pin" ? "already pinned" : "not pruned"}.`;
 	}
 
 	requireRoom(input, returning);
@@ -100,6 +106,6 @@ export function keepCommand(verb: Verb, summary: string, states: Row["state"][])
 		summary,
 		accepts: /\S/,
 		choices: (input) => [...choicesIn(input, states), ...words(input.ledger).map((value) => ({ value }))],
-		run: (session, line) => keep(session, verb, wordsOfLine(line)),
+		run: (session, line) => keep(session, verb, targetsIn(line)),
 	};
 }

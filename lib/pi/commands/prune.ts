@@ -1,28 +1,31 @@
 import { counted, oneLine, short } from "../../core/base/text.ts";
+import type { Call } from "../../core/conversation/call.ts";
 import { keepingOf } from "../../core/pruning/kept.ts";
 import { batchOf } from "../../core/pruning/pending.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { type Proposal, proposeStub } from "../../core/pruning/strategies/strategy.ts";
 import { callsTakenBy } from "../../core/reports/outlook.ts";
 import { forecast } from "../forecast.ts";
-import { type Command, change, requireOn, wordsOfLine } from "./command.ts";
-import { choicesIn, named, recordPriced, select } from "./results.ts";
+import { type Command, change, requireOn } from "./command.ts";
+import { choicesIn, named, recordPriced, select, targetsIn } from "./results.ts";
+
+/** A range passes over what is protected. To name such a result by its label or path is an error. */
+function callsToPrune(input: PlanInput, word: string): Call[] {
+	const { calls, isRange } = select(input, word, "prune");
+	if (calls.length === 0) throw new Error(`No result shows ${oneLine(word)}.\nUsage: /dcp prune [label|range|path]`);
+	const live = calls.filter(({ id }) => input.conversation.live.has(id));
+	if (live.length === 0) throw new Error(`${oneLine(word)} has been compacted away. The model can still recall it.`);
+	const { whyKept } = keepingOf(input);
+	const open = live.filter((call) => whyKept(call)?.as !== "protected");
+	const staying = live.find((call) => !open.includes(call));
+	if (!staying || (isRange && open.length > 0)) return open;
+	throw new Error(`${named([staying])} stays: ${whyKept(staying)?.why}. Nothing was pruned.`);
+}
 
 function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
-	const { whyKept } = keepingOf(input);
-	const calls = words.flatMap((word) => {
-		const { calls: some } = select(input, word, "prune");
-		if (some.length === 0) throw new Error(`No result shows ${oneLine(word)}.\nUsage: /dcp prune [label|path]`);
-		const live = some.filter(({ id }) => input.conversation.live.has(id));
-		if (live.length === 0) throw new Error(`${named(some)} has been compacted away. The model can still recall it.`);
-		return live;
-	});
-	return [...new Set(calls)].flatMap((call) => {
-		const kept = whyKept(call);
-		if (kept?.as === "protected") throw new Error(`${named([call])} stays: ${kept.why}. Nothing was pruned.`);
-		const proposal = proposeStub(input, call, "aged", 0);
-		return proposal.saving > 0 && !input.ledger.stubOf(call.id) ? proposal : [];
-	});
+	const calls = new Set(words.flatMap((word) => callsToPrune(input, word)));
+	const whole = [...calls].filter(({ id }) => !input.ledger.stubOf(id));
+	return whole.map((call) => proposeStub(input, call, "aged", 0)).filter(({ saving }) => saving > 0);
 }
 
 export const pruneCommand: Command = {
@@ -33,7 +36,7 @@ export const pruneCommand: Command = {
 	run: (session, line) =>
 		change(session, (input, record) => {
 			requireOn(input);
-			const proposals = line ? proposalsFor(input, wordsOfLine(line)) : forecast(session).pending;
+			const proposals = line ? proposalsFor(input, targetsIn(line)) : forecast(session).pending;
 			if (!proposals[0]) return line ? "That is already pruned, or too small to gain by it." : "Nothing is pending.";
 			const size = input.size();
 			const cost = recordPriced(input, record, batchOf(input, proposals, "/dcp prune"));

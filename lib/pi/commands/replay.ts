@@ -11,6 +11,7 @@ import { readUserFile } from "../../disk/config-files.ts";
 import { writeWhole } from "../../disk/whole-file.ts";
 import { replayAll } from "../../replay/replay.ts";
 import type { Options } from "../../replay/simulate.ts";
+import { plainText } from "../../ui/page.ts";
 import { longestOf, progressBar, replayPage } from "../../ui/replay-page.ts";
 import { svgChart } from "../../ui/svg.ts";
 import { type SettingsFor, settingsFrom } from "../session/home.ts";
@@ -97,6 +98,7 @@ export const replayCommand: Command = {
 	choices: Object.keys(OPTIONS).map((name) => `--${name}`),
 	async run(session, line) {
 		const { report, json } = await runReplay(wordsOfLine(line), replayHostIn(session));
+		if (!report.total && report.skipped.length > 0) throw new Error(plainText(replayPage(report)));
 		return json ? JSON.stringify(report) : replayPage(report);
 	},
 };

@@ -1,37 +1,52 @@
 import { counted, short } from "../../core/base/text.ts";
-import { type Call, labelNumber, showsAny } from "../../core/conversation/call.ts";
+import { type Call, labelNumber } from "../../core/conversation/call.ts";
 import type { Decision } from "../../core/edits/decision.ts";
 import { titleOf } from "../../core/edits/stubs.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { rewritePrices } from "../../core/pruning/rewrite.ts";
 import { type Row, rowsOf } from "../../core/reports/list.ts";
+import { callsInRange, callsShowing, newestShowing, withLabelsAsWords } from "../../core/reports/selection.ts";
 import { callNamed } from "../../core/tools/recall.ts";
 import { money } from "../../ui/status.ts";
-import type { Choice, Recorder } from "./command.ts";
+import { type Choice, type Recorder, wordsOfLine } from "./command.ts";
 
 /** "r12 (read a.ts)" for one call, and "3 results" for several. */
 export const named = (calls: readonly Call[]): string =>
 	calls.length === 1 && calls[0] ? `${calls[0].label} (${titleOf(calls[0])})` : counted(calls.length, "result");
 
-/**
- * The calls that a word means. `path` is set if it is a path or a glob. Of the compacted calls that show a path, those
- * count that are pinned, or else the newest if none is left in the context. Throws for a label that names no call.
- */
-export function select(
-	{ conversation, ledger }: PlanInput,
-	word: string,
-	verb: string,
-): { calls: Call[]; path?: string } {
+/** The labels, ranges and paths on a command line. */
+export const targetsIn = (line: string): string[] => wordsOfLine(withLabelsAsWords(line));
+
+export interface Selected {
+	readonly calls: Call[];
+	/** Set where the word is a path or a glob. */
+	readonly path?: string;
+	readonly isRange?: boolean;
+}
+
+/** The calls that a word means. Throws for a label or a range that names no call. */
+export function select({ conversation, ledger }: PlanInput, word: string, verb: string): Selected {
 	const isSent = ({ id }: Call): boolean => conversation.live.has(id) || ledger.pinned.has(id);
 	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: conversation.calls.filter(isSent) };
-	if (labelNumber(word) !== undefined || conversation.find(word).length > 0) {
-		return { calls: [callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|path>`)] };
+	const isId = conversation.find(word).length > 0;
+	const range = isId ? undefined : callsInRange(conversation, word);
+	if (range?.[0]) return { calls: range, isRange: true };
+	if (isId || range || labelNumber(word) !== undefined || /^m\d+(?:-m?\d+)?$/.test(word)) {
+		return { calls: [callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|range|path>`)] };
 	}
-	const showsPath = showsAny(conversation.folders, [word]);
-	const showing = conversation.calls.filter((call) => !call.isEdit && showsPath(call));
-	const byFile = Map.groupBy(showing, ({ path, shows }) => path ?? shows.join()).values();
-	const calls = byFile.flatMap((same) => (same.some(isSent) ? same.filter(isSent) : same.slice(-1)));
-	return { path: word, calls: [...calls] };
+	const bringsBack = verb === "pin" || verb === "restore";
+	return { path: word, calls: bringsBack ? newestShowing(conversation, word) : callsShowing(conversation, word) };
+}
+
+/** Says what it costs to have the provider cache `tokens` again, and when `removed` tokens in each request repay that. */
+export function refillLine(input: PlanInput, tokens: number, removed: number): string {
+	const { rates } = rewritePrices(input);
+	const price = tokens * (rates.miss - rates.hit);
+	if (Math.round(tokens) <= 0 || price <= 0) return "That costs no cache refill.";
+	const amount = input.profile.billing === "money" ? money(price) : `${short(tokens)} uncached tokens`;
+	const perRequest = removed * rates.hit;
+	const repaid = perRequest > 0 ? `, repaid in ${counted(Math.ceil(price / perRequest), "request")}` : "";
+	return `Refilling the provider's cache costs an estimated ${amount}${repaid}.`;
 }
 
 /** Records decisions, and says what their cache rewrite costs. */
@@ -39,14 +54,7 @@ export function recordPriced(input: PlanInput, record: Recorder, ...decisions: (
 	const before = rewritePrices(input);
 	const size = input.size();
 	for (const decision of decisions) record(decision);
-	const { uncached, rates } = rewritePrices(input);
-	const tokens = uncached - before.uncached;
-	const perRequest = (size - input.size()) * rates.hit;
-	const price = tokens * (rates.miss - rates.hit);
-	if (Math.round(tokens) <= 0 || price <= 0) return "That costs no cache refill.";
-	const amount = input.profile.billing === "money" ? money(price) : `${short(tokens)} uncached tokens`;
-	const repaid = perRequest > 0 ? `, repaid in ${counted(Math.ceil(price / perRequest), "request")}` : "";
-	return `Refilling the provider's cache costs an estimated ${amount}${repaid}.`;
+	return refillLine(input, rewritePrices(input).uncached - before.uncached, size - input.size());
 }
 
 export function choicesIn(input: PlanInput, states: Row["state"][]): Choice[] {

@@ -1,6 +1,7 @@
 import { counted, short } from "../../core/base/text.ts";
 import { sweep } from "../../core/tools/compress.ts";
 import { type Command, change, requireOn } from "./command.ts";
+import { recordPriced } from "./results.ts";
 
 export const sweepCommand: Command = {
 	takes: "[n]",
@@ -12,9 +13,9 @@ export const sweepCommand: Command = {
 			const swept = sweep(input, count ? Number(count) : undefined);
 			if (!swept)
 				return `Nothing to sweep${count ? "" : " since your last message. /dcp sweep <n> reaches further back"}.`;
-			record(swept.decision);
+			const cost = recordPriced(input, record, swept.decision);
 			const { number } = swept.decision;
 			const tokens = short(Math.max(0, swept.saving) * input.counter.scale);
-			return `Swept ${counted(swept.calls.length, "result")}, about ${tokens} tokens, as compression #${number}. Undo with /dcp decompress ${number}.`;
+			return `Swept ${counted(swept.calls.length, "result")}, about ${tokens} tokens, as compression #${number}. ${cost} Undo with /dcp decompress ${number}.`;
 		}),
 };

@@ -114,7 +114,7 @@ test("recall returns a folded call's arguments with its output, and a query find
 test("restore brings one step back between two digests, and unpin folds it again", async (t) => {
 	const pi = await start(t);
 	const before = await pi.pruned(WORK);
-	assert.match(await pi.dcp("list"), /r4 +pruned +in a fold/);
+	assert.match(await pi.dcp("list"), /r4 +pruned +old step/);
 	await pi.dcp("restore r4");
 	const sent = await pi.turn();
 	assertWhole(sent.result(4), "big2.ts");
