@@ -1,6 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
 import { markRequest } from "./lib/pi/cache/marks.ts";
+import { warmAsPiAlone } from "./lib/pi/cache/warming.ts";
 import { withTabForDcp } from "./lib/pi/commands/tab.ts";
 import { afterCompaction, afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction/compaction.ts";
 import { carryPins } from "./lib/pi/compaction/pins.ts";
@@ -64,6 +65,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("context_with_system", removeFolded);
 	pi.on("context_with_system", hook(addOwed));
 	pi.on("before_provider_request", hook(markRequest));
+	pi.on("cache_warming_decision", hook(warmAsPiAlone));
 	pi.on("message_end", hook(storeReply));
 	pi.on("tool_call", hook(checkToolCall));
 	pi.on("session_before_compact", hook(beforeCompaction));
@@ -72,7 +74,10 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("turn_start", hook(carryPins));
 	pi.on(
 		"session_before_tree",
-		hook((opened) => opened.tools.remember()),
+		hook((opened) => {
+			opened.catchUp();
+			opened.tools.remember();
+		}),
 	);
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);

@@ -80,8 +80,7 @@ export class Branch implements RenderInput {
 			if (decision) this.applyDecision(decision);
 			else this.skipped++;
 		} else if (entry.type === "usage") {
-			if (entry.kind === "cache_warm") this.cache.noteWarming(Date.parse(entry.timestamp));
-			if (entry.kind === SUMMARY_USAGE) this.savings.chargeSummary(usageOf(entry));
+			this.#applyUsage(entry);
 		} else if (entry.type === "thinking_level_change" && this.ledger.lastRewrite > 0) {
 			// With thinking off, Pi no longer asks the provider to drop stale reasoning. Leaving it out is a rewrite.
 			if (entry.thinkingLevel === "off") this.#noteRewrite();
@@ -91,8 +90,24 @@ export class Branch implements RenderInput {
 		else this.#applyMessages(entry, true);
 	}
 
+	#applyUsage(entry: Extract<SessionEntry, { type: "usage" }>): void {
+		const { cache, savings, conversation, host } = this;
+		const time = Date.parse(entry.timestamp);
+		if (entry.kind === SUMMARY_USAGE) {
+			savings.chargeSideRequest(host.profiles.profileFor({ ...entry, api: "" }), time, usageOf(entry));
+		} else if (entry.kind === "cache_warm" && conversation.lastReply) {
+			savings.chargeRefresh(this, host.profiles.profileFor(conversation.lastReply.message), time, usageOf(entry));
+			cache.noteRefresh(time);
+		}
+	}
+
 	applyDecision(decision: Decision | undefined): void {
 		if (!decision) return;
+		if (decision.kind === "detour") {
+			this.cache.noteDetour(decision.time, decision.isSameText);
+			this.savings.takeOver(decision.totals);
+			return;
+		}
 		const { conversation, cache } = this;
 		const changed = this.ledger.add(decision, conversation);
 		if (decision.kind === "batch") this.batchedAfter = conversation.newest;
@@ -124,8 +139,7 @@ export class Branch implements RenderInput {
 
 	/** Returns whether the reply has changed what we know of the route, or of the thinking that it will take. */
 	#learnFrom(reply: AssistantMessage): boolean {
-		const { cache, ledger, conversation, host } = this;
-		cache.noteError(reply.errorMessage ?? "");
+		const { ledger, conversation, host } = this;
 		const isNew = host.profiles.observe(reply);
 		if (isNew) this.#measure();
 		// Text can change with no decision of ours, as when Pi has run without us in between.
@@ -138,9 +152,10 @@ export class Branch implements RenderInput {
 		const { cache, counter, host } = this;
 		const hasLearned = this.#learnFrom(reply);
 		this.mendedRefusal = hasLearned && isRefusal(reply) ? id : undefined;
-		if (!isSent(reply)) return;
-		const profile = host.profiles.profileFor(reply);
 		const usage = usageOf(reply);
+		// A request that was aborted, or failed after it was counted, has been paid for and has refreshed the cache.
+		if (reply.stopReason === "error" && usage.sent === 0) return;
+		const profile = host.profiles.profileFor(reply);
 		this.savings.charge(this, reply, profile);
 		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued, this.ledger);
 		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint, this.conversation.items.length - 1);

@@ -9,6 +9,7 @@ import { writeWhole } from "./whole-file.ts";
 
 const VERSION = 1;
 const Saving = Type.Object({ tokens: Type.Number(), dollars: Type.Optional(Type.Number()) });
+const Bills = Type.Object({ paid: Type.Number(), paidAlone: Type.Number() });
 const Savings = Type.Record(Type.String(), Saving);
 
 function objectIn(text: string): Section | undefined {
@@ -42,6 +43,11 @@ function salvage(text: string): { stats: Stats; damaged: boolean } {
 		if (value !== undefined) damaged = true;
 		const isCountInQuotes = typeof empty === "number" && typeof value === "string" && /^\d+$/.test(value);
 		stored[key] = isCountInQuotes ? Number(value) : empty;
+	}
+	for (const key of ["bill", "otherBill"]) {
+		if (stored[key] === undefined || Value.Check(Bills, stored[key])) continue;
+		damaged = true;
+		delete stored[key];
 	}
 	return { stats: stored as unknown as Stats, damaged };
 }

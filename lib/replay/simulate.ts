@@ -12,6 +12,7 @@ import { writeDigest } from "../core/compaction/digest.ts";
 import { isNearlyDue, type Moment, planCompaction } from "../core/compaction/plan.ts";
 import { transcriptOf } from "../core/conversation/transcript.ts";
 import { compactionByPi } from "../core/cost/pi-summary.ts";
+import { refreshTimes } from "../core/cost/warming.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
 import { type ModelFacts, unlistedModel } from "../core/model/profile.ts";
 import { type Catalog, Profiles } from "../core/model/profiles.ts";
@@ -54,7 +55,7 @@ interface Run extends Options {
 const DEFAULT_SYSTEM_TOKENS = 1200;
 const USUAL_WINDOWS = [200_000, 1_000_000];
 const NO_OTHER_EXTENSIONS = { breakpointHeld: true, skillFiles: [] };
-const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "carry", "manual", "power"];
+const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "carry", "manual", "power", "detour"];
 const NO_PARENT = { parentId: null, timestamp: "" };
 
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
@@ -65,6 +66,7 @@ function replyIn(entry: SessionEntry): AssistantMessage | undefined {
 /** What the model or the user chose is played again. What pi-dcp decided, it now decides anew. */
 function isPlayed({ hasCompacted }: Run, entry: SessionEntry): boolean {
 	if (entry.type === "compaction") return !hasCompacted && !isOurCompaction(entry);
+	if (entry.type === "usage") return false;
 	if (entry.type !== "custom" || entry.customType !== ENTRY_TYPE) return true;
 	const decision = readDecision(entry.data);
 	return decision !== undefined && !DECIDED_ANEW.includes(decision.kind);
@@ -125,6 +127,26 @@ function compactBetweenSteps(run: Run, input: PlanInput): boolean {
 	return branch.savings.alone.isOverLine(profile, cache.last?.tokens ?? 0) && compactAt(run, input, "pi's line");
 }
 
+/** Refreshes the cache as Pi would in the pause until `time`. */
+function keepWarm(run: Run, time: number): void {
+	const { branch, previous } = run;
+	const { conversation, cache, savings } = branch;
+	if (!previous || cache.compacted) return;
+	const phase = conversation.newest?.message.role === "toolResult" ? "running" : "idle";
+	for (const at of refreshTimes(previous.profile, savings.alone.size, phase, previous.time, time)) {
+		const usage = simulatedUsage(previous, 0, previous);
+		const named = {
+			id: `refresh ${at}`,
+			parentId: null,
+			timestamp: new Date(at).toISOString(),
+			provider: "",
+			model: "",
+		};
+		branch.applyEntry({ type: "usage", kind: "cache_warm", ...named, usage });
+		run.previous = { ...previous, time: at };
+	}
+}
+
 /** Plans the request that `reply` answers, and gives the reply that request's usage. */
 function request(run: Run, reply: AssistantMessage): { input: PlanInput; answered: AssistantMessage } {
 	const { branch, scale } = run;
@@ -175,12 +197,11 @@ export function* simulate(name: string, recording: Recording, options: Options):
 	const priced = new Map<string, boolean>();
 	for (const [at, entry] of recording.entries.entries()) {
 		const reply = replyIn(entry);
-		if (entry.type === "usage" && entry.kind === "cache_warm" && run.previous)
-			run.previous = { ...run.previous, time: Date.parse(entry.timestamp) };
 		if (!reply) {
 			if (isPlayed(run, entry)) run.branch.applyEntry(entry);
 			continue;
 		}
+		keepWarm(run, reply.timestamp);
 		let { input, answered } = request(run, reply);
 		priced.set(input.profile.model, input.profile.priced);
 		yield { input, done: at / recording.entries.length };
@@ -192,7 +213,7 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		addMessages(run, [answered], entry.id);
 		if (reply.stopReason !== "toolUse") compactAt(run, inputAt(run, reply), "end of run");
 	}
-	const { with: pruned, without, receipts } = run.branch.savings;
+	const { with: pruned, without, history } = run.branch.savings;
 	return {
 		name,
 		model: [...priced.keys()].join(", "),
@@ -203,6 +224,6 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		without,
 		with: pruned,
 		billRatio: pruned.cost / without.cost,
-		history: receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
+		history,
 	};
 }

@@ -1,5 +1,5 @@
 import { counted, oneLine, short } from "../core/base/text.ts";
-import { added, countOf, dayOf, type Saving, type Stats } from "../core/cost/stats.ts";
+import { added, type Bills, countOf, dayOf, type Saving, type Stats } from "../core/cost/stats.ts";
 import type { Cause } from "../core/edits/decision.ts";
 import { type Fact, facts, type Page, table } from "./page.ts";
 import { money } from "./status.ts";
@@ -14,6 +14,22 @@ const STRATEGIES: [Cause, string][] = [
 	["fold", "folded steps"],
 	["compression", "compressions"],
 ];
+
+function shareOf({ paid, paidAlone }: Bills): string {
+	const percent = Math.round(100 * (1 - paid / paidAlone));
+	return percent < 0 ? `~${-percent}% more than Pi alone` : `~${percent}% less than Pi alone`;
+}
+
+/** Earlier releases kept no bill, so it can cover fewer requests than the saving does. */
+function billFacts({ bill, otherBill, net }: Stats): Fact[] {
+	const lines: Fact[] = [];
+	if (bill && bill.paidAlone > 0) {
+		const isPartial = Math.abs(bill.paidAlone - bill.paid - (net.dollars ?? 0)) >= 0.01;
+		lines.push(["Paid", `~${money(bill.paid)}${isPartial ? " since spend was first kept" : ""}, ${shareOf(bill)}`]);
+	}
+	if (otherBill && otherBill.paidAlone > 0) lines.push(["Used", `${shareOf(otherBill)}, on plans and free models`]);
+	return lines;
+}
 
 export function statsPage(stats: Stats, now: number): Page {
 	const priced = stats.net.dollars !== undefined;
@@ -32,6 +48,7 @@ export function statsPage(stats: Stats, now: number): Page {
 	const net = `${dollars === undefined ? "" : `~${money(Math.abs(dollars))} against Pi alone (estimate), `}${short(Math.abs(tokens))} ${tokens < 0 ? "more" : "fewer"} tokens sent in all`;
 	const totals: Fact[] = [
 		[(dollars ?? tokens) < 0 ? "Extra cost" : "Saved", net],
+		...billFacts(stats),
 		["Pruned", `${short(stats.tokensSaved)} tokens of context in ${counted(stats.sessionsTouched, "session")}`],
 	];
 	const tables = [

@@ -10,7 +10,7 @@ interface Item {
 	name?: string;
 	input?: object;
 	content?: string | Item[];
-	cache_control?: object;
+	cache_control?: { ttl?: string };
 }
 
 interface Payload {
@@ -34,7 +34,7 @@ function blockOf(role: Block["kind"], { cache_control, ...item }: Item): Block {
 		case "tool_result":
 			return { kind: "result", id: item.tool_use_id, text: itemsOf(item.content).map(textOf).join("\n"), marked };
 		default:
-			return { kind: role, name: item.name, text: textOf(item), marked };
+			return { kind: role, name: item.name, text: textOf(item), marked, long: cache_control?.ttl === "1h" };
 	}
 }
 
@@ -58,11 +58,12 @@ export const anthropic: Wire<Payload> = {
 		...messages.flatMap(({ role, content }) => itemsOf(content).map((item) => blockOf(role, item))),
 	],
 	mostTokens: ({ max_tokens }) => max_tokens,
-	write(parts, { input, cacheRead, cacheWrite, output }, isCut) {
+	write(parts, { input, cacheRead, cacheWrite, output }, isCut, isLong) {
 		const usage = {
 			input_tokens: input,
 			cache_read_input_tokens: cacheRead,
 			cache_creation_input_tokens: cacheWrite,
+			cache_creation: { ephemeral_1h_input_tokens: isLong ? cacheWrite : 0 },
 			output_tokens: output,
 		};
 		const events: Record<string, unknown>[] = [{ type: "message_start", message: { id: "msg_1", usage } }];

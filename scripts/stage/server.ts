@@ -10,7 +10,6 @@ import type { Block, Part, Usage, Wire } from "./wire.ts";
 export const PRICES = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 /** Not the figure that pi-dcp estimates with, so that its calibration has work to do. */
 const CHARS_PER_TOKEN = 3.5;
-const LIFETIME_MS = 300_000;
 const LOOKBACK_BLOCKS = 20;
 
 export interface Request {
@@ -54,7 +53,10 @@ export function sizeOf({ usage }: Answered): number {
 export function dollarsOf(requests: readonly Answered[], prices = PRICES): number {
 	const kinds = Object.keys(PRICES) as (keyof Usage)[];
 	return requests
-		.flatMap(({ usage }) => kinds.map((kind) => (usage[kind] * prices[kind]) / 1e6))
+		.flatMap(({ usage, blocks }) => {
+			const rates = isLong(blocks) ? { ...prices, cacheWrite: 2 * prices.input } : prices;
+			return kinds.map((kind) => (usage[kind] * rates[kind]) / 1e6);
+		})
 		.reduce((a, b) => a + b, 0);
 }
 
@@ -78,17 +80,20 @@ function requestOf(body: Buffer, sent: readonly Block[], before?: Request): Requ
 	return { blocks, prefixes, tokens, body };
 }
 
+const isLong = (blocks: readonly Block[]): boolean => blocks.some(({ long }) => long);
+
 /** `written` holds the time at which each cached prefix was last used. */
 function bill(
 	written: Map<string, number>,
-	cache: Wire["cache"],
+	{ cache, lifeMinutes = 5 }: Wire,
 	{ blocks, prefixes, tokens }: Request,
 ): Omit<Usage, "output"> {
 	const usage = { input: 0, cacheRead: 0, cacheWrite: 0 };
+	const lifeMs = 60_000 * (isLong(blocks) ? 60 : lifeMinutes);
 	const ends = [...blocks.keys()].filter((at) => cache === "prefix" || blocks[at]?.marked);
 	const hit = prefixes.findLastIndex(
 		(prefix, at) =>
-			Date.now() - (written.get(prefix) ?? -Infinity) <= LIFETIME_MS &&
+			Date.now() - (written.get(prefix) ?? -Infinity) <= lifeMs &&
 			ends.some((end) => end >= at && end <= at + LOOKBACK_BLOCKS),
 	);
 	const lastWritten = cache === "marked" ? (ends.at(-1) ?? -1) : -1;
@@ -146,13 +151,13 @@ export async function startServer(
 			marked: blocks[at]?.marked && at < blocks.length - 1,
 		}));
 		const output = Math.min(mostTokens, tokensIn(reply));
-		const usage = { ...bill(written, wire.cache, request), output };
+		const usage = { ...bill(written, wire, request), output };
 		const previous = requests.findLast((one) => hasTools(one) === hasTools(request))?.prefixes.at(-1);
 		const rewrite = previous !== undefined && !request.prefixes.includes(previous);
 		requests.push({ ...request, usage, rewrite, mostTokens, isCut });
 		response.writeHead(200, { "content-type": "text/event-stream" });
 		const events = wire
-			.write(parts, usage, isCut)
+			.write(parts, usage, isCut, isLong(blocks))
 			.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
 		response.end(events.join(""));
 	});

@@ -8,6 +8,8 @@ export interface Block {
 	readonly signature?: string;
 	/** The request asks for a cache entry that ends here. */
 	readonly marked?: boolean;
+	/** It asks for that entry to live an hour. */
+	readonly long?: boolean;
 }
 
 /** One piece of a reply. */
@@ -26,11 +28,13 @@ export interface Usage {
 export interface Wire<Payload = never> {
 	readonly api: string;
 	readonly cache: "marked" | "prefix";
+	/** How long an entry lives, where that is not five minutes. */
+	readonly lifeMinutes?: number;
 	read(payload: Payload): Block[];
 	/** The most tokens that the request allows its reply. */
 	mostTokens(payload: Payload): number | undefined;
 	/** The reply, as server-sent events. `isCut` says that it has reached that limit. */
-	write(parts: readonly Part[], usage: Usage, isCut: boolean): Record<string, unknown>[];
+	write(parts: readonly Part[], usage: Usage, isCut: boolean, isLong: boolean): Record<string, unknown>[];
 }
 
 export const call = (name: string, args: object, id?: string): Part => ({ kind: "call", name, args, id });

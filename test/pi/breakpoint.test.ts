@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { streamSimple } from "@earendil-works/pi-ai/api/bedrock-converse-stream";
+import { streamSimple as streamResponses } from "@earendil-works/pi-ai/api/openai-responses";
+import { getBuiltinModels } from "@earendil-works/pi-ai/providers/all";
 import { addBreakpoints } from "../../lib/pi/cache/breakpoint.ts";
+import { addExplicitBreakpoint } from "../../lib/pi/cache/responses.ts";
 import { EXTENSION } from "../../scripts/stage/scratch.ts";
 import { start } from "../support/pi.ts";
 import { bash, bulk, call, FILES, idle, read, think, together } from "../support/steps.ts";
@@ -48,12 +51,53 @@ test("no fifth breakpoint is sent, whether another extension adds one before or 
 	}
 });
 
-test("once the provider has refused the breakpoints, ours is left out", async (t) => {
-	const pi = await start(t);
-	assert.equal(marks(await pi.pruned(bulk(), idle(16))), 4);
-	await pi.turn({ status: 400, message: "A maximum of 4 blocks with cache_control may be provided." });
-	assert.equal(marks(await pi.turn()), 3);
+test("a model that has refused the breakpoints is asked again without ours, and no other goes without", async (t) => {
+	const pi = await start(t, { models: [{ id: "claude-sonnet-4-5" }, { id: "claude-haiku-4-5" }] });
+	assert.equal(marks(await pi.pruned(bulk(5), idle(16))), 4);
+	assert.ok(
+		await pi.ask("More.", { status: 400, message: "A maximum of 4 blocks with cache_control may be provided." }),
+	);
+	assert.equal(marks(pi.last), 3);
+	await pi.useModel("claude-haiku-4-5");
+	assert.equal(marks(await pi.turn()), 4);
 });
+
+const GPT = { id: "gpt-6.2-sol", compat: { supportsExplicitPromptCacheMode: true } };
+const breakpoints = ({ body }) => body.toString().split("prompt_cache_breakpoint").length - 1;
+
+test("on the Responses API, each rewrite reads the settled history from the cache", async (t) => {
+	const [second, third] = await threeBatches(await start(t, { wire: "explicit", model: { ...GPT, reasoning: true } }));
+	assert.ok(second > 12_000 && third > 24_000, `${second}, ${third}`);
+});
+
+test("a breakpoint that the Responses API refuses is taken out, and the request sent again", async (t) => {
+	const pi = await start(t, { wire: "explicit", model: GPT });
+	assert.ok(breakpoints(await pi.pruned(bulk(), idle(16))) > 0);
+	const refusal = { status: 400, message: "Unknown parameter: 'input[2].content[0].prompt_cache_breakpoint'." };
+	assert.ok(await pi.ask("More.", refusal));
+	assert.equal(breakpoints(pi.last), 0);
+});
+
+test("a model without the catalog's flag gets none", async (t) => {
+	const pi = await start(t, { wire: "explicit", model: { id: GPT.id } });
+	assert.equal(breakpoints(await pi.pruned(bulk(), idle(16))), 0);
+});
+
+for (const [apiKey, expected] of [
+	["sk-key", true],
+	["a ChatGPT token", false],
+]) {
+	test(`in the payload of Pi's adapter for OpenAI itself, ${apiKey} ${expected ? "gets one" : "gets none"}`, async () => {
+		const payloads = [];
+		const onPayload = (payload) => {
+			payloads.push(payload);
+			throw new Error("Stopped before it is sent.");
+		};
+		const model = getBuiltinModels("openai").find(({ id }) => id === GPT.id);
+		await streamResponses(model, { messages: [{ role: "user", content: "Digest." }] }, { onPayload, apiKey }).result();
+		assert.equal(addExplicitBreakpoint(payloads[0], { text: "Digest." }), expected);
+	});
+}
 
 test("Claude over Chat Completions gets it too", async (t) => {
 	const pi = await start(t, {

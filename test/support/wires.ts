@@ -92,6 +92,25 @@ const responses = {
 	},
 };
 
+/** As GPT-5.6 and later cache: at the end of the system prompt, at breakpoints, and at the end of the request. */
+const explicit = {
+	...responses,
+	cache: "marked",
+	lifeMinutes: 30,
+	read(payload) {
+		const blocks = responses.read(payload);
+		const before = blocks.length - payload.input.length;
+		return blocks.map((block, at) => {
+			const { content, output } = payload.input[at - before] ?? {};
+			const hasBreakpoint = [content ?? output].flat().some((part) => part?.prompt_cache_breakpoint);
+			return { ...block, marked: hasBreakpoint || at === before || at === blocks.length - 1 };
+		});
+	},
+	write(parts, usage, isCut) {
+		return responses.write(parts, { ...usage, input: usage.input + usage.cacheWrite }, isCut);
+	},
+};
+
 function googleBlock(
 	role,
 	{ text, thought, thoughtSignature: signature, functionCall: call, functionResponse: result },
@@ -134,4 +153,11 @@ const google = {
 	],
 };
 
-export const WIRES = { anthropic, completions, responses, google };
+export const WIRES = {
+	anthropic,
+	completions,
+	responses,
+	explicit,
+	google,
+	lasting: { ...completions, lifeMinutes: 360 },
+};

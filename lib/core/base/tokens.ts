@@ -55,9 +55,18 @@ export function partTokens(part: AssistantMessage["content"][number]): number {
 	return textTokens((part.type === "text" ? part.text : part.thinking) ?? "");
 }
 
-/** Reasoning that a thinking block carries to later requests beyond the text that it shows. */
+/** Gemini signs a call or a text, and so carries its reasoning on with no thinking block. */
+function carriesReasoning(reply: AssistantMessage): boolean {
+	const isGemini = reply.api?.startsWith("google");
+	return reply.content.some((part) => {
+		if (part.type === "toolCall") return part.thoughtSignature;
+		return part.type === "thinking" || (isGemini && part.textSignature);
+	});
+}
+
+/** Reasoning that a reply carries to later requests beyond the text that it shows. */
 export function hiddenTokens(message: Message): number {
-	if (message.role !== "assistant" || !hasThinking(message)) return 0;
+	if (message.role !== "assistant" || !carriesReasoning(message)) return 0;
 	const shown = sumOf(message.content, (part) => (part.type === "thinking" ? partTokens(part) : 0));
 	return Math.max(0, usageOf(message).reasoning - shown);
 }

@@ -49,8 +49,9 @@ const BALANCED = {
 	mostRefusals: 3,
 	/** A nudge names a span of at least this many tokens. Less is not worth the model's attention. */
 	leastSpanTokens: 2000,
-	/** A nudge names a span of at least this share of the request. Less is cheaper pruned than summarised. */
-	leastSpanShare: 0.4,
+	/** A model's summary is priced as this share of what it covers, and as at least so many tokens. */
+	summaryShare: 0.1,
+	leastSummaryTokens: 1000,
 };
 
 /** A preset sets only keys that the first-run file leaves out, so a value in a file is always the user's choice. */

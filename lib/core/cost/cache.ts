@@ -1,29 +1,32 @@
 import type { Counts } from "../base/tokens.ts";
 import { type Item, isStep, type StoredMessage } from "../conversation/item.ts";
-import type { ModelProfile } from "../model/profile.ts";
+import { type ModelProfile, SHORT_LIFE_MS } from "../model/profile.ts";
 import type { TokenCounter } from "./token-counter.ts";
 
 export type Cold = "first request" | "model changed" | "compacted" | "cache expired";
 
-/** Calling a warm cache cold costs a whole rewrite; the opposite mistake only delays a prune. */
-const ASSUMED_LIFE_MS = 3_600_000;
 /** A cache of the kind "recent" looks back this many endings: user messages, and the last results of steps. */
 const RECENT_ENDINGS = 20;
 
-/** What can be known of the provider's prompt cache. Nothing reports it, so it is inferred from the session. */
+/**
+ * What can be known of the provider's prompt cache. Nothing reports it, so it is inferred from the session. Both the
+ * timing of batches and the account of Pi alone go by this.
+ */
 export class Cache {
-	/** The last request that got a reply. A refresh by Pi's cache warming moves its time. */
+	/** The last request that reached the provider. A refresh moves its time. */
 	last?: { model: string; time: number; tokens: number; cached: boolean };
 	/** Where that request had our breakpoint. */
 	breakpoint?: string;
 	/** What has changed since that request: by a compaction, and by our decisions. */
 	compacted = false;
 	changed: Set<string> | "all" = new Set();
-	/** The provider has refused a request over its cache marks, so we add none. */
-	breakpointRefused = false;
 	/** The longest pause that this model's cache has outlived, and the shortest longer one that has emptied it. */
 	#outlivedMs = 0;
 	#lostMs = Infinity;
+	/** The smallest request so far. Other sessions may keep that much cached, since they share our system prompt. */
+	#sharedTokens = Infinity;
+	/** The time of the last request on another branch. It kept Pi alone's text cached, but perhaps not ours. */
+	#detourTime = 0;
 	/** The indexes of the items with which requests ended, as far as the text up to there is still the same. */
 	#ends: number[] = [];
 
@@ -36,26 +39,42 @@ export class Cache {
 		return !this.isRewritten && !this.compacted;
 	}
 
-	/** The chance that the cache has outlived a pause until `time`. Past the life that it is known to have, that fades. */
-	chanceOfWarm(profile: ModelProfile, time: number): number {
-		const life = profile.lifetimeMs ?? Math.max(profile.leastLifeMs, this.#outlivedMs);
-		const pause = time - (this.last?.time ?? time);
-		return pause > life ? life / (2 * pause) : 1;
+	/** When the session last used the cache, on any branch. */
+	get usedAt(): number {
+		return Math.max(this.last?.time ?? 0, this.#detourTime);
 	}
 
-	/** Why a request sent at `time` would miss the cache even without us, if it would. */
-	coldness(profile: ModelProfile, time: number, compacted = this.compacted): Cold | undefined {
+	/** What the replies have shown wins over what is declared. Past a life that is only a guess, the chance fades. */
+	#chanceOfOutliving({ lifetimeMs, leastLifeMs }: ModelProfile, pauseMs: number): number {
+		if (pauseMs >= this.#lostMs) return 0;
+		const lifeMs = Math.max(lifetimeMs ?? leastLifeMs, this.#outlivedMs);
+		if (pauseMs <= lifeMs) return 1;
+		return lifeMs === lifetimeMs ? 0 : lifeMs / (2 * pauseMs);
+	}
+
+	/** The chance that the cache still holds the last request at `time`. */
+	chanceOfWarm(profile: ModelProfile, time: number): number {
+		if (this.last?.model !== profile.answeredBy || this.compacted) return 0;
+		return this.#chanceOfOutliving(profile, time - this.last.time);
+	}
+
+	/** Why a request sent at `time` is sure to miss the cache even without a batch, if it is. */
+	coldness(profile: ModelProfile, time: number): Cold | undefined {
 		if (!this.last) return "first request";
 		if (this.last.model !== profile.answeredBy) return "model changed";
-		if (compacted) return "compacted";
-		const isSure = profile.lifetimeMs !== undefined || time - this.last.time >= Math.min(this.#lostMs, ASSUMED_LIFE_MS);
-		return isSure && this.chanceOfWarm(profile, time) < 1 ? "cache expired" : undefined;
+		if (this.compacted) return "compacted";
+		return this.chanceOfWarm(profile, time) === 0 ? "cache expired" : undefined;
 	}
 
-	/** Whether it would have served the last request again. A rewrite that finds not even the system prompt says no. */
-	wasWarm(profile: ModelProfile, time: number, { cacheRead }: Counts): boolean {
-		const isEmpty = cacheRead === 0 && this.chanceOfWarm(profile, time) < 1;
-		return Boolean(this.last?.cached) && !isEmpty && !this.coldness(profile, time, false);
+	/** Whether the cache had outlived the pause before a request, going by that request's usage where it tells. */
+	hasOutlived(profile: ModelProfile, time: number, { cacheRead }: Counts): boolean {
+		const { last } = this;
+		if (last?.model !== profile.answeredBy) return false;
+		if (this.isContinued) return cacheRead > last.tokens / 2;
+		if (cacheRead > this.#sharedTokens) return true;
+		// A rewrite can find no more than the system prompt however warm the cache is.
+		const chance = this.#chanceOfOutliving(profile, time - this.usedAt);
+		return cacheRead > 0 ? chance > 0 : last.cached && chance === 1;
 	}
 
 	/** The ids of the messages at which a cache of the kind "recent" would find an entry. */
@@ -66,8 +85,14 @@ export class Cache {
 		return found.map(({ first, results }) => (results.at(-1) ?? first).id);
 	}
 
-	noteWarming(time: number): void {
-		if (this.last) this.last.time = time;
+	noteRefresh(time: number): void {
+		if (this.last) this.last.time = Math.max(this.last.time, time);
+	}
+
+	/** A request was made on another branch. With `isSameText`, it began with the text that this branch sends. */
+	noteDetour(time: number, isSameText: boolean): void {
+		this.#detourTime = time;
+		if (isSameText) this.noteRefresh(time);
 	}
 
 	noteCompaction(): void {
@@ -80,26 +105,30 @@ export class Cache {
 		else if (this.changed !== "all") this.changed = this.changed.union(new Set(messages.map(({ id }) => id)));
 	}
 
-	noteError(message: string): void {
-		if (/cache_?(?:control|point)/i.test(message)) this.breakpointRefused = true;
-	}
-
-	/** Moves on to an answered request that ended with the item `end`, and learns whether the cache outlived a pause. */
+	/** Moves on to a request that ended with the item `end`. Its usage is all zero where the provider reported none. */
 	noteRequest(profile: ModelProfile, time: number, usage: Counts, breakpoint: string | undefined, end: number): void {
-		this.#ends = this.coldness(profile, time) ? [end] : [...this.#ends.slice(-RECENT_ENDINGS), end];
-		const { sent, cacheRead, cacheWrite } = usage;
 		const last = this.last?.model === profile.answeredBy ? this.last : undefined;
+		const isWarm = last?.cached ? this.hasOutlived(profile, time, usage) : !this.coldness(profile, time);
+		this.#ends = isWarm && !this.compacted ? [...this.#ends.slice(-RECENT_ENDINGS), end] : [end];
 		if (!last) [this.#outlivedMs, this.#lostMs] = [0, Infinity];
-		else if (cacheRead > last.tokens / 2) {
-			this.#outlivedMs = Math.max(this.#outlivedMs, time - last.time);
-			if (time - last.time >= this.#lostMs) this.#lostMs = Infinity;
-		} else if (last.cached && this.chanceOfWarm(profile, time) < 1 && (cacheRead === 0 || this.isContinued)) {
-			this.#lostMs = Math.min(this.#lostMs, time - last.time);
-		}
-		const cached = cacheRead + cacheWrite > 0 || Boolean(last?.cached);
-		this.last = { model: profile.answeredBy, time, tokens: sent, cached };
+		else if (last.cached && usage.sent > 0) this.#learn(time - this.usedAt, isWarm, usage);
+		if (usage.sent > 0) this.#sharedTokens = Math.min(this.#sharedTokens, usage.sent);
+		const cached = usage.cacheRead + usage.cacheWrite > 0 || Boolean(last?.cached);
+		this.last = { model: profile.answeredBy, time, tokens: usage.sent || (last?.tokens ?? 0), cached };
 		this.breakpoint = breakpoint;
 		this.compacted = false;
 		this.changed = new Set();
+	}
+
+	#learn(pauseMs: number, hasOutlived: boolean, { cacheRead }: Counts): void {
+		// A miss after so short a pause has some other cause.
+		if (pauseMs <= SHORT_LIFE_MS) return;
+		if (hasOutlived) {
+			this.#outlivedMs = Math.max(this.#outlivedMs, pauseMs);
+			if (pauseMs >= this.#lostMs) this.#lostMs = Infinity;
+		} else if (this.isContinued || cacheRead === 0) {
+			this.#lostMs = Math.min(this.#lostMs, pauseMs);
+			if (pauseMs <= this.#outlivedMs) this.#outlivedMs = 0;
+		}
 	}
 }

@@ -45,8 +45,21 @@ export class PiAlone {
 	#size = 0;
 	/** How much of the next request a warm cache would serve. */
 	#cached = 0;
-	/** Until we first take something out, its size follows from the real one. */
 	#hasDiverged = false;
+
+	/** Until we first take something out, its size follows from the real one. */
+	get hasDiverged(): boolean {
+		return this.#hasDiverged;
+	}
+
+	/** The size of its last request. */
+	get size(): number {
+		return this.#size;
+	}
+
+	get hasJustCompacted(): boolean {
+		return this.#cached === this.fixed;
+	}
 
 	/** The step with which its context begins. */
 	get firstStep(): number {
@@ -138,10 +151,12 @@ export class PiAlone {
 	}
 
 	/** How much of its request the cache would have served. */
-	#served({ cache, usage: { cacheRead }, wasWarm }: Answered): number {
-		if (!cache.last || (cache.compacted && this.#cached === this.fixed)) return cacheRead;
-		if (!cache.isContinued) return wasWarm ? this.#cached : cacheRead;
+	#served({ cache, usage: { cacheRead, sent }, wasWarm }: Answered): number {
+		if (!cache.last || (cache.compacted && this.hasJustCompacted)) return cacheRead;
+		if (!wasWarm) return Math.min(cacheRead, cache.isContinued ? Infinity : this.fixed);
 		// Where we changed nothing, the real request shows how the cache stood.
-		return cacheRead > cache.last.tokens / 2 ? this.#cached - cache.last.tokens + cacheRead : cacheRead;
+		if (cache.isContinued) return this.#cached - cache.last.tokens + cacheRead;
+		// After `/tree`, the cache can hold the new messages too.
+		return Math.max(this.#cached, this.#size - (sent - cacheRead));
 	}
 }

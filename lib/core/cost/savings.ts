@@ -3,7 +3,7 @@ import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { type Counts, callTokens, usageOf } from "../base/tokens.ts";
 import { OWN_TOOLS } from "../conversation/call.ts";
 import { callsIn, type StoredMessage } from "../conversation/item.ts";
-import { type Cause, isOurCompaction } from "../edits/decision.ts";
+import { type Cause, isOurCompaction, type Totals } from "../edits/decision.ts";
 import type { RenderInput } from "../edits/render.ts";
 import { type ModelProfile, ratesAt } from "../model/profile.ts";
 import { reasoningDropped } from "../model/profiles.ts";
@@ -11,21 +11,26 @@ import type { Cache } from "./cache.ts";
 import { type Answered, PiAlone, type RequestAlone } from "./pi-alone.ts";
 import type { Refetches } from "./refetches.ts";
 import { type ByCause, EARLY, noneByCause, type TokenCounter } from "./token-counter.ts";
+import { refreshTimes } from "./warming.ts";
 
 /** The size of one request, as sent and as Pi alone would have sent it. */
-export type Point = Pick<Receipt, "sent" | "unpruned">;
+export interface Point {
+	readonly sent: number;
+	readonly unpruned: number;
+}
 
-/** One answered request, against the request that Pi alone would have sent. */
+/** One thing that was paid for, against what Pi alone would have paid in its place: a request, a refresh or a note. */
 export interface Receipt {
 	readonly time: number;
 	readonly model: string;
-	readonly sent: number;
-	readonly unpruned: number;
 	/** Tokens that we kept from being sent. Negative for a request that Pi alone would not have made. */
 	readonly tokens: number;
 	readonly removed: ByCause;
-	/** Dollars for a removed token, and dollars saved after all our costs. Undefined where money cannot be told. */
-	readonly money: { perToken: number; net: number } | undefined;
+	/** The whole bill on each side, output included. For a model with no prices, in stand-in units. */
+	readonly paid: number;
+	readonly paidAlone: number;
+	/** Dollars for a removed token. Undefined where money cannot be told. */
+	readonly perToken: number | undefined;
 }
 
 /** What a run of requests came to. */
@@ -47,8 +52,8 @@ interface SessionState extends RenderInput {
 
 /** Pi's estimate of the context and ours differ, so from this share of its line on, Pi may have compacted unasked. */
 const NEARLY = 0.95;
-/** A cache that works has had a hit by this request. */
-const FIRST_HIT_BY = 5;
+/** A cache that works has had a hit once so many were due. */
+const FIRST_HIT_BY = 4;
 
 function inputCost(profile: ModelProfile, usage: Counts, size: number, hit: number): number {
 	const rates = ratesAt(profile, size);
@@ -67,9 +72,12 @@ function shareOut(tokens: number, { scale, totalRemoved, removed }: TokenCounter
 /** The session's bill, against that of Pi alone. */
 export class Savings {
 	readonly alone = new PiAlone();
+	/** Of this branch. */
 	readonly receipts: Receipt[] = [];
-	readonly with: Bill = { tokens: 0, cost: 0, rewrites: 0 };
-	readonly without: Bill = { tokens: 0, cost: 0, rewrites: 0 };
+	readonly history: Point[] = [];
+	/** From here on, of all the branches that the session has been on. */
+	with: Bill = { tokens: 0, cost: 0, rewrites: 0 };
+	without: Bill = { tokens: 0, cost: 0, rewrites: 0 };
 	/** The saving after all our costs, and the output that Pi alone would have paid for too. In the units of a bill. */
 	net = 0;
 	output = 0;
@@ -82,17 +90,30 @@ export class Savings {
 	compactions = 0;
 	reasoningDropped = 0;
 
-	/** Dollars that summaries have cost since the last answered request. */
-	#owed = 0;
+	/** Requests that followed the one before soon enough to find it cached. */
+	#hitsDue = 0;
+
+	get totals(): Totals {
+		const { net, output, dollars, cached, reprocessed } = this;
+		return structuredClone({ with: this.with, without: this.without, net, output, dollars, cached, reprocessed });
+	}
+
+	/** Goes on from the totals of the branch that the user has left. */
+	takeOver(totals: Totals): void {
+		const { net, output, dollars, cached, reprocessed } = totals;
+		Object.assign(this, { net, output, dollars, cached, reprocessed });
+		this.with = { ...totals.with };
+		this.without = { ...totals.without };
+	}
 
 	/** Why the bill cannot be told from what the provider reports, if it cannot. */
 	whyNoFigure(
 		{ conversation: { lastReply }, ledger }: RenderInput,
 		{ priced, base }: ModelProfile,
 	): string | undefined {
-		const isUnreported = this.receipts.length === 0 && lastReply && usageOf(lastReply.message).sent === 0;
+		const isUnreported = this.history.length === 0 && lastReply && usageOf(lastReply.message).sent === 0;
 		if (ledger.setup && isUnreported) return "the provider reports no usage";
-		const hidesHits = priced && base.hit < base.input && this.cached === 0 && this.receipts.length >= FIRST_HIT_BY;
+		const hidesHits = priced && base.hit < base.input && this.cached === 0 && this.#hitsDue >= FIRST_HIT_BY;
 		return hidesHits ? "the provider reports no cache hits, so what it bills cannot be told" : undefined;
 	}
 
@@ -111,66 +132,103 @@ export class Savings {
 		}
 		this.compactions++;
 		this.alone.diverge();
-		this.chargeSummary(usageOf(entry));
+		this.chargeSideRequest(profile, Date.parse(entry.timestamp), usageOf(entry));
 		return false;
 	}
 
-	chargeSummary({ dollars }: Counts): void {
-		this.#owed += dollars;
+	/** Books a request that only we needed: a note, a summary or a step of the trial. */
+	chargeSideRequest(profile: ModelProfile, time: number, { dollars }: Counts): void {
+		if (dollars === 0) return;
+		this.with.cost += dollars;
+		const perToken = profile.billing === "money" ? 0 : undefined;
+		this.#book({
+			time,
+			model: profile.answeredBy,
+			tokens: 0,
+			removed: noneByCause(),
+			paid: dollars,
+			paidAlone: 0,
+			perToken,
+		});
 	}
 
-	/** Books the request that `reply` answered. Call it before the reply itself is counted. */
-	charge(state: SessionState, reply: AssistantMessage, profile: ModelProfile): void {
-		const real = this.#answered(state, reply, profile);
-		const added = state.counter.scale * this.alone.freshTokens;
-		const alone = this.alone.follow(real);
-		if (real.usage.sent === 0 || !state.ledger.setup) return;
+	/** Books a refresh of the cache. We have Pi make one just where it would alone, for its own larger request. */
+	chargeRefresh(state: SessionState, profile: ModelProfile, time: number, usage: Counts): void {
+		if (!state.ledger.setup || usage.sent === 0) return;
+		const { size } = this.alone;
+		const paid = inputCost(profile, usage, usage.sent, usage.cacheRead);
+		const paidAlone = inputCost(profile, usage, size, Math.round((size * usage.cacheRead) / usage.sent));
+		this.with.cost += paid;
+		this.without.cost += paidAlone;
+		const perToken = this.#isMoney(state, profile) ? 0 : undefined;
+		this.#book({ time, model: profile.answeredBy, tokens: 0, removed: noneByCause(), paid, paidAlone, perToken });
+	}
 
-		const paid = this.#chargeReal(real, reply, added);
-		const paidAlone = this.#chargeAlone(real, alone);
+	/** Books the request that `reply` answered. The state must be that in which the request was made. */
+	charge(state: SessionState, reply: AssistantMessage, profile: ModelProfile): void {
+		const refreshes = this.#refreshesAlone(state, profile, reply.timestamp);
+		const real = this.#answered(state, reply, profile, refreshes.at(-1));
+		const added = state.counter.scale * this.alone.freshTokens;
+		const refreshed = refreshes.length * this.alone.size * ratesAt(profile, this.alone.size).hit;
+		const alone = this.alone.follow(real);
+		const { sent, output } = real.usage;
+		if (sent === 0 || !state.ledger.setup) return;
+
 		const ourOutput = real.isAllOurs
 			? usageOf(state.conversation.lastReply?.message ?? {}).output
 			: state.counter.scale * callTokens(real.ourCalls);
 		const rates = ratesAt(profile, alone.size);
-		const net = paidAlone - paid - rates.output * ourOutput;
-		this.net += net;
-		this.output += rates.output * (real.usage.output - ourOutput);
+		const outputAlone = rates.output * (output - ourOutput);
+		const paid = this.#chargeReal(real, reply, added) + rates.output * output;
+		const paidAlone = this.#chargeAlone(real, alone, refreshed) + outputAlone;
+		this.output += outputAlone;
 
-		const isMoney = profile.billing === "money" && !this.whyNoFigure(state, profile);
-		const money = isMoney ? { perToken: alone.hit > alone.size / 2 ? rates.hit : rates.miss, net } : undefined;
-		if (money) this.dollars = (this.dollars ?? 0) + net;
-		const { sent } = real.usage;
 		const tokens = (real.isAllOurs ? 0 : alone.size) - sent;
+		const rate = alone.hit > alone.size / 2 ? rates.hit : rates.miss;
+		const perToken = this.#isMoney(state, profile) ? rate : undefined;
 		const removed = shareOut(tokens, state.counter);
-		this.receipts.push({
-			time: reply.timestamp,
-			model: profile.answeredBy,
-			sent,
-			unpruned: alone.size,
-			tokens,
-			removed,
-			money,
-		});
+		this.history.push({ sent, unpruned: alone.size });
+		this.#book({ time: reply.timestamp, model: profile.answeredBy, tokens, removed, paid, paidAlone, perToken });
 	}
 
-	#answered(state: SessionState, reply: AssistantMessage, profile: ModelProfile): Answered {
+	#isMoney(state: SessionState, profile: ModelProfile): boolean {
+		return profile.billing === "money" && !this.whyNoFigure(state, profile);
+	}
+
+	#book(receipt: Receipt): void {
+		const net = receipt.paidAlone - receipt.paid;
+		this.net += net;
+		if (receipt.perToken !== undefined) this.dollars = (this.dollars ?? 0) + net;
+		this.receipts.push(receipt);
+	}
+
+	/** A compaction ends Pi's warming. Where only we made one, Pi alone would have gone on refreshing until `time`. */
+	#refreshesAlone({ cache }: SessionState, profile: ModelProfile, time: number): number[] {
+		const isOnlyOurs = cache.compacted && !this.alone.hasJustCompacted && !this.alone.isOverLine(profile);
+		if (!isOnlyOurs || cache.last?.model !== profile.answeredBy) return [];
+		return refreshTimes(profile, this.alone.size, "idle", cache.usedAt, time);
+	}
+
+	/** `refreshedAt` is the time of a refresh that only Pi alone would have made. */
+	#answered(state: SessionState, reply: AssistantMessage, profile: ModelProfile, refreshedAt?: number): Answered {
 		const { conversation, ledger, cache, counter, refetches } = state;
 		const usage = usageOf(reply);
 		const step = conversation.steps.at(-1);
 		const calls = step && this.alone.isFresh(step.first) ? callsIn(step) : [];
 		const ourCalls = calls.filter(({ id, tool }) => OWN_TOOLS.includes(tool) || refetches.byId.has(id));
 		const isAllOurs = ourCalls.length > 0 && ourCalls.length === calls.length;
-		const wasWarm = cache.wasWarm(profile, reply.timestamp, usage);
+		const isRefreshed = refreshedAt !== undefined && reply.timestamp - refreshedAt <= (profile.lifetimeMs ?? 0);
+		const wasWarm = isRefreshed || cache.hasOutlived(profile, reply.timestamp, usage);
 		return { ledger, cache, counter, profile, usage, wasWarm, ourCalls, isAllOurs };
 	}
 
-	/** Returns what the request cost. `added` is the size of the messages that were new in it. */
+	/** Returns what the request's input cost. `added` is the size of the messages that were new in it. */
 	#chargeReal({ cache, profile, usage, wasWarm }: Answered, reply: AssistantMessage, added: number): number {
-		const paid = this.#owed + inputCost(profile, usage, usage.sent, usage.cacheRead);
-		this.#owed = 0;
+		const paid = inputCost(profile, usage, usage.sent, usage.cacheRead);
 		this.with.tokens += usage.sent;
 		this.with.cost += paid;
 		this.cached += usage.cacheRead;
+		if (cache.chanceOfWarm(profile, reply.timestamp) === 1) this.#hitsDue++;
 		const wouldHit = cache.last?.cached ? wasWarm : !cache.coldness(profile, reply.timestamp);
 		if (cache.isRewritten && !cache.compacted && wouldHit) {
 			this.with.rewrites++;
@@ -181,10 +239,14 @@ export class Savings {
 		return paid;
 	}
 
-	/** Returns what Pi alone would have paid. */
-	#chargeAlone({ profile, usage, isAllOurs }: Answered, { size, hit, summariser }: RequestAlone): number {
+	/** Returns what Pi alone would have paid for input, with the dollars for which it had `refreshed` the cache. */
+	#chargeAlone(
+		{ profile, usage, isAllOurs }: Answered,
+		{ size, hit, summariser }: RequestAlone,
+		refreshed: number,
+	): number {
 		if (isAllOurs) return 0;
-		const paid = summariser + inputCost(profile, usage, size, hit);
+		const paid = refreshed + summariser + inputCost(profile, usage, size, hit);
 		this.without.tokens += size;
 		this.without.cost += paid;
 		return paid;

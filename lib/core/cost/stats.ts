@@ -7,6 +7,8 @@ export interface Saving {
 	dollars?: number;
 }
 
+export type Bills = Record<"paid" | "paidAlone", number>;
+
 const COUNTERS = {
 	duplicate: "dedupPruned",
 	failed: "errorInputsPurged",
@@ -23,6 +25,10 @@ export interface Tally extends Partial<Record<(typeof COUNTERS)[Cause], number>>
 	tokensSaved: number;
 	/** Summed over requests, less everything that pi-dcp cost. */
 	net: Saving;
+	/** The whole bill, output included, of the requests since this was first kept, and what Pi alone would have paid. */
+	bill?: Bills;
+	/** The same for models whose bill is not money, at list prices or stand-ins. It serves only for the share. */
+	otherBill?: Bills;
 	/** Before costs, which are the entry `costs`. */
 	byStrategy: Record<string, Saving>;
 	byModel: Record<string, Saving>;
@@ -76,7 +82,8 @@ export function tallyOfDecision(decision: Batch | Compression, tokens: number, i
 }
 
 export function tallyOfReceipt(receipt: Receipt): Partial<Tally> {
-	const { money, removed, model, time } = receipt;
+	const { paid, paidAlone, perToken, removed, model, time } = receipt;
+	const money = perToken === undefined ? undefined : { perToken, net: paidAlone - paid };
 	const net: Saving = { tokens: receipt.tokens, ...(money && { dollars: money.net }) };
 	const byStrategy: Tally["byStrategy"] = {};
 	let costs = net;
@@ -86,5 +93,11 @@ export function tallyOfReceipt(receipt: Receipt): Partial<Tally> {
 		byStrategy[cause] = { tokens, ...(money && { dollars: tokens * money.perToken }) };
 		costs = added(costs, { tokens: -tokens, ...(money && { dollars: -tokens * money.perToken }) });
 	}
-	return { net, byStrategy: { ...byStrategy, costs }, byModel: { [model]: net }, byDay: { [dayOf(time)]: net } };
+	return {
+		net,
+		[money ? "bill" : "otherBill"]: { paid, paidAlone },
+		byStrategy: { ...byStrategy, costs },
+		byModel: { [model]: net },
+		byDay: { [dayOf(time)]: net },
+	};
 }

@@ -3,6 +3,7 @@ import { messageTokens, partTokens, summariserTokens } from "../base/tokens.ts";
 import { OWN_TOOLS } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/item.ts";
 import type { Cause } from "../edits/decision.ts";
+import type { Edit } from "../edits/edit.ts";
 import type { Ledger } from "../edits/ledger.ts";
 import { type RenderInput, renderMessage } from "../edits/render.ts";
 import type { ModelProfile } from "../model/profile.ts";
@@ -43,6 +44,12 @@ function ownTokens({ message, call, tokens }: StoredMessage): number {
 	return sumOf(toolCallsOf(message), (part) => (OWN_TOOLS.includes(part.name) ? partTokens(part) : 0));
 }
 
+/** Output that was pruned stays to its strategy's credit once its step is folded. */
+function causeOf({ ledger }: RenderInput, { id }: StoredMessage, edit: Edit | undefined): Cause | undefined {
+	if (edit?.part !== "steps") return edit?.cause;
+	return ledger.stubOf(id)?.cause ?? edit.cause;
+}
+
 function sizeFor(source: RenderInput, stored: StoredMessage, before: Size | undefined): Size {
 	const { message, tokens } = stored;
 	const { message: rendered, edit } = renderMessage(source, stored);
@@ -53,7 +60,7 @@ function sizeFor(source: RenderInput, stored: StoredMessage, before: Size | unde
 		message,
 		stored: tokens,
 		shown,
-		cause: shown < tokens ? edit?.cause : undefined,
+		cause: causeOf(source, stored, edit),
 		own: same?.own ?? ownTokens(stored),
 		summarised: same?.summarised ?? summariserTokens(message, tokens),
 		thinks: hasThinking(rendered),

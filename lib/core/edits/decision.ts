@@ -61,7 +61,27 @@ const Carry = Type.Object({
 	results: Type.Array(Type.Object({ ...Stub.properties, images: Type.Boolean() })),
 });
 
+const Bill = Type.Object({ tokens: Type.Number(), cost: Type.Number(), rewrites: Count });
+const Totals = Type.Object({
+	with: Bill,
+	without: Bill,
+	net: Type.Number(),
+	output: Type.Number(),
+	dollars: Type.Optional(Type.Number()),
+	cached: Type.Number(),
+	reprocessed: Type.Number(),
+});
+
+/** What the requests on another branch have left behind: the session's account, and a cache last used at `time`. */
+const Detour = Type.Object({
+	kind: Type.Literal("detour"),
+	time: Type.Number(),
+	isSameText: Type.Boolean(),
+	totals: Totals,
+});
+
 const Decision = Type.Union([
+	Detour,
 	Setup,
 	Batch,
 	Compression,
@@ -81,6 +101,8 @@ export type Fold = Static<typeof Fold>;
 export type Batch = Static<typeof Batch>;
 export type Compression = Static<typeof Compression>;
 export type Carry = Static<typeof Carry>;
+export type Totals = Static<typeof Totals>;
+export type Detour = Static<typeof Detour>;
 export type Nudge = Static<typeof Nudge>;
 export type Decision = Static<typeof Decision>;
 export type Cause = Prune["by"] | "compression" | "fold";

@@ -28,7 +28,9 @@ const isClaude = (name: string): boolean =>
 const isGptFrom = (name: string, version: number): boolean =>
 	/gpt-\d(?!\d)/.test(name) && versionIn(name, /gpt-(\d)(?:\.(\d+))?/) >= version;
 
-const GPT_CACHE = { cache: "recent", leastLifeMs: 1_800_000 } as const;
+export const GPT_CACHE = { cache: "recent", leastLifeMs: 1_800_000 } as const;
+/** DeepSeek keeps an entry for hours or days. */
+const DEEPSEEK_LIFE_MS = 7_200_000;
 const FAMILIES: [matches: (name: string) => boolean, family: Family][] = [
 	[
 		(name) => isClaude(name) && claudeVersion(name) >= (/fable|mythos/.test(name) ? 501 : 505),
@@ -37,6 +39,7 @@ const FAMILIES: [matches: (name: string) => boolean, family: Family][] = [
 	[isClaude, { cache: "marked", bindsReasoning: false }],
 	[(name) => isGptFrom(name, 602), { ...GPT_CACHE, bindsReasoning: true }],
 	[(name) => isGptFrom(name, 506), { ...GPT_CACHE, bindsReasoning: false }],
+	[(name) => name.includes("deepseek"), { cache: "prefix", bindsReasoning: false, leastLifeMs: DEEPSEEK_LIFE_MS }],
 	[(name) => OTHER_MAKERS.test(name), { cache: "prefix", bindsReasoning: false }],
 ];
 

@@ -1,5 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { alternatesRoles, type Family, familyOf } from "./families.ts";
+import { alternatesRoles, type Family, familyOf, GPT_CACHE } from "./families.ts";
 
 /** Dollars per token. */
 export interface Rates {
@@ -7,6 +7,8 @@ export interface Rates {
 	readonly output: number;
 	readonly hit: number;
 	readonly miss: number;
+	/** A miss as the catalog lists it, which is too low for an entry that lives an hour. */
+	readonly listedMiss: number;
 }
 
 /** What matters to pruning about one model on one route. */
@@ -28,6 +30,10 @@ export interface ModelProfile {
 	/** How long a cache entry lives, if that is known, and how long it lives at least. */
 	readonly lifetimeMs: number | undefined;
 	readonly leastLifeMs: number;
+	/** Whether a request may carry a cache breakpoint of ours. */
+	readonly takesBreakpoints: boolean;
+	/** How often Pi refreshes the cache while a run waits for a tool and between runs, where it does. */
+	readonly refreshMs: { running?: number; idle?: number };
 	/** What a change to earlier text does to the reasoning after it. */
 	readonly reasoning: "free" | "dropped" | "refused";
 	/** The thinking blocks that are sent must follow one another, with none left out between them. */
@@ -46,6 +52,8 @@ export interface Route {
 	readonly thinking: boolean;
 	readonly compaction?: Partial<typeof PI_COMPACTION>;
 	readonly subscription?: boolean;
+	/** Pi's setting `cacheWarming`. */
+	readonly warming?: "off" | "streaming" | "idle";
 	readonly awsRegion?: string;
 }
 
@@ -55,6 +63,9 @@ export interface Observed {
 	readonly answeredAs?: string;
 	readonly answeredBy?: ModelFacts;
 	readonly wroteCache?: boolean;
+	/** Whether the last write was billed for an hour. A credential or an extension can ask for that unseen. */
+	readonly longRetention?: boolean;
+	readonly refusedBreakpoints?: boolean;
 	readonly reasoning?: "dropped" | "refused";
 	readonly refusedRoles?: boolean;
 }
@@ -63,23 +74,24 @@ export interface Observed {
 export const PI_COMPACTION = { enabled: true, reserveTokens: 16_384, keepRecentTokens: 20_000 };
 
 /** A local or plan model still pays for a miss, in time or in quota. Ten to one is the commonest price shape. */
-const STAND_IN: Rates = { input: 1e-6, output: 5e-6, hit: 1e-7, miss: 1e-6 };
+const STAND_IN: Rates = { input: 1e-6, output: 5e-6, hit: 1e-7, miss: 1e-6, listedMiss: 1e-6 };
 
 /** No provider documents a shorter life. A marked cache has just this, or an hour where Pi asks for that. */
-const SHORT_LIFE_MS = 300_000;
+export const SHORT_LIFE_MS = 300_000;
 const LONG_LIFE_MS = 3_600_000;
 /** Anthropic's limits. They also serve where a route declares none, since few take more. */
 const MOST = { bytes: 32_000_000, images: 100 };
 const LOCAL_HOST = /^\w+:\/\/(?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0|\[::1\]|[\w.-]+\.local[:/])/;
 
 /** Whether Pi asks the provider to drop stale thinking, as its adapters decide. */
-function asksToDrop({ api, id, name, baseUrl, compat, thinkingLevelMap }: ModelFacts, route: Route): boolean {
+function asksToDrop(model: ModelFacts, route: Route): boolean {
+	const { api, id, name, baseUrl, thinkingLevelMap } = model;
 	if (api === "bedrock-converse-stream") {
 		const isGovCloud = /us-gov/.test(`${id} ${baseUrl} ${route.awsRegion}`);
 		return route.thinking && !isGovCloud && /(?:opus|sonnet|haiku|fable)[-_. ]5/i.test(`${id} ${name}`);
 	}
-	const flagged = compat && "supportsMidConvoEffort" in compat && compat.supportsMidConvoEffort;
-	return api === "anthropic-messages" && Boolean(flagged) && (route.thinking || thinkingLevelMap?.off === null);
+	const isFlagged = hasFlag(model, "supportsMidConvoEffort");
+	return api === "anthropic-messages" && isFlagged && (route.thinking || thinkingLevelMap?.off === null);
 }
 
 function reasoningOf(model: ModelFacts, route: Route, seen: Observed, family?: Family): ModelProfile["reasoning"] {
@@ -88,10 +100,23 @@ function reasoningOf(model: ModelFacts, route: Route, seen: Observed, family?: F
 }
 
 /** Some hosts cache a model at marks although its maker does not. Only the replies show that, by billing writes. */
-function cacheOf({ api, compat, promptCache }: ModelFacts, seen: Observed, family?: Family): Family["cache"] {
+function cacheOf(model: ModelFacts, seen: Observed, family?: Family): Family["cache"] {
 	if (family && family.cache !== "prefix") return family.cache;
-	const takesMarks = /^(?:anthropic|bedrock)/.test(api) || (compat && Reflect.get(compat, "cacheControlFormat"));
-	return takesMarks && (seen.wroteCache || (promptCache && !family)) ? "marked" : "prefix";
+	const takesMarks = /^(?:anthropic|bedrock)/.test(model.api) || hasFlag(model, "cacheControlFormat");
+	return takesMarks && (seen.wroteCache || (model.promptCache && !family)) ? "marked" : "prefix";
+}
+
+function hasFlag({ compat }: ModelFacts, flag: string): boolean {
+	return Boolean(compat && Reflect.get(compat, flag));
+}
+
+/** Pi refreshes at nine tenths of a declared life, but never a request with a thinking budget. */
+function refreshMsOf(model: ModelFacts, route: Route): ModelProfile["refreshMs"] {
+	const seconds = model.promptCache?.[route.longRetention ? "long" : "short"];
+	const hasBudget = model.api === "anthropic-messages" && route.thinking && !hasFlag(model, "forceAdaptiveThinking");
+	if (!seconds || hasBudget || route.warming === "off") return {};
+	const everyMs = 0.9 * 1000 * seconds;
+	return route.warming === "streaming" ? { running: everyMs } : { running: everyMs, idle: everyMs };
 }
 
 export function nameOfModel({ provider, id }: Pick<ModelFacts, "provider" | "id">): string {
@@ -101,20 +126,25 @@ export function nameOfModel({ provider, id }: Pick<ModelFacts, "provider" | "id"
 export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}): ModelProfile {
 	const { promptCache, inputLimits } = model;
 	const names = [seen.answeredAs, model.id, model.name];
-	const family = familyOf(names);
+	const isExplicit = hasFlag(model, "supportsExplicitPromptCacheMode");
+	const named = familyOf(names);
+	const family = isExplicit ? { bindsReasoning: false, ...named, ...GPT_CACHE } : named;
 	const cache = cacheOf(model, seen, family);
 	const mayBeClaude = (family?.cache ?? cache) === "marked";
-	const isLong = mayBeClaude && route.longRetention;
+	const longRetention = seen.longRetention ?? route.longRetention;
+	const isLong = mayBeClaude && longRetention;
 	// Some routes list only a storage fee as `cacheWrite`, and a miss never costs less than plain input.
 	const ratesOf = ({ input, output, cacheRead, cacheWrite }: ModelFacts["cost"]): Rates => ({
 		input: input / 1e6,
 		output: output / 1e6,
 		hit: (cacheRead || input) / 1e6,
 		miss: Math.max(input, isLong && cacheWrite ? 2 * input : cacheWrite) / 1e6,
+		listedMiss: (cacheWrite || input) / 1e6,
 	});
 	const { id, cost } = seen.answeredBy ?? model;
 	const priced = cost.input > 0;
-	const declared = promptCache?.[route.longRetention ? "long" : "short"];
+	const declared = promptCache?.[longRetention ? "long" : "short"];
+	const takesExplicit = isExplicit && model.api === "openai-responses" && !route.subscription;
 	const markedLifeMs = isLong ? LONG_LIFE_MS : SHORT_LIFE_MS;
 	const usualLifeMs = family?.cache === "marked" ? markedLifeMs : undefined;
 	const unpaid = LOCAL_HOST.test(model.baseUrl ?? "") ? "local" : "free";
@@ -134,6 +164,8 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 		cache,
 		lifetimeMs: declared ? 1000 * declared : usualLifeMs,
 		leastLifeMs: family?.leastLifeMs ?? SHORT_LIFE_MS,
+		takesBreakpoints: (cache === "marked" || takesExplicit) && !seen.refusedBreakpoints,
+		refreshMs: refreshMsOf(model, route),
 		reasoning: reasoningOf(model, route, seen, family),
 		gapless: mayBeClaude,
 		needsAlternatingRoles: seen.refusedRoles || alternatesRoles(names),

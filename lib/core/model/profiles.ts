@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { usageOf } from "../base/tokens.ts";
 import { realApi } from "./bound-replies.ts";
@@ -18,6 +19,19 @@ const DROPPED_THINKING = ["thinking_dropped", "reasoning"];
 /** In the words of the chat templates, and of Mistral's own checker. */
 const ROLES_OUT_OF_TURN = /roles must alternate|unexpected role \W*user\W* after role \W*tool/i;
 
+const BREAKPOINT_FIELD = /cache_?(?:control|point|breakpoint)/i;
+
+function refusesBreakpoints({ errorMessage = "" }: AssistantMessage): boolean {
+	return BREAKPOINT_FIELD.test(errorMessage);
+}
+
+/** Undefined where the reply wrote nothing, or its provider does not tell for how long. */
+function wroteForAnHour(reply: AssistantMessage): boolean | undefined {
+	const { cacheWrite } = usageOf(reply);
+	const long = reply.usage?.cacheWrite1h;
+	return cacheWrite > 0 && long !== undefined ? long > cacheWrite / 2 : undefined;
+}
+
 function refusesRoles({ errorMessage = "" }: AssistantMessage): boolean {
 	return ROLES_OUT_OF_TURN.test(errorMessage);
 }
@@ -26,9 +40,9 @@ export function refusesThinking({ errorMessage = "" }: AssistantMessage): boolea
 	return STALE_THINKING.test(errorMessage);
 }
 
-/** Whether the request was refused over its thinking or its roles. */
+/** Whether the request was refused over its thinking, its roles or its cache breakpoints. */
 export function isRefusal(reply: AssistantMessage): boolean {
-	return refusesThinking(reply) || refusesRoles(reply);
+	return refusesThinking(reply) || refusesRoles(reply) || refusesBreakpoints(reply);
 }
 
 /** Blocks that the provider dropped because the text before them had changed. It also reports other changes. */
@@ -76,15 +90,17 @@ export class Profiles {
 	/** Returns whether the reply has taught something new. */
 	observe(reply: AssistantMessage): boolean {
 		const name = nameOfModel({ provider: reply.provider, id: reply.model });
-		const before = this.#seen.get(name) ?? { wroteCache: false, refusedRoles: false };
-		const wroteCache = before.wroteCache || usageOf(reply).cacheWrite > 0;
+		const before = this.#seen.get(name);
 		const dropped = reasoningDropped(reply) > 0 ? "dropped" : undefined;
-		const reasoning = refusesThinking(reply) ? "refused" : (before.reasoning ?? dropped);
-		const refusedRoles = before.refusedRoles || refusesRoles(reply);
-		const isKnown =
-			wroteCache === before.wroteCache && reasoning === before.reasoning && refusedRoles === before.refusedRoles;
-		if (isKnown) return false;
-		this.#seen.set(name, { wroteCache, reasoning, refusedRoles });
+		const seen: Observed = {
+			wroteCache: before?.wroteCache || usageOf(reply).cacheWrite > 0,
+			longRetention: wroteForAnHour(reply) ?? before?.longRetention,
+			reasoning: refusesThinking(reply) ? "refused" : (before?.reasoning ?? dropped),
+			refusedRoles: before?.refusedRoles || refusesRoles(reply),
+			refusedBreakpoints: before?.refusedBreakpoints || refusesBreakpoints(reply),
+		};
+		if (isDeepStrictEqual(seen, before)) return false;
+		this.#seen.set(name, seen);
 		this.refresh();
 		return true;
 	}

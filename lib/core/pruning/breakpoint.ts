@@ -1,4 +1,4 @@
-// A marked cache can resume only where an earlier request set a breakpoint. Ours stands at the end of the settled
+// Some caches resume only where an earlier request set a breakpoint. Ours stands at the end of the settled
 // history, so that the next batch does not pay again for what earlier batches have already shrunk.
 
 import { hasThinking } from "../base/messages.ts";

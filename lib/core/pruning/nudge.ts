@@ -1,5 +1,5 @@
-// A nudge asks the model to compress. The config's keys say when one is due and which. It is sent if the largest span
-// of finished work is a large part of the request.
+// A nudge asks the model to compress. The config's keys say when one is due and which. Models obey, and a summary is
+// paid for as output, so one is sent only where a compression beats what pruning will do by itself.
 
 import { hasParts, sumOf } from "../base/messages.ts";
 import { short } from "../base/text.ts";
@@ -7,8 +7,10 @@ import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { StepAndTurn } from "../conversation/conversation.ts";
 import type { Nudge } from "../edits/decision.ts";
-import { keepingOf } from "./kept.ts";
+import { keepingOf, takesOnlyRedundant } from "./kept.ts";
+import { beatsCompacting } from "./line.ts";
 import type { PlanInput } from "./plan-input.ts";
+import { rewritePrices } from "./rewrite.ts";
 
 /** A nudge or a refusal lists no more labels than this. */
 export const MOST_LABELS = 40;
@@ -18,8 +20,8 @@ export interface Span {
 	tokens: number;
 }
 
-/** The largest run of finished work that is still shown in full. */
-export function bestSpan(input: PlanInput): Span | undefined {
+/** The largest run of finished work that is still shown in full. Only the calls that pass `counts` belong to it. */
+export function bestSpan(input: PlanInput, counts: (call: Call) => boolean = () => true): Span | undefined {
 	const { whyKept } = keepingOf(input);
 	let run: Span = { calls: [], tokens: 0 };
 	let best = run;
@@ -28,7 +30,7 @@ export function bestSpan(input: PlanInput): Span | undefined {
 		const kept = whyKept(call);
 		if (kept?.as === "needed") {
 			run = { calls: [], tokens: 0 };
-		} else if (kept?.as !== "protected" && kept?.why !== "small") {
+		} else if (kept?.as !== "protected" && kept?.why !== "small" && counts(call)) {
 			run.calls.push(call);
 			run.tokens += call.tokens;
 			if (run.tokens > best.tokens) best = run;
@@ -76,16 +78,41 @@ function mayNudge(input: PlanInput): boolean {
 	return unheeded(input, ledger.nudges).length < tuning.mostNudges && refusals(input).length < tuning.mostRefusals;
 }
 
+/** As with a batch: whether keeping the span has wasted as much as compressing it would cost. */
+function paysToCompress(input: PlanInput, { calls, tokens }: Span): boolean {
+	const { conversation, counter, protection, transcript, tuning } = input;
+	const prices = rewritePrices(input);
+	const { hit, miss, output } = prices.rates;
+	const spanTokens = counter.scale * tokens;
+	const summaryTokens = Math.max(tuning.leastSummaryTokens, tuning.summaryShare * spanTokens);
+	const saving = spanTokens - summaryTokens;
+	const stepsKept =
+		sumOf(calls, (call) => call.tokens * (conversation.step - protection.releasedAt(call) + 1)) / tokens;
+	const first = transcript.stored.findIndex((one) => one !== undefined && one.call === calls[0]);
+	const extraRequest = input.size() * hit;
+	const price = prices.of(first, tokens) + summaryTokens * (output + miss) + extraRequest;
+	return stepsKept * saving * hit >= price && beatsCompacting(input, prices.rates, saving, price);
+}
+
+/** The span to name, if any is worth the model's attention. */
+function spanToCompress(input: PlanInput): Span | undefined {
+	const { config, protection, tuning } = input;
+	const ages = config.strategies.agedOutput.enabled;
+	// What ages goes with the next batch, for no summary.
+	const span = !ages || takesOnlyRedundant(input) ? bestSpan(input) : bestSpan(input, protection.isAnswer);
+	if (!span || span.tokens < tuning.leastSpanTokens) return undefined;
+	return !ages || paysToCompress(input, span) ? span : undefined;
+}
+
 /** A nudge rides on the newest message, which no provider has cached yet, and stays there. */
 export function nudge(input: PlanInput): Nudge | undefined {
-	const { conversation, counter, config, tuning } = input;
+	const { conversation, counter, config } = input;
 	const carrier = input.transcript.stored.findLast((one) => one !== undefined);
 	if (carrier?.step !== conversation.step || !hasParts(carrier.message) || !mayNudge(input)) return undefined;
 	const level = dueLevel(input);
 	if (!level) return undefined;
-	const span = bestSpan(input);
-	const least = Math.max(tuning.leastSpanTokens, (tuning.leastSpanShare * input.size()) / counter.scale);
-	if (!span || span.tokens < least) return undefined;
+	const span = spanToCompress(input);
+	if (!span) return undefined;
 
 	const labels = span.calls.map(({ label }) => label);
 	const isRange = config.compress.mode === "range";

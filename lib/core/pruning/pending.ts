@@ -63,6 +63,6 @@ export function batchOf(input: PlanInput, proposals: readonly Proposal[], why: s
 		const thinking = thinkingLostBy(input, batch.fold);
 		if (thinking.length > 0) batch.thinking = thinking;
 	}
-	const mark = input.profile.cache === "marked" ? settledEnd(input, batch) : undefined;
+	const mark = input.profile.takesBreakpoints ? settledEnd(input, batch) : undefined;
 	return mark ? { ...batch, mark } : batch;
 }

@@ -24,8 +24,8 @@ export function firstThinking({ counter, transcript }: PlanInput): number {
 
 /** The ids of the messages at which the cache has an entry to resume from. */
 export function cacheEntries({ profile, cache, conversation, counter, breakpointHeld }: PlanInput): string[] {
-	if (profile.cache === "recent") return cache.recentEntries(conversation.items, counter);
-	return breakpointHeld && cache.breakpoint ? [cache.breakpoint] : [];
+	const recent = profile.cache === "recent" ? cache.recentEntries(conversation.items, counter) : [];
+	return breakpointHeld && cache.breakpoint ? [cache.breakpoint, ...recent] : recent;
 }
 
 export function rewritePrices(input: PlanInput): RewritePrices {

@@ -59,5 +59,6 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 		return { why: "a compaction will soon take them out, at no extra cost" };
 	}
 	const commit = newestFirst.slice(0, best.count).reverse();
+	if (cache.chanceOfWarm(profile, input.now) < 1) return { commit, why: "the cache has probably expired" };
 	return { commit, why: cache.isRewritten ? "the cache is refilled anyway" : "it now saves more than it costs" };
 }

@@ -179,6 +179,6 @@ export function contextReport(input: PlanInput, outlook: Outlook, system: System
 			results: stubs.length,
 			active: !ledger.undone.has(number),
 		})),
-		history: savings.receipts.map(({ sent, unpruned }) => ({ sent, unpruned })),
+		history: savings.history,
 	};
 }

@@ -14,7 +14,7 @@ export interface Saved {
 }
 
 export function savedIn({ branch, profile }: PlanInput): Saved {
-	const { with: paid, without, net, output, dollars, receipts, reprocessed } = branch.savings;
+	const { with: paid, without, net, output, dollars, history, reprocessed } = branch.savings;
 	const whyNot = branch.savings.whyNoFigure(branch, profile) ?? null;
 	const isInDollars = !whyNot && profile.billing === "money" && dollars !== undefined;
 	return {
@@ -22,7 +22,7 @@ export function savedIn({ branch, profile }: PlanInput): Saved {
 		...(isInDollars ? { dollars } : {}),
 		percent: whyNot || without.cost === 0 ? null : (100 * net) / (without.cost + output),
 		whyNot,
-		requests: receipts.length,
+		requests: history.length,
 		rewrites: paid.rewrites,
 		reprocessed,
 	};

@@ -1,4 +1,4 @@
-// Our cache breakpoints in a provider's payload. Pi sets its own on the tools, the system prompt and the last message.
+// Our cache breakpoints in a payload for Claude. Pi sets its own on the tools, the system prompt and the last message.
 
 /** The most breakpoints that a provider takes in one request. */
 const MOST = 4;

@@ -2,12 +2,12 @@ import { wordsIn } from "../../core/base/messages.ts";
 import { isFolded, renderMessage } from "../../core/edits/render.ts";
 import type { Session } from "../session/session.ts";
 import { addBreakpoints, type Spot } from "./breakpoint.ts";
+import { addExplicitBreakpoint, type ResponsesPayload } from "./responses.ts";
 
 /** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
 export function markRequest(session: Session, { payload }: { payload: unknown }): void {
-	const branch = session.catchUp();
-	const { ledger, conversation, cache } = branch;
-	const ids = ledger.isActive && !cache.breakpointRefused ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
+	const { branch, ledger, conversation, cache, profile } = session.input();
+	const ids = ledger.isActive && profile.takesBreakpoints ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
 	const spots = [...ids].flatMap((id): Spot | [] => {
 		const stored = conversation.live.get(id ?? "");
 		const rendered = stored && renderMessage(branch, stored);
@@ -15,6 +15,9 @@ export function markRequest(session: Session, { payload }: { payload: unknown })
 		if (isFolded(rendered)) return { text: wordsIn(rendered.message) };
 		return rendered.message.role === "toolResult" ? { toolCallId: rendered.message.toolCallId } : [];
 	});
-	const [breakpointHeld = false] = addBreakpoints(payload, spots);
+	const [breakpointHeld = false] =
+		profile.cache === "recent"
+			? spots.map((spot) => addExplicitBreakpoint(payload as ResponsesPayload, spot))
+			: addBreakpoints(payload, spots);
 	session.noteRequest(breakpointHeld);
 }

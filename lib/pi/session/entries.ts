@@ -1,34 +1,66 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Branch, type BranchHost } from "../../core/branch.ts";
+import { detourBetween } from "../../core/cost/detour.ts";
 import type { Receipt } from "../../core/cost/savings.ts";
+import type { Detour } from "../../core/edits/decision.ts";
 
-/**
- * Returns a function that gives the session's current branch. It takes in only what is new while the branch just
- * grows, and starts over after `/tree`. `onNew` hears once of each entry added from now on.
- */
-export function followBranch(
-	host: BranchHost,
-	onNew: (entry: SessionEntry, receipts: Receipt[]) => void,
-): (manager: ExtensionContext["sessionManager"]) => Branch {
-	let branch = new Branch(host);
-	let last: SessionEntry | undefined;
-	let stored: Set<string> | undefined;
-	return (manager) => {
-		stored ??= new Set(manager.getEntries().map(({ id }) => id));
+type Manager = ExtensionContext["sessionManager"];
+type Listener = (entry: SessionEntry, receipts: Receipt[]) => void;
+
+/** Follows the session's current branch. It takes in only what is new while that just grows, and starts over after `/tree`. */
+export class BranchFollower {
+	readonly #host: BranchHost;
+	readonly #onNew: Listener;
+	#branch: Branch;
+	#last: SessionEntry | undefined;
+	#known?: Set<string>;
+	/** It is in force at once, and stored with the next request: an entry would move the place at which Pi resumes. */
+	#detour: Detour | undefined;
+
+	/** `onNew` hears once of each entry added from now on. */
+	constructor(host: BranchHost, onNew: Listener) {
+		this.#host = host;
+		this.#onNew = onNew;
+		this.#branch = new Branch(host);
+	}
+
+	catchUp(manager: Manager): Branch {
+		this.#known ??= new Set(manager.getEntries().map(({ id }) => id));
+		const known = this.#known;
 		const added: SessionEntry[] = [];
 		let at = manager.getLeafEntry();
-		for (; at && at !== last; at = manager.getEntry(at.parentId ?? "")) added.push(at);
-		if (at !== last) branch = new Branch(host);
-		last = at;
-		for (const entry of added.reverse()) {
-			const { receipts } = branch.savings;
-			const counted = receipts.length;
-			branch.applyEntry(entry);
-			last = entry;
-			if (stored.has(entry.id)) continue;
-			stored.add(entry.id);
-			onNew(entry, receipts.slice(counted));
+		for (; at && at !== this.#last; at = manager.getEntry(at.parentId ?? "")) added.push(at);
+		const hasJumped = at !== this.#last || (at !== undefined && added.some(({ id }) => known.has(id)));
+		if (!hasJumped) {
+			this.#takeIn(added.reverse(), known);
+			return this.#branch;
 		}
-		return branch;
-	};
+
+		const left = this.#branch;
+		this.#branch = new Branch(this.#host);
+		this.#last = undefined;
+		this.#takeIn(manager.getBranch(), known);
+		this.#detour = detourBetween(left, this.#branch);
+		this.#branch.applyDecision(this.#detour);
+		return this.#branch;
+	}
+
+	/** The detour that is still to be stored, if there is one. It is given once. */
+	takeDetour(): Detour | undefined {
+		const detour = this.#detour;
+		this.#detour = undefined;
+		return detour && { ...detour, totals: this.#branch.savings.totals };
+	}
+
+	#takeIn(entries: readonly SessionEntry[], known: Set<string>): void {
+		const { receipts } = this.#branch.savings;
+		for (const entry of entries) {
+			const counted = receipts.length;
+			this.#branch.applyEntry(entry);
+			this.#last = entry;
+			if (known.has(entry.id)) continue;
+			known.add(entry.id);
+			this.#onNew(entry, receipts.slice(counted));
+		}
+	}
 }

@@ -37,6 +37,7 @@ export class Models {
 			find: (provider, id) => this.#met.get(nameOfModel({ provider, id })) ?? modelRegistry.find(provider, id),
 			routeOf: (model) => ({
 				...routeOf(model, pi.getSettings().compaction, pi.getThinkingLevel() !== "off"),
+				warming: pi.getSettings().cacheWarming,
 				subscription: isSubscription(modelRegistry, model),
 			}),
 		});

@@ -25,7 +25,7 @@ import { OwnTools } from "../tools/tools.ts";
 import { Agenda } from "./agenda.ts";
 import { tellOfConfig } from "./config-notice.ts";
 import { hasRival, whyUnavailable } from "./conflicts.ts";
-import { followBranch } from "./entries.ts";
+import { BranchFollower } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
 import { Models, nameOfNext } from "./models.ts";
 import { SessionNotWritten, storeDecision } from "./store.ts";
@@ -50,7 +50,7 @@ export class Session {
 	#ownCompaction?: { moment: Moment; signal?: AbortSignal };
 	#showsStatus = false;
 	readonly #warned = new Set<string>();
-	readonly #follow: ReturnType<typeof followBranch>;
+	readonly #follower: BranchFollower;
 
 	constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
 		this.pi = pi;
@@ -64,7 +64,7 @@ export class Session {
 		if (hasRival(pi)) this.warn(`off, because ${this.#unavailable}. Remove one of the two (see \`pi list\`).`);
 		const folders = { cwd: ctx.cwd, home: homedir() };
 		const host = { folders, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
-		this.#follow = followBranch(host, (entry, receipts) => this.#noteEntry(entry, receipts));
+		this.#follower = new BranchFollower(host, (entry, receipts) => this.#noteEntry(entry, receipts));
 	}
 
 	/** The context of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
@@ -132,7 +132,7 @@ export class Session {
 
 	/** Takes in the entries that were added since the last call, and returns the branch. */
 	catchUp(): Branch {
-		this.#branch = this.#follow(this.ctx.sessionManager);
+		this.#branch = this.#follower.catchUp(this.ctx.sessionManager);
 		if (this.#branch.skipped > 0) this.warn(UNREADABLE);
 		return this.#branch;
 	}
@@ -176,6 +176,7 @@ export class Session {
 	}
 
 	recordSetup(input: PlanInput): void {
+		if (input.ledger.setup) this.record(this.#follower.takeDetour());
 		this.record(setupChange(input, this.tools.definitions()));
 	}
 

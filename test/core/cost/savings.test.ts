@@ -102,6 +102,18 @@ test("stats show the saving by strategy, by model and by day", async (t) => {
 	assert.ok(!(await pi.dcp("stats")).includes(today));
 });
 
+test("stats give each kind its own saving once its steps are folded, and the spend that it is a share of", async (t) => {
+	const pi = await start(t);
+	await pi.pruned(read("a.ts"), read("a.ts"), bulk(), idle(22));
+	await pi.turn(idle(20));
+	const { byStrategy, bill, net } = JSON.parse(await pi.dcp("stats --json"));
+	assert.ok(byStrategy.duplicate.tokens > 20 * 2000 && byStrategy.aged.tokens > 20 * 30_000);
+	assert.ok(byStrategy.fold.tokens > 0 && byStrategy.fold.tokens < byStrategy.aged.tokens / 10);
+	assert.ok(Math.abs(bill.paid / pi.bill() - 1) < 0.001);
+	const share = Math.round((100 * net.dollars) / (pi.bill() + net.dollars));
+	assert.ok((await pi.dcp("stats")).includes(`~$${pi.bill().toFixed(2)}, ~${share}% less than Pi alone`));
+});
+
 test("the context report adds up, and says why nothing was pruned", async (t) => {
 	const pi = await start(t);
 	assert.match(await pi.dcp("context"), /no tool output yet/);

@@ -22,6 +22,18 @@ test("in Pi's catalog, just the Claude models have a marked cache, and it lives 
 	);
 });
 
+test("in Pi's catalog, the flag for explicit breakpoints wins over the name, and Codex and sign-ins get none", () => {
+	const isFlagged = ({ compat }) => Boolean(compat?.supportsExplicitPromptCacheMode);
+	assert.deepEqual(
+		failing((model, { cache, takesBreakpoints }) => takesBreakpoints === (cache === "marked" || isFlagged(model))),
+		[],
+	);
+	const daybreak = CATALOG.find((model) => model.id.includes("daybreak") && isFlagged(model));
+	assert.equal(profileOf(daybreak, ROUTE).cache, "recent");
+	assert.equal(profileOf(daybreak, { ...ROUTE, subscription: true }).takesBreakpoints, false);
+	assert.equal(profileOf({ ...daybreak, api: "openai-codex-responses" }, ROUTE).takesBreakpoints, false);
+});
+
 test("in Pi's catalog, no miss costs less than input", () => {
 	assert.deepEqual(
 		failing((_, { base, tiers }) =>

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { plan } from "../../../lib/core/pruning/plan.ts";
 import { ROOT } from "../../../scripts/stage/scratch.ts";
-import { scripted, table } from "../../support/core.ts";
-import { start } from "../../support/pi.ts";
+import { scripted, stepsUntil, table } from "../../support/core.ts";
+import { GONE, start } from "../../support/pi.ts";
 import { bash, cats, compress, FILES, idle } from "../../support/steps.ts";
 
 const prompt = (name) => readFileSync(join(ROOT, `prompts/${name}-nudge.md`), "utf8").trim();
@@ -28,6 +28,10 @@ function refused(times) {
 	for (let done = 0; done < times; done++) session.step("compress", {}, 1);
 	return session.idle(20);
 }
+/** Old output goes, but later than it leaves the protected window. */
+const waitingToAge = () => scripted({ config: { strategies: { agedOutput: { steps: 50 } } } });
+const report = (tokens) => scripted().step("subagent", { task: "survey" }, tokens);
+const untilNudged = (session) => stepsUntil(session, level);
 const OVER = { minContextLimit: 0, maxContextLimit: 100 };
 const nextTurn = (session) => session.idle(1).user();
 const compressed = (session) => session.decide({ kind: "compression", number: 1, topic: "t", summary: "", stubs: [] });
@@ -41,11 +45,11 @@ table("nudges", [
 	["above it, the hard one", () => level(nudging().run(70_000).idle(10)), "hard"],
 	["a span of 1,999 tokens is not worth one", () => level(nudging(OVER).run(1999).idle(10)), undefined],
 	["one of 2,000 is", () => level(nudging(OVER).run(2000).idle(10)), "hard"],
-	[
-		"the span must be two fifths of the request",
-		() => [20_000, 21_000].map((tokens) => level(nudging(OVER).idle(1, 30_000).run(tokens).idle(10))),
-		[undefined, "hard"],
-	],
+	["however small a part of the request it is", () => level(nudging(OVER).idle(1, 60_000).run(2000).idle(10)), "hard"],
+	["what ages by itself draws none", () => level(waitingToAge().run(80_000).idle(10)), undefined],
+	["a report, which never ages, draws one once keeping it has cost a summary", () => untilNudged(report(20_000)), 13],
+	["a small one takes far longer", () => untilNudged(report(2500)), 35],
+	["and so does one before much that would be rewritten", () => untilNudged(report(20_000).idle(1, 60_000)), 50],
 	["hard ones come at nudgeFrequency, four in a turn", () => ignoring(nudging().run(80_000).idle(10)), [0, 3, 6, 9]],
 	["iteration ones come at their threshold", () => ignoring(nudging().run(20_000).idle(10)), [0, 8, 16, 24]],
 	["strong ones wait for turns", () => ignoring(nudging().run(40_000).idle(10), nextTurn).slice(0, 3), [0, 5, 10]],
@@ -91,14 +95,21 @@ const nudgedAt = ({ requests }) =>
 		at > 0 && request.count("[pi-dcp] ") > requests[at - 1].count("[pi-dcp] ") ? [at] : [],
 	);
 
-test("on the default config a nudge comes mid-run, names a span that works, and stays where it was sent", async (t) => {
+test("on the default config, no nudge asks for a summary of what a fold will take for nothing", async (t) => {
 	const pi = await start(t);
-	const sent = await pi.turn(cats(8), idle(6));
+	const sent = await pi.turn(cats(8), idle(14));
+	assert.deepEqual(nudgedAt(pi), []);
+	assert.match(sent.result(1), GONE);
+});
+
+test("with agedOutput off a nudge comes mid-run, names a span that works, and stays where it was sent", async (t) => {
+	const pi = await start(t, { config: config() });
+	const sent = await pi.turn(cats(8), idle(4));
 	const [first] = nudgedAt(pi);
 	const carrier = pi.requests[first].result(-1);
 	assert.ok(carrier.includes(`[pi-dcp] ${prompt("hard")}`));
 	assert.equal(sent.result(first), carrier);
-	assert.deepEqual([pi.requests.length, pi.rewrites], [15, 0]);
+	assert.deepEqual([pi.requests.length, pi.rewrites], [13, 0]);
 	assert.deepEqual(sent.of("system"), pi.requests[0].of("system"));
 	assert.match(await pi.dcp("context"), /Reminders +1 to the model, the last: \[pi-dcp\] The context has grown/);
 	const [, from, to] = /Worth compressing: (r\d+) to (r\d+)/.exec(carrier);

@@ -198,8 +198,25 @@ table("timing", [
 	],
 	["a declared lifetime holds to its end", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5)), undefined],
 	["and no longer", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5.1)), "cache expired"],
-	["an undeclared one is in doubt for an hour", () => whyDue(waiting(50_000).wait(59)), undefined],
-	["and then over", () => whyDue(waiting(50_000).wait(60)), "cache expired"],
+	["past an undeclared one, a batch is priced by the odds", () => whyDue(waiting(50_000).wait(100)), undefined],
+	["which fade", () => whyDue(waiting(50_000).wait(130)), "the cache has probably expired"],
+	["DeepSeek's lives for hours", () => whyDue(waiting(50_000, { model: { id: "deepseek-v4" } }).wait(130)), undefined],
+	[
+		"a pause that the cache outlived wins over a declared life",
+		() => whyDue(waiting(50_000, FIVE_MINUTES).wait(40).idle(1).wait(40)),
+		undefined,
+	],
+	[
+		"and so does one that it did not",
+		() =>
+			whyDue(
+				waiting(50_000, { model: { promptCache: { short: 3600 } } })
+					.wait(8)
+					.idle(1, 1, { cacheRead: 0, input: 60_000 })
+					.wait(8),
+			),
+		"cache expired",
+	],
 	[
 		"a pause that emptied the cache teaches that much",
 		() => whyDue(waiting(50_000).wait(40).step("todo", {}, 1, false, { cacheRead: 0, input: 60_000 }).wait(40)),
