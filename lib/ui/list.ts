@@ -15,11 +15,11 @@ export interface ListSource {
 
 const TITLE = "pi-dcp list · tool results, with their size in tokens";
 const MEANINGS: Record<Row["state"], string> = {
-	pruned: "Left out of requests. The model can recall it.",
-	pending: "Still sent, but no longer needed. A pin keeps it.",
+	pruned: "Not sent. The model can recall it.",
+	pending: "Sent for now. A pin keeps it.",
 	pinned: "Sent whole until you unpin it.",
 	kept: "Sent whole.",
-	compacted: "Left with a compaction. The model can recall it.",
+	compacted: "Not sent. The model can recall it.",
 };
 /** The most that a preview shows: twice what Pi's tools return at most. */
 const PREVIEW_CHARS = 100_000;

@@ -30,8 +30,9 @@ export function bodyRows({ tui }: Screen): number {
 
 export function frame({ theme }: Screen, width: number, title: string, body: string[], hint: string): string[] {
 	const rule = theme.fg("border", "─".repeat(width));
-	const line = (text: string): string[] => new TruncatedText(text, 1, 0).render(width);
-	return [rule, ...line(theme.fg("accent", theme.bold(title))), ...body, ...line(theme.fg("dim", hint)), rule];
+	const heading = new TruncatedText(theme.fg("accent", theme.bold(title)), 1, 0);
+	const keys = new Text(theme.fg("dim", hint), 1, 0);
+	return [rule, ...heading.render(width), ...body, ...keys.render(width), rule];
 }
 
 /** Shows a page, and scrolls it where the terminal is too low. */
