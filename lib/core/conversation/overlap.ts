@@ -9,7 +9,8 @@ const shares = new WeakMap<Call, Map<Call, number>>();
 
 /** The output, less the notice with which Pi's `read` ends when there is more. */
 export function bodyOf({ output }: Call): string {
-	return textOf(output.slice(0, 1)).replace(PI_NOTICE, "");
+	const text = textOf(output.slice(0, 1));
+	return text.endsWith("]") ? text.replace(PI_NOTICE, "") : text;
 }
 
 /** Equal for calls with the same tool, arguments and output. */
@@ -27,6 +28,8 @@ function measureShare(holders: readonly Call[], call: Call): number {
 	if (call.output.some(({ type }) => type === "image")) {
 		return Number(holders.some((holder) => fingerprintOf(holder) === fingerprintOf(call)));
 	}
+	const text = textOf(call.output);
+	if (holders.some(({ output }) => textOf(output) === text)) return Number(bodyOf(call).trim() !== "");
 	// Each of the holders' lines can stand for only one of the call's, so a match uses it up.
 	const held = Map.groupBy(
 		holders.flatMap(({ output }) => linesOf(textOf(output))),
@@ -42,6 +45,20 @@ export function shareHeld(holder: Call, call: Call): number {
 	const share = known.get(holder) ?? measureShare([holder], call);
 	shares.set(call, known.set(holder, share));
 	return share;
+}
+
+/** The line of `text` in which it first differs from `other`, or its last. */
+function firstOwnLine(text: string, other: string): string {
+	let at = text === other ? text.length : 0;
+	while (at < text.length && text.charCodeAt(at) === other.charCodeAt(at)) at++;
+	const end = text.indexOf("\n", at);
+	return text.slice(text.lastIndexOf("\n", at - 1) + 1, end < 0 ? undefined : end).trim();
+}
+
+/** Whether `holder`'s output has every line of `call`'s. Mostly one line shows that it has not, which is quick to see. */
+export function holdsAllOf(holder: Call, call: Call): boolean {
+	const held = textOf(holder.output);
+	return held.includes(firstOwnLine(bodyOf(call), held)) && shareHeld(holder, call) === 1;
 }
 
 /** The numbers of a first line, and of the one after the last. */

@@ -1,5 +1,5 @@
 import type { Call } from "../conversation/call.ts";
-import { shareHeld } from "../conversation/overlap.ts";
+import { holdsAllOf } from "../conversation/overlap.ts";
 import type { RenderInput } from "../edits/render.ts";
 
 /** A new result is compared with this many earlier ones, which keeps the work linear. */
@@ -23,7 +23,7 @@ export class Refetches {
 		} else if (ledger.hasPruned && !call.isEdit) {
 			// A command that is run again after a change is a new question.
 			const holders = [...new Set(keys.flatMap((key) => this.#latest.get(key) ?? []))].filter(
-				(one) => (call.shows.length > 0 || one.step > this.#lastChange) && shareHeld(one, call) === 1,
+				(one) => (call.shows.length > 0 || one.step > this.#lastChange) && holdsAllOf(one, call),
 			);
 			const areHidden = holders.every(({ id }) => !conversation.live.has(id) || (ledger.isActive && ledger.stubOf(id)));
 			const isRepeat = holders.some(({ id }) => this.byId.has(id));

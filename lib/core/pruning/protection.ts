@@ -1,8 +1,9 @@
 import { basename, dirname, sep } from "node:path";
 import type { Branch } from "../branch.ts";
 import { type Call, NEVER_PRUNED, pathsOf, showsAny, usesAny } from "../conversation/call.ts";
+import type { Conversation } from "../conversation/conversation.ts";
 import { tokensIn } from "../conversation/item.ts";
-import { currentTodoCalls } from "../conversation/todo.ts";
+import { currentTodoCalls, isTodoCall } from "../conversation/todo.ts";
 import { type BackOff, backOffOf } from "./back-off.ts";
 import type { Host } from "./host.ts";
 
@@ -40,6 +41,16 @@ function reachOf({ conversation }: Branch, { config, tuning, profile }: Host): n
 	return 1;
 }
 
+/** Matches the calls in Pi's context that make up the todo list. It looks at them all only once it meets one. */
+function todoListIn({ live }: Conversation): (call: Call) => boolean {
+	let list: Set<Call> | undefined;
+	return (call) => {
+		if (!isTodoCall(call)) return false;
+		list ??= new Set(currentTodoCalls([...live.values()].flatMap((stored) => stored.call ?? [])));
+		return list.has(call);
+	};
+}
+
 export function protectionOf(branch: Branch, host: Host): Protection {
 	const { conversation, ledger } = branch;
 	const { config, tuning, skillFiles } = host;
@@ -49,7 +60,7 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 	const { agedOutput } = config.strategies;
 	const usesProtectedTool = usesAny([...NEVER_PRUNED, ...config.compress.protectedTools]);
 	const showsProtectedFile = showsAny(conversation.folders, config.protectedFilePatterns);
-	const todoList = new Set(currentTodoCalls(conversation.calls));
+	const isInTodoList = todoListIn(conversation);
 	const skillFolders = skillFiles.filter((file) => basename(file) === "SKILL.md").map((file) => dirname(file) + sep);
 	const isInstruction = (path: string): boolean =>
 		/\.md$/i.test(path) &&
@@ -67,7 +78,7 @@ export function protectionOf(branch: Branch, host: Host): Protection {
 		if (call.isEdit || usesProtectedTool(call)) return "protected tool";
 		if (showsProtectedFile(call) || pathsOf(call, conversation.folders).some(isInstruction)) return "protected file";
 		if (ledger.pinned.has(call.id)) return "pinned";
-		if (todoList.has(call)) return "todo list";
+		if (isInTodoList(call)) return "todo list";
 		return call.isPartlyRecorded ? "partly recorded script" : undefined;
 	};
 	return {

@@ -1,5 +1,5 @@
 import type { Call } from "../../conversation/call.ts";
-import { asksForAllOf, shareHeld } from "../../conversation/overlap.ts";
+import { asksForAllOf, holdsAllOf, shareHeld } from "../../conversation/overlap.ts";
 import { shortTitleOf } from "../../edits/stubs.ts";
 import { type Proposal, proposeStub, STUB_TOKENS, type Strategy } from "./strategy.ts";
 
@@ -22,7 +22,7 @@ export const staleReads: Strategy = (input, open) => {
 	const proposals: Proposal[] = [];
 	const repeats = (read: Call, call: Call, path: string): boolean => {
 		const isEdited = read.step > (nextChange.get(path)?.step ?? Infinity) && asksForAllOf(read, call);
-		return shareHeld(read, call) >= (isEdited ? input.tuning.sameLines : 1);
+		return isEdited ? shareHeld(read, call) >= input.tuning.sameLines : holdsAllOf(read, call);
 	};
 	for (const call of input.unfoldedCalls.toReversed()) {
 		for (const path of call.changes) nextChange.set(path, call);
