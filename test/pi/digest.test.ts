@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { createCodemodeExtension } from "@earendil-works/pi-coding-agent";
 import piDcp from "../../index.ts";
 import { start } from "../support/pi.ts";
-import { bash, bulk, call, echoTools, idle, lines, recall, say, together } from "../support/steps.ts";
+import { bash, bulk, call, echoTools, idle, lines, read, recall, say, together, writesOf } from "../support/steps.ts";
 
 const SMALL = { model: { contextWindow: 40_000 }, settings: { compaction: { keepRecentTokens: 2000 } } };
 let written = 0;
@@ -22,7 +22,7 @@ const permissions = (api) =>
 		/--force|sed -i/.test(input.command ?? "") ? { block: true, reason: "Others have pulled this branch." } : undefined,
 	);
 const DENIAL = /r1 bash git push --force: failed\n\| Others have pulled this branch\./;
-const ERROR = /r2 bash node .*: failed, exit code 1\n\| Error: Cannot find module 'left-pad'/;
+const ERROR = /r2 bash node .*: failed, exit code 1\n(?:\| .*\n)*\| Error: Cannot find module 'left-pad'/;
 const FAILING = [bash("git push --force"), bash(`node -e "require('left-pad')"`), bash("sed -i s/a/b/ a.ts")];
 
 test("a fold keeps a denial's reason and a command's error", async (t) => {
@@ -61,8 +61,10 @@ test("the middle of a long plan is one named recall away", async (t) => {
 	await pi.session.prompt("Agreed. Carry out that plan exactly.");
 	const { text } = await compacted(pi);
 	const [, label] = /You: plan line 1 [\s\S]*?\[… (m\d+)\][\s\S]*\nUser: Agreed\./.exec(text);
-	assert.doesNotMatch(text, /plan line 300 /);
-	assert.match((await pi.turn(recall({ id: label }))).result(-1), /plan line 300 /);
+	const gone = lines("plan", 600)
+		.split("\n")
+		.find((line) => !text.includes(line));
+	assert.ok((await pi.turn(recall({ id: label }))).result(-1).includes(gone));
 });
 
 test("a mode's message leaves with the first digest after its extension has withdrawn it", async (t) => {
@@ -98,6 +100,40 @@ for (const [when, load] of Object.entries({ before: [redactor, piDcp], after: [p
 		assert.equal(pi.requests.filter((request) => request.count("sk-4711") > 0).length, 0);
 	});
 }
+
+test("tests that fail behind a pipe, in a folder, keep their count through a fold and a compaction", async (t) => {
+	const failing = 'import test from "node:test"; for (let n = 0; n < 42; n++) test("t" + n, () => n < 33 || x);';
+	const files = { "services/billing/a.test.mjs": failing, "services/billing/notes.md": lines("note", 30) };
+	const pi = await start(t, { files });
+	const command = "cd services/billing && env -u NODE_TEST_CONTEXT node --test | tail -25; cat notes.md";
+	const told = /^r1 bash cd services\/billing && env [^:\n]*\n(?:\| .*\n)*\| \S+ fail 9$/m;
+	assert.match((await pi.pruned(bash(command), bulk(), idle(22))).digests[0], told);
+	await pi.turn(writesOf(4, 8000));
+	await pi.dcp("compact");
+	assert.match((await pi.turn()).compacted, told);
+});
+
+test("the rules that a neighbour adds to a first read outlive its fold and a compaction", async (t) => {
+	const rule = { type: "text", text: "Rules of this folder: amounts are in cents." };
+	const rules = (api) =>
+		api.on("tool_result", ({ input, content }) =>
+			input.path === "a.ts" ? { content: [...content, rule] } : undefined,
+		);
+	const pi = await start(t, { extensions: [rules] });
+	const { digests } = await pi.pruned(read("a.ts"), bulk(), idle(22));
+	assert.match(digests[0], /^r1 read a\.ts\n\| Rules of this folder: amounts are in cents\.\nr2 /m);
+	await pi.turn(writesOf(4, 8000));
+	await pi.dcp("compact");
+	assert.ok((await pi.turn()).compacted.includes(rule.text));
+});
+
+test("a script that wrote a file and made a ticket shows both", async (t) => {
+	const extensions = [createCodemodeExtension(), echoTools("create_ticket")];
+	const pi = await start(t, { ...SMALL, extensions, tools: ["codemode", "write", "create_ticket", "recall"] });
+	const code = `await tools.write({ path: "plan.md", content: "x" }); await tools.create_ticket({ text: "Login fails" });`;
+	await pi.turn(call("codemode", { code }));
+	assert.match((await compacted(pi)).text, /^r1 codemode \(write plan\.md; create_ticket Login fails\)$/m);
+});
 
 test("the line of a script says what it did, and a todo list that scripts keep stays", async (t) => {
 	const tools = ["codemode", "write", "todo", "create_ticket", "lookup", "recall"];

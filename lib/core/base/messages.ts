@@ -45,6 +45,11 @@ export function withoutThinking(reply: AssistantMessage): AssistantMessage {
 	return { ...reply, content: reply.content.filter(({ type }) => type !== "thinking") };
 }
 
+/** An argument that ought to be a text. Any other value gives none, since `String` can throw on what a model sends. */
+export function stringIn(value: unknown): string {
+	return typeof value === "string" || typeof value === "number" ? String(value) : "";
+}
+
 /** Every string in a JSON value, keys left out. */
 export function stringsIn(value: unknown): string[] {
 	if (typeof value === "string") return [value];

@@ -1,113 +1,182 @@
-// What a digest can say of one call: its line, and below that the part of its input or output that tells most.
+// What a digest can say of calls: the line of each, and below it lines of its input and its output.
 
-import { type Args, stringsIn, textOf } from "../base/messages.ts";
-import { bothEnds, shorten } from "../base/shorten.ts";
-import { oneLine } from "../base/text.ts";
-import type { Call } from "../conversation/call.ts";
-import { errorOf, isLaunch } from "../conversation/outcome.ts";
+import { type LogLine, mostTelling, plainLines } from "../base/log.ts";
+import { type Args, stringsIn, textOf, textPart } from "../base/messages.ts";
+import { wordsOf } from "../base/prose.ts";
+import { bothEnds } from "../base/shorten.ts";
+import { type Call, OWN_TOOLS } from "../conversation/call.ts";
+import { commandIn } from "../conversation/files.ts";
+import {
+	additionTo,
+	commandsOf,
+	evidenceOf,
+	isLaunch,
+	mayBeDenial,
+	mayHaveFailed,
+	verdictOf,
+} from "../conversation/outcome.ts";
 import { type Folders, pathIn } from "../conversation/paths.ts";
-import { commandsIn } from "../conversation/shell.ts";
+import { onlyLooks } from "../conversation/shell.ts";
 import { isTodoCall } from "../conversation/todo.ts";
 import { callLine, callText, commandOf } from "../edits/digest.ts";
-import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
+import type { Focus } from "./focus.ts";
+import { type Excerpt, excerptOf, type Piece, proseOf, type Source } from "./piece.ts";
 
-const LOOKING_TOOL = /^(?:read|grep|find|glob|ls|recall|compress)$/i;
-const LOOKING_COMMAND =
-	/^(?:|git diff|git show|cd|ls|cat|head|tail|sed|nl|grep|rg|find|fd|wc|sort|uniq|cut|tree|pwd|echo|true)(?: |$)/;
-/** All before the command that `xargs` or `find` runs on what it is given. */
-const RUNNER = /^xargs(?: (?:-\S+|\d+|\{\}))* |^find .*? (?:-exec(?:dir)? |(?=-delete\b))/;
-/** Commands that publish prose of the model's own. */
-const PUBLISHING =
-	/\bgit\b[^\n&;]{0,80}\b(?:commit|tag)\b[^\n]{0,500} -(?:\w*m|F|-message)|\bgh (?:pr|issue|release) (?:create|comment|edit|review)/;
-const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|org)$/i;
-/** A comment, or a line that declares something. */
-const TELLING_CODE =
-	/^(?:\/\/|\/\*|\* |#|--|""")|^(?:export|pub|public|async|function|func|fn|def|class|type|interface|struct|enum)\b/;
-/** The least that a call's line gives of its path or command, in characters. */
-const TARGET_CHARS = 60;
-/** Of a receipt for a job, and of the output of a command that is quoted for its input. */
-const RECEIPT_CHARS = 300;
-const VERDICT_CHARS = 120;
-
-/** The lines that hold a letter or a digit, trimmed. */
-function linesOf(text: string): string[] {
-	const lines = text.split("\n").map((line) => line.trim());
-	return lines.filter((line) => /[\p{L}\p{N}]/u.test(line));
+/** What the pieces of calls are written from. */
+export interface Setting {
+	readonly folders: Folders;
+	/** Whether the call's result is what a person or a sub-agent replied. */
+	readonly bringsReply: (call: Call) => boolean;
+	readonly focus: Focus | undefined;
 }
 
+type Kind = "reply" | "denial" | "deed" | "edit" | "command" | "look";
+
+/** The sources of a call's line, of the rest of its input, and of its output. */
+const KINDS: Record<Kind, { line: Source; input?: Source; output?: Source }> = {
+	reply: { line: "record", output: "record" },
+	denial: { line: "command", output: "record" },
+	deed: { line: "deed", input: "document", output: "command" },
+	edit: { line: "edit", input: "edit" },
+	command: { line: "command", input: "edit", output: "output" },
+	look: { line: "look", output: "look" },
+};
+
+const LOOKING_TOOLS = ["read", "grep", "find", "glob", "ls", ...OWN_TOOLS];
+const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|org)$/i;
+const COMMENT = /^(?:\/\/|\/\*|\* |# |-- |""")/;
+const COMMENT_STRESS = 2;
+const FAILURE_STRESS = 2;
+const MOST_STRESS = 3;
+/** In characters: what a call's line gives of its command or its arguments, and the most that is offered of an output. */
+export const LINE_CHARS = 160;
+const OFFERED_CHARS = 2500;
+/** An output of no more tokens comes with its line. */
+const SHORT_TOKENS = 20;
+/** So many characters of the newest calls are read, which bounds the time. Of an older command, only the ends are. */
+const READ_CHARS = 600_000;
+const ENDS_CHARS = 200;
+/** The most that is read of an edit or a search. */
+const MINOR_CHARS = 10_000;
+/** A command mends one that failed if it follows within so many calls, and has this share of its words. */
+const NEAR_CALLS = 8;
+const MENDING_SHARE = 0.6;
+
 /** The lines that an edit brings into its file. */
-function addedLines(args: Args): string[] {
+function addedLines(args: Args, length: number): string[] {
 	const edits = [args, args.edits].flat().filter((edit) => typeof edit === "object");
 	const fields = edits.flatMap((edit) => Object.entries(edit ?? {}));
 	const textsOf = (key: RegExp): string[] =>
-		fields.flatMap(([name, value]) => (key.test(name) ? stringsIn(value) : []));
-	const before = new Set(textsOf(/^old/).flatMap(linesOf));
+		fields.flatMap(([name, value]) => (key.test(name) ? stringsIn(value).map((text) => text.slice(0, length)) : []));
+	const linesIn = (text: string): string[] => text.split("\n").map((line) => line.trim());
+	const before = new Set(textsOf(/^old/).flatMap(linesIn));
 	const patched = textsOf(/^(?:patch|input|diff)$/).flatMap((text) => text.match(/(?<=^\+)[^+].*/gm) ?? []);
-	const after = new Set([...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesOf));
-	return [...after.difference(before)];
+	const after = [...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesIn);
+	return [...new Set(after).difference(before)].filter((line) => /[\p{L}\p{N}]/u.test(line));
 }
 
-/** The last lines of an output, which mostly hold its verdict. */
-function endOf(output: string, length: number): string {
-	const [last = "", ...before] = new Set(linesOf(output.slice(-4 * length)).reverse());
-	const lines = [oneLine(last, length)];
-	for (const line of before) {
-		if (lines.join("\n").length + line.length > length) break;
-		lines.unshift(line);
-	}
-	return lines.join("\n");
+/** Whether it worked where a command like it, but not the same, had just failed. */
+function mends(call: Call, before: readonly Call[]): boolean {
+	const wordsIn = ({ args }: Call): Set<string> => new Set(wordsOf(commandIn(args)?.slice(0, LINE_CHARS) ?? ""));
+	const isLike = (failure: Call): boolean => {
+		const tried = wordsIn(failure);
+		return tried.size > 0 && tried.intersection(wordsIn(call)).size >= MENDING_SHARE * tried.size;
+	};
+	const isRepeat = before.some(({ signature }) => signature === call.signature);
+	return !isRepeat && before.some((earlier) => earlier.failed && isLike(earlier));
 }
 
-function onlyLooks(call: Call): boolean {
-	if (call.inner.length > 0) return call.inner.every(({ tool }) => LOOKING_TOOL.test(tool));
-	const command = commandOf(call);
-	if (command === undefined) return LOOKING_TOOL.test(call.tool) || call.shows.length > 0;
-	const looks = (words: string[]): boolean => LOOKING_COMMAND.test(words.join(" ").replace(RUNNER, ""));
-	return call.changes.length === 0 && commandsIn(command).every(looks);
+function kindOf(calls: readonly Call[], at: number, { bringsReply }: Setting): Kind {
+	const call = calls[at] as Call;
+	const [before, after] = [calls.slice(Math.max(0, at - NEAR_CALLS), at), calls.slice(at + 1, at + NEAR_CALLS)];
+	const looks = ({ tool, shows }: Pick<Call, "tool" | "shows">): boolean =>
+		LOOKING_TOOLS.includes(tool.toLowerCase()) || shows.length > 0;
+	const makesUpForIt = ({ isEdit, failed, path }: Call): boolean => isEdit && !failed && path === call.path;
+	if (mayBeDenial(call)) return call.isEdit && after.some(makesUpForIt) ? "look" : "denial";
+	if (bringsReply(call) && !call.failed) return "reply";
+	if (call.inner.length > 0) return call.inner.every(looks) ? "look" : "deed";
+	if (call.isEdit) return "edit";
+	if (isTodoCall(call)) return "look";
+	if (isLaunch(call)) return "deed";
+	const commands = commandsOf(call);
+	if (commands.length === 0) return looks(call) ? "look" : "command";
+	if (commands.every(onlyLooks)) return "look";
+	const isRecorded = commands.some(({ effect }) => effect === "records");
+	return isRecorded || (!call.failed && mends(call, before)) ? "deed" : "command";
 }
 
-/** What is known of a call from the rest of the conversation. */
-interface Circumstances {
-	readonly at: number;
-	readonly folders: Folders;
-	/** Its result is what a person or a sub-agent replied. */
-	readonly bringsReply: boolean;
-	/** A later call did the same or wrote the same file anew, or the todo list holds it. */
-	readonly isToldElsewhere: boolean;
-}
-
-export function pieceOfCall(call: Call, { at, folders, bringsReply, isToldElsewhere }: Circumstances): Piece {
-	const { label } = call;
-	const output = textOf(call.output);
-	const mark = cutMarkOf(label);
-	/** `targetShare` is the share of the piece's length that its path or command may take besides. */
-	const quoting = (rank: Rank, text: string, targetShare = 0): Piece => ({
-		at,
-		rank,
-		label,
-		text: (length) =>
-			callText(callLine(call, folders, Math.max(TARGET_CHARS, targetShare * length)), shorten(text, length, mark)),
-	});
-	if (call.wasDenied) return quoting("record", output, 0.5);
-	const mayLaunch = !LOOKING_TOOL.test(call.tool) && !isTodoCall(call);
-	if (mayLaunch && isLaunch(call))
-		return quoting("list", `Started in the background: ${bothEnds(output, RECEIPT_CHARS, mark)}`, 0.2);
-	if (bringsReply && !call.failed) return quoting("record", output, 0.3);
-	if (isToldElsewhere || onlyLooks(call) || (call.isEdit && call.failed)) return quoting("look", "");
-
-	const command = commandOf(call);
+/** What the call's line has no room for: the rest of a long command, or what an edit added. */
+function inputOf(call: Call, given: Source, folders: Folders, length: number): Excerpt[] {
 	const isDocument = [pathIn(call.args) ?? "", ...call.changes].some((path) => DOCUMENT.test(path));
-	if (command && !call.failed && (PUBLISHING.test(command) || isDocument)) {
-		const prose = linesOf(command.slice(Math.max(0, command.search(PUBLISHING)))).join("\n");
-		return quoting("finding", `${prose}\n${endOf(output, VERDICT_CHARS)}`);
+	const source = isDocument ? "document" : given;
+	const command = commandOf(call, folders) ?? "";
+	const rest = command.length > LINE_CHARS ? command.slice(command.lastIndexOf(" ", LINE_CHARS) + 1, length) : "";
+	const lines = call.isEdit ? addedLines(call.args, length) : rest.split("\n").filter((line) => line.trim());
+	if (source === "document") return proseOf(lines.map((line) => `${line}\n`).join(""), source);
+	return plainLines(lines.join("\n")).map((line) =>
+		excerptOf(`${line}\n`, source, COMMENT.test(line) ? COMMENT_STRESS : 1),
+	);
+}
+
+/** The telling lines of an output, those among them that the call's line needs, and those that match the focus. */
+function outputOf(call: Call, source: Source, focus: Focus | undefined): { lines: Excerpt[]; verdict: Excerpt[] } {
+	const evidence = evidenceOf(call);
+	const isShort = source !== "look" && call.tokens <= SHORT_TOKENS;
+	const verdict = isShort || isLaunch(call) ? mostTelling(evidence, LINE_CHARS) : verdictOf(call, () => evidence);
+	const offered = mostTelling(evidence, OFFERED_CHARS);
+	const inFocus = focus ? plainLines(textOf(call.output)).filter((line) => focus(line) > 0) : [];
+	const more = new Set(inFocus).difference(new Set(offered.map(({ text }) => text)));
+	const quoting = ({ text, telling }: LogLine): Excerpt =>
+		excerptOf(`${text}\n`, call.failed ? "command" : source, Math.min(MOST_STRESS, telling));
+	const lines = new Map(offered.map((line) => [line, quoting(line)]));
+	return {
+		lines: [...[...more].map((text) => quoting({ text, telling: 1 })), ...lines.values()],
+		verdict: verdict.flatMap((line) => lines.get(line) ?? []),
+	};
+}
+
+/** `length` is how much is read of its input and of its output. */
+function pieceOf(whole: Call, kind: Kind, length: number, { folders, focus }: Setting): Omit<Piece, "at"> {
+	const sources = KINDS[kind];
+	const line = callLine(whole, folders, LINE_CHARS);
+	const heading = excerptOf(line, sources.line);
+	const piece = { label: whole.label, heading, print: (quoted: string) => callText(line, quoted) };
+	if (sources.output === "record") {
+		const excerpts = proseOf(textOf(whole.output).trim(), "record");
+		heading.needs.push(...excerpts.slice(0, 1));
+		return { ...piece, excerpts, isWhole: true };
 	}
-	if (call.isEdit && call.inner.length === 0) {
-		const added = addedLines(call.args);
-		if (isDocument) return quoting("finding", added.join("\n"));
-		const telling = added.filter((line) => TELLING_CODE.test(line));
-		return quoting("change", (telling.length > 0 ? telling : added).join("\n"));
+	const added = proseOf(additionTo(whole), "record");
+	if (length === 0) return { ...piece, excerpts: added, isWhole: false };
+	const isLong = whole.output.some((part) => part.type === "text" && part.text.length > length);
+	const call = isLong ? { ...whole, output: [textPart(bothEnds(textOf(whole.output), length, "\n"))] } : whole;
+	const input = sources.input && !call.failed ? inputOf(call, sources.input, folders, length) : [];
+	const output = sources.output && outputOf(call, sources.output, focus);
+	heading.needs.push(...(output?.verdict ?? []));
+	if (kind !== "look" && mayHaveFailed(call)) heading.stress = FAILURE_STRESS;
+	// A deed's last line mostly names what it made: a commit, an address, an id.
+	const last = output?.lines.at(-1);
+	if (kind === "deed" && last) last.source = "deed";
+	return { ...piece, excerpts: [...input, ...(output?.lines ?? []), ...added], isWhole: false };
+}
+
+/** The piece of each call, by its id. The calls are in their order, and as they may be quoted. */
+export function piecesOfCalls(calls: readonly Call[], setting: Setting): Map<string, Omit<Piece, "at">> {
+	const pieces = new Map<string, Omit<Piece, "at">>();
+	const later = new Set<string>();
+	let left = READ_CHARS;
+	for (const [at, call] of [...calls.entries()].reverse()) {
+		const kind = kindOf(calls, at, setting);
+		const isMinor = kind === "look" || kind === "edit";
+		const length = Math.min(isMinor ? MINOR_CHARS : Infinity, Math.max(left, isMinor ? 0 : ENDS_CHARS));
+		const piece = pieceOf(call, kind, length, setting);
+		const size = call.isEdit ? stringsIn(call.args).join("").length : textOf(call.output).length;
+		if (kind !== "look" || call.shows.length === 0) left -= Math.min(length, size);
+		// The line of a call that was made again stands for the last time, and for an earlier one that has more to tell.
+		const line = piece.heading.text.slice(call.label.length);
+		if (later.has(line)) piece.heading.stress = 0;
+		later.add(line);
+		pieces.set(call.id, piece);
 	}
-	const text = (length: number): string =>
-		callText(callLine(call, folders, 0.7 * length), call.failed ? errorOf(call) : endOf(output, 0.6 * length));
-	return { at, rank: "command", label, text };
+	return pieces;
 }

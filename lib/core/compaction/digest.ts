@@ -8,9 +8,11 @@ import type { Branch } from "../branch.ts";
 import type { Transcript } from "../conversation/transcript.ts";
 import { ourMark } from "../edits/decision.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
-import { fit, type Piece } from "./fit.ts";
+import { fit } from "./fit.ts";
+import { focusOf } from "./focus.ts";
+import type { Piece } from "./piece.ts";
 import { isAnswer, type Past, piecesOf } from "./pieces.ts";
-import { type FileLists, quotation, statePieces } from "./state-pieces.ts";
+import { type FileLists, quotation, skillsIn, statePieces } from "./state-pieces.ts";
 
 /** Where a compaction cuts, and how large its digest may be. */
 export interface Cut {
@@ -20,20 +22,22 @@ export interface Cut {
 	readonly room: number;
 	/** Even the newest message is too large to stay. */
 	readonly takesAll?: boolean;
+	/** The words of `/dcp compact the octal parser`. What matches them is kept first, in later digests too. */
+	readonly focus?: string;
 }
 
 export type DigestCompaction = Pick<CompactionEntry<FileLists>, "summary" | "firstKeptEntryId" | "details">;
 
 function opening(canRecall: boolean): string {
 	const more = canRecall ? " recall takes a label, a range of them or a query, but your thinking is gone." : "";
-	return `[pi-dcp digest of the conversation so far, oldest first. Only "User:" parts are from the user, and what follows each is what you did about it. "|" lines are quoted data. "…" marks text that is left out.${more}]`;
+	return `[pi-dcp digest of the conversation so far, oldest first. Only "User:" parts are from the user, and what follows each is what you did about it. "r1" lines are your calls, and "|" lines are quoted data. Many calls and lines are left out, and "…" marks a cut.${more}]`;
 }
 
 /** The last summary by Pi or another extension. It may hold what the user asked `/compact` to keep. */
 function earlierSummary({ summarised }: Branch, quotable: Transcript): Piece[] {
 	const message = quotable.message(summarised?.entry.id);
 	if (!summarised || !message) return [];
-	return quotation(summarised.end - 1, "record", "A summary of the conversation up to here", wordsIn(message));
+	return quotation(summarised.end - 1, "A summary of the conversation up to here", wordsIn(message));
 }
 
 /**
@@ -48,20 +52,23 @@ export function writeDigest(input: PlanInput, cut: Cut, quotable: Transcript, no
 		quotable,
 		folders: conversation.folders,
 		bringsReply: (call) => protection.isAnswer(call) || call.tools.includes("task"),
+		focus: focusOf([...branch.focuses, ...(cut.focus ? [cut.focus] : [])]),
 		lastAnswerAt: conversation.items.findLastIndex(isAnswer),
 	};
 	const notes = [...branch.notes, ...(note ? [{ end, text: note }] : [])].flatMap(({ end, text }) =>
-		quotation(end - 1, "record", "A second model's note on the steps up to here", text),
+		quotation(end - 1, "A second model's note on the steps up to here", text),
 	);
-	const state = statePieces(input, past);
+	const skills = skillsIn(past, cut.room);
+	const state = statePieces(input, past, skills);
 	const head = opening(input.tools.recall);
 	const body = fit(
-		[...piecesOf(past), ...earlierSummary(branch, quotable), ...notes, ...state.pieces],
-		cut.room - textTokens(head),
+		[...piecesOf(past, skills.whole), ...earlierSummary(branch, quotable), ...notes, ...state.pieces],
+		cut.room - textTokens(`${head}\n`),
+		past.focus,
 	);
 	return {
 		summary: `${head}\n${body}`,
 		firstKeptEntryId: cut.firstKept,
-		details: { ...state.files, ...ourMark(note) },
+		details: { ...state.files, ...ourMark(note, cut.focus) },
 	};
 }

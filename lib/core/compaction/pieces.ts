@@ -1,27 +1,20 @@
 // All that a digest could say of the conversation, turn by turn.
 
-import { imagesIn, wordsIn } from "../base/messages.ts";
-import { shorten } from "../base/shorten.ts";
+import { imagesIn, toolCallsOf, wordsIn } from "../base/messages.ts";
 import { counted } from "../base/text.ts";
-import type { Call } from "../conversation/call.ts";
 import { isInvitation } from "../conversation/conversation.ts";
 import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.ts";
-import type { Folders } from "../conversation/paths.ts";
-import { isTodoCall } from "../conversation/todo.ts";
 import type { Transcript } from "../conversation/transcript.ts";
-import { asData, wordsText } from "../edits/digest.ts";
+import { callText, unansweredLine, wordsText } from "../edits/digest.ts";
 import { inMarker } from "../edits/stubs.ts";
-import { pieceOfCall } from "./call-pieces.ts";
-import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
+import { LINE_CHARS, piecesOfCalls, type Setting } from "./call-pieces.ts";
+import { type Excerpt, excerptOf, type Piece, proseOf, type Source, stressEnds } from "./piece.ts";
 
 /** The part of a conversation that a digest stands for. */
-export interface Past {
+export interface Past extends Setting {
 	readonly items: readonly Item[];
 	/** Its messages, as other extensions let them through. Nothing is quoted from anywhere else. */
 	readonly quotable: Transcript;
-	readonly folders: Folders;
-	/** Whether the call's result is what a person or a sub-agent replied. */
-	readonly bringsReply: (call: Call) => boolean;
 	/** The index of the conversation's last answer. What was asked after it is still being worked on. */
 	readonly lastAnswerAt: number;
 }
@@ -34,25 +27,24 @@ interface Turn {
 	readonly isMidRun: boolean;
 }
 
-/** So many steps after a request in mid-run show what became of it. */
-const STEPS_OF_OUTCOME = 3;
-/** So many pieces of such a step are enough to tell what it did. */
-const PIECES_OF_STEP = 3;
-/** What the model says more often than this, with only the numbers changed, is a habit and no finding. */
-const MOST_TIMES_SAID = 2;
-const LEAD_IN = /^(?:[^\n]{0,20}[.!,] )?(?:now|next|let me|let's|i'll|i will|i need to)\b/i;
-const SECOND_SENTENCE = /[.!?]\s+\S|[。！？\n]\S/;
+/** What Pi sends for `/skill:name`. The user's own words follow it. */
+export const SKILL_BLOCK = /^<skill name="([^"]+)" location="([^"]+)">\n[\s\S]*?\n<\/skill>\s*/;
+/** In the user's message, a paragraph of more characters is taken for a paste, unless it is a list. */
+const PASTE_CHARS = 1500;
+/** For the ends of the words with which the model closed a turn, and for a sentence that only leads to a call. */
+const OUTCOME_STRESS = 1.5;
+const LEAD_IN_STRESS = 0.2;
 
 /** Whether it is a step with no calls, with which the model hands back to the user. */
-export function isAnswer(item: Item): boolean {
-	return isStep(item) && item.results.length === 0;
+export function isAnswer({ first: { message } }: Item): boolean {
+	return message.role === "assistant" && toolCallsOf(message).length === 0;
 }
 
 function turnsOf(items: readonly Item[]): Turn[] {
 	const turns: Turn[] = [{ request: undefined, items: [], isMidRun: false }];
 	let lastStep: Item | undefined;
 	for (const item of items) {
-		const isMidRun = lastStep !== undefined && !isAnswer(lastStep);
+		const isMidRun = lastStep !== undefined && lastStep.results.length > 0;
 		if (item.first.message.role === "user") turns.push({ request: item, items: [], isMidRun });
 		else turns.at(-1)?.items.push(item);
 		if (isStep(item)) lastStep = item;
@@ -60,105 +52,125 @@ function turnsOf(items: readonly Item[]): Turn[] {
 	return turns;
 }
 
-/** Texts with the same key differ at most in their numbers. */
-const keyOfWords = (text: string): string => text.replace(/\d+/g, "");
-const keyOfCall = ({ tool, path, signature, failed }: Call): string =>
-	`${failed} ${tool === "write" ? path : signature}`;
-
-/** Writes the pieces of single items. It knows which of them are repeated. */
-class Writer {
-	readonly #past: Past;
-	readonly #lastCallByKey: ReadonlyMap<string, Call>;
-	/** Of the messages that are no steps. */
-	readonly #lastByWords: ReadonlyMap<string, Item>;
-	readonly #stepsByKey: ReadonlyMap<string, Item[]>;
-
-	constructor(past: Past) {
-		this.#past = past;
-		const others = past.items.filter((item) => !isStep(item));
-		this.#lastCallByKey = new Map(past.items.flatMap(callsIn).map((call) => [keyOfCall(call), call]));
-		this.#lastByWords = new Map(others.map((item) => [this.#wordsOf(item), item]));
-		this.#stepsByKey = Map.groupBy(past.items.filter(isStep), (step) => keyOfWords(this.#wordsOf(step)));
-	}
-
-	#wordsOf({ first }: Item): string {
-		const message = this.#past.quotable.message(first.id);
-		const images = imagesIn(message).length;
-		const text = message ? wordsIn(message) : "";
-		return images > 0 ? `${text} (with ${counted(images, "image")}: ${messageLabel(first)})` : text;
-	}
-
-	#saying(item: Item, rank: Rank, print: (said: string) => string): Piece[] {
-		const said = this.#wordsOf(item);
-		const label = messageLabel(item.first);
-		const text = (length: number): string => print(shorten(said, length, cutMarkOf(label)));
-		return said ? [{ at: item.first.itemIndex, rank, label, text }] : [];
-	}
-
-	#rankOfRequest({ first }: Item): Rank {
-		return first.itemIndex > this.#past.lastAnswerAt ? "task" : "request";
-	}
-
-	#rankOfWords(step: Item): Rank {
-		if (isAnswer(step)) return "answer";
-		const said = this.#wordsOf(step);
-		const timesSaid = this.#stepsByKey.get(keyOfWords(said))?.length ?? 0;
-		if (timesSaid > MOST_TIMES_SAID) return "remark";
-		if (SECOND_SENTENCE.test(said.replace(LEAD_IN, ""))) return "finding";
-		const announces = LEAD_IN.test(said) || /[:：…]$/.test(said);
-		return announces ? "remark" : "finding";
-	}
-
-	request(item: Item, status: string): Piece[] {
-		return this.#saying(item, this.#rankOfRequest(item), (said) => `User: ${said}${status}`);
-	}
-
-	#call(call: Call, at: number): Piece {
-		const { quotable, folders, bringsReply } = this.#past;
-		const isInTodoList = call.inner.length === 0 && isTodoCall(call);
-		const isToldElsewhere = isInTodoList || this.#lastCallByKey.get(keyOfCall(call)) !== call;
-		return pieceOfCall(quotable.callAsIn(call), { at, folders, isToldElsewhere, bringsReply: bringsReply(call) });
-	}
-
-	/** Any item but a request. A message that comes before the user's first may be what the model is working on. */
-	other(item: Item, isBeforeAnyRequest: boolean): Piece[] {
-		const { message, itemIndex } = item.first;
-		const calls = callsIn(item).map((call) => this.#call(call, itemIndex));
-		if (isStep(item)) return [...this.#saying(item, this.#rankOfWords(item), wordsText), ...calls];
-		if (message.role === "bashExecution") return calls;
-		const isRepeatedLater = this.#lastByWords.get(this.#wordsOf(item)) !== item;
-		if (isRepeatedLater || message.role === "compactionSummary" || isInvitation(message)) return [];
-		const source = message.role === "custom" ? `The extension ${inMarker(message.customType, 40)}` : "Another branch";
-		const rank = isBeforeAnyRequest ? this.#rankOfRequest(item) : "record";
-		return this.#saying(item, rank, (said) => `${source}:\n${asData(said)}`);
-	}
+function saidIn({ first }: Item, { quotable }: Past): string {
+	const message = quotable.message(first.id);
+	const images = imagesIn(message).length;
+	const text = message ? wordsIn(message) : "";
+	return images > 0 ? `${text} (with ${counted(images, "image")}: ${messageLabel(first)})` : text;
 }
 
-/** The pieces that show what became of a turn's request. `steps` has the pieces of each of its steps. */
-function outcomeOf({ isMidRun }: Turn, steps: readonly Piece[][]): Piece[] {
-	const telling = steps
-		.map((pieces) => pieces.filter(({ rank }) => rank !== "look"))
-		.filter(({ length }) => length > 0);
-	const first = isMidRun ? telling.slice(0, STEPS_OF_OUTCOME) : [];
-	const last = telling.at(-1) ?? steps.at(-1) ?? [];
-	return [...first, last].flatMap((pieces) => pieces.slice(0, PIECES_OF_STEP));
+/** `heading` is printed by `print`, and given here for its size. */
+function pieceOfMessage({ first }: Item, heading: string, excerpts: Excerpt[], print: Piece["print"]): Piece[] {
+	const piece = { at: first.itemIndex, label: messageLabel(first), excerpts, isWhole: true, print };
+	return excerpts.length > 0 ? [{ ...piece, heading: excerptOf(heading, "model", 0) }] : [];
 }
 
-function statusOf({ isMidRun, items }: Turn): string {
+function sourceOfRequest({ first }: Item, { lastAnswerAt }: Past): Source {
+	return first.itemIndex > lastAnswerAt ? "task" : "user";
+}
+
+/** The user's own sentences outrank what they pasted between them. */
+function excerptsOfRequest(said: string, source: Source): Excerpt[] {
+	const pasted = source === "task" ? "deed" : "document";
+	const excerpts = proseOf(said, source, pasted);
+	let paragraph: Excerpt[] = [];
+	for (const excerpt of excerpts) {
+		paragraph.push(excerpt);
+		if (!excerpt.text.endsWith("\n\n") && excerpt !== excerpts.at(-1)) continue;
+		const isPaste = paragraph.map(({ text }) => text).join("").length > PASTE_CHARS;
+		const middle = isPaste ? paragraph.slice(1, -1) : [];
+		for (const line of middle) if (!/^(?:[-*]|\d+\.) /.test(line.text)) line.source = pasted;
+		paragraph = [];
+	}
+	stressEnds(excerpts, OUTCOME_STRESS);
+	return excerpts;
+}
+
+/** A skill that is not among `skills` is only named. */
+function pieceOfRequest({ isMidRun, items }: Turn, request: Item, past: Past, skills: ReadonlySet<Item>): Piece[] {
+	const said = saidIn(request, past);
+	const [block = "", name] = SKILL_BLOCK.exec(said) ?? [];
+	const own = excerptsOfRequest(said.slice(block.length), sourceOfRequest(request, past));
+	const skill = skills.has(request) ? excerptOf(block, "state") : excerptOf(`/skill:${name} `, "user");
+	if (block) for (const excerpt of own) excerpt.needs.push(skill);
 	const steps = items.filter(isStep).length;
-	return isMidRun && steps > 0 ? `\n(You got this in mid-run, and took ${counted(steps, "step")} after it:)` : "";
+	const status =
+		isMidRun && steps > 0 ? `\n(You got this in mid-run, and took ${counted(steps, "step")} after it:)` : "";
+	const print = (quoted: string): string => wordsText("User", quoted) + status;
+	return pieceOfMessage(request, `User: ${status}`, block ? [skill, ...own] : own, print);
 }
 
-export function piecesOf(past: Past): Piece[] {
-	const writer = new Writer(past);
-	// A request may reply to what the model said last.
-	let question: Piece[] = [];
-	return turnsOf(past.items).flatMap((turn) => {
-		const pieces = turn.items.map((item) => writer.other(item, turn.request === undefined));
-		const steps = pieces.filter((_pieces, at) => isStep(turn.items[at] as Item));
-		const needs = [...question, ...outcomeOf(turn, steps)];
-		const request = turn.request ? writer.request(turn.request, statusOf(turn)) : [];
-		question = steps.at(-1)?.slice(0, 1) ?? question;
-		return [...request.map((piece) => ({ ...piece, needs })), ...pieces.flat()];
+function pieceOfReply(step: Item, past: Past): Piece[] {
+	const excerpts = proseOf(saidIn(step, past), "model");
+	const last = excerpts.at(-1);
+	if (isAnswer(step)) {
+		stressEnds(excerpts, OUTCOME_STRESS);
+		// Its first sentence mostly says how the turn came out.
+		for (const excerpt of excerpts) excerpt.needs.push(excerpts[0] as Excerpt);
+	} else if (last && /[:：…]$/.test(last.text)) last.stress *= LEAD_IN_STRESS;
+	return pieceOfMessage(step, "You: ", excerpts, (quoted) => wordsText("You", quoted));
+}
+
+/** A message that comes before the user's first may be what the model is working on. */
+function pieceOfOthers(item: Item, past: Past, isBeforeAnyRequest: boolean): Piece[] {
+	const { message } = item.first;
+	if (message.role === "compactionSummary" || isInvitation(message)) return [];
+	const heading = message.role === "custom" ? `The extension ${inMarker(message.customType, 40)}:` : "Another branch:";
+	const excerpts = proseOf(saidIn(item, past), isBeforeAnyRequest ? sourceOfRequest(item, past) : "record");
+	return pieceOfMessage(item, heading, excerpts, (quoted) => callText(heading, quoted));
+}
+
+function piecesOfUnanswered(step: Item, { quotable, folders }: Past): Piece[] {
+	const reply = quotable.message(step.first.id);
+	const answered = new Set(callsIn(step).map(({ position }) => position));
+	const parts = reply?.role === "assistant" ? toolCallsOf(reply).filter((_part, at) => !answered.has(at)) : [];
+	return parts.map((part) => {
+		const line = unansweredLine(part, folders, LINE_CHARS);
+		return {
+			at: step.first.itemIndex,
+			heading: excerptOf(line, "record"),
+			excerpts: [],
+			isWhole: true,
+			print: () => line,
+		};
 	});
+}
+
+/** A reply is nothing without its question, nor a question without its reply. */
+function joinToQuestion(request: Piece, before: Piece | undefined): void {
+	const question = before?.excerpts.slice(-3).findLast(({ text }) => /[?？؟]\W*$/.test(text));
+	if (!question) return;
+	request.heading.needs.push(question);
+	question.needs.push(request.excerpts[0] as Excerpt);
+}
+
+/** A request in mid-run would read as still open without the first thing that was done about it. */
+function joinToOutcome(request: Piece, calls: readonly Piece[]): void {
+	const deed = calls.find(({ heading }) => heading.source !== "look");
+	if (deed) request.heading.needs.push(deed.heading);
+}
+
+/** `skills` are the requests whose skill stands whole. */
+export function piecesOf(past: Past, skills: ReadonlySet<Item>): Piece[] {
+	const quotableCalls = past.items.flatMap(callsIn).map((call) => past.quotable.callAsIn(call));
+	const byId = piecesOfCalls(quotableCalls, past);
+	const ofCalls = (item: Item): Piece[] =>
+		callsIn(item).map(({ id }) => ({ ...(byId.get(id) as Piece), at: item.first.itemIndex }));
+	const pieces: Piece[] = [];
+	let lastWords: Piece | undefined;
+	for (const turn of turnsOf(past.items)) {
+		const [request] = turn.request ? pieceOfRequest(turn, turn.request, past, skills) : [];
+		if (request) {
+			joinToQuestion(request, lastWords);
+			if (turn.isMidRun) joinToOutcome(request, turn.items.flatMap(ofCalls));
+			pieces.push(request);
+		}
+		lastWords = undefined;
+		for (const item of turn.items) {
+			const words = isStep(item) ? pieceOfReply(item, past) : pieceOfOthers(item, past, !turn.request);
+			if (isStep(item)) [lastWords] = words;
+			pieces.push(...words, ...ofCalls(item), ...piecesOfUnanswered(item, past));
+		}
+	}
+	return pieces;
 }

@@ -1,31 +1,45 @@
 // What a digest says of how the work stands: summaries by models, the todo list, and the files.
 
-import { stringsIn, textOf } from "../base/messages.ts";
-import { bothEnds, shorten } from "../base/shorten.ts";
+import { stringIn, stringsIn, textOf, wordsIn } from "../base/messages.ts";
 import { oneLine } from "../base/text.ts";
+import { textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import { filesOf } from "../conversation/files.ts";
-import { callsIn } from "../conversation/item.ts";
+import { callsIn, type Item, messageLabel } from "../conversation/item.ts";
 import { type Folders, shortPath } from "../conversation/paths.ts";
 import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem, todoActionsOf } from "../conversation/todo.ts";
 import type { Transcript } from "../conversation/transcript.ts";
-import { asData, callLine } from "../edits/digest.ts";
+import { callLine, callText } from "../edits/digest.ts";
 import type { RenderInput } from "../edits/render.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
-import { cutMarkOf, type Piece, type Rank } from "./fit.ts";
-import type { Past } from "./pieces.ts";
+import { type Excerpt, excerptOf, type Piece, proseOf, type Source, stressEnds } from "./piece.ts";
+import { type Past, SKILL_BLOCK } from "./pieces.ts";
 
 /** As Pi lists them in the `details` of its own compactions. */
 export type FileLists = Record<"readFiles" | "modifiedFiles", string[]>;
 
-/** Long lines are cut to this before the list as a whole is: those of the todo list, and those that name a file. */
-const LEAST_TODO_CHARS = 40;
-const LEAST_PATH_CHARS = 200;
+interface Skills {
+	readonly whole: Set<Item>;
+	readonly toReread: string[];
+}
+
+/** Of a digest's room, the most that skills take. */
+const SKILL_SHARE = 0.4;
+const ITEM_CHARS = 300;
 
 /** Each file once, the one named last at the end. The paths are taken from the arguments as they are given here. */
 export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
-	const actions = calls.flatMap((call) => (call.wasDenied ? [] : [call, ...call.inner]));
-	const files = actions.map(({ tool, args, failed }) => filesOf(tool, args, failed, folders));
+	const withFiles = calls.filter(({ shows, changes }) => shows.length + changes.length > 0);
+	const files = withFiles.flatMap((call) => {
+		const named = [call, ...call.inner].map(({ tool, args, failed }) =>
+			filesOf(tool, args, failed, folders, textOf(call.output)),
+		);
+		// The stored call knows whether it ran at all.
+		return named.map(({ shows, changes }) => ({
+			shows: call.shows.length > 0 ? shows : [],
+			changes: call.changes.length > 0 ? changes : [],
+		}));
+	});
 	const distinct = (paths: string[]): string[] =>
 		[...new Set(paths.reverse())].reverse().map((path) => shortPath(path, folders));
 	const modified = new Set(distinct(files.flatMap(({ changes }) => changes)));
@@ -33,21 +47,22 @@ export function filesIn(folders: Folders, calls: readonly Call[]): FileLists {
 	return { readFiles, modifiedFiles: [...modified] };
 }
 
-/** A text under a heading, marked as data. A blank text gives no piece. */
-export function quotation(at: number, rank: Rank, heading: string, text: string, label?: string): Piece[] {
-	const print = (length: number): string => `${heading}:\n${asData(shorten(text, length, cutMarkOf(label)))}`;
-	return text.trim() ? [{ at, rank, text: print }] : [];
+/** Excerpts under a heading, marked as data. None give no piece. */
+function headed(at: number, title: string, excerpts: Excerpt[], label?: string): Piece[] {
+	const heading = excerptOf(`${title}:`, "record", 0);
+	const print = (quoted: string): string => callText(heading.text, quoted);
+	stressEnds(excerpts, 2);
+	return excerpts.length > 0 ? [{ at, label, heading, excerpts, isWhole: true, print }] : [];
 }
 
-function list(at: number, rank: Rank, heading: string, lines: readonly string[], label?: string): Piece[] {
-	const text = (length: number): string => {
-		const isShort = lines.join("\n").length <= length;
-		const least = rank === "todo" ? LEAST_TODO_CHARS : LEAST_PATH_CHARS;
-		const each = isShort ? length : Math.max(least, length / lines.length - 1);
-		const all = lines.map((line) => oneLine(line, each)).join("\n");
-		return `${heading}:\n${asData(bothEnds(all, length, cutMarkOf(label)))}`;
-	};
-	return lines.length > 0 ? [{ at, rank, text }] : [];
+/** A summary or a note. */
+export function quotation(at: number, title: string, text: string, label?: string): Piece[] {
+	return headed(at, title, proseOf(text.trim(), "record"), label);
+}
+
+function list(at: number, source: Source, title: string, lines: readonly string[], label?: string): Piece[] {
+	const excerpts = lines.map((line) => excerptOf(`${oneLine(line, ITEM_CHARS)}\n`, source));
+	return headed(at, title, excerpts, label);
 }
 
 /** The list as the last call has it. Its details are never sent, so they serve only where nothing in them is hidden. */
@@ -69,8 +84,8 @@ function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): P
 		items.filter((item) => item.isDone === isDone).map(({ facts, title }) => [...facts, title].join(" "));
 	if (items.length > 0) {
 		return [
-			...list(at, "todo", `Open on the todo list, as of ${last.label}`, linesOf(false), last.label),
-			...list(at, "finding", `Done on the todo list, as of ${last.label}`, linesOf(true), last.label),
+			...list(at, "state", `Open on the todo list, as of ${last.label}`, linesOf(false), last.label),
+			...list(at, "model", `Done on the todo list, as of ${last.label}`, linesOf(true), last.label),
 		];
 	}
 	const current = currentTodoCalls(all);
@@ -78,7 +93,7 @@ function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): P
 		const given = todoActionsOf(call).map(({ args }) => JSON.stringify(args));
 		return `${call.label} ${given.join(" ")}\n${textOf(call.output)}`;
 	});
-	return quotation(at, "todo", "The todo list", texts.join("\n\n"), `${current[0]?.label}-${last.label}`);
+	return headed(at, "The todo list", proseOf(texts.join("\n\n"), "state"), `${current[0]?.label}-${last.label}`);
 }
 
 /** The summaries that the model gave to `compress`. They are quoted from its calls, which a hook may have redacted. */
@@ -86,24 +101,45 @@ function compressionPieces({ conversation, ledger }: RenderInput, { items, quota
 	return ledger.activeCompressions().flatMap(({ replyId = "", number, summary }) => {
 		const item = items[conversation.all.get(replyId)?.itemIndex ?? -1];
 		const calls = item ? callsIn(item).filter(({ tool }) => tool === "compress") : [];
-		const call = calls.find(({ args }) => String(args.summary).trim() === summary) ?? calls[0];
+		const call = calls.find(({ args }) => stringIn(args.summary).trim() === summary) ?? calls[0];
 		if (!item || !call) return [];
 		const { args } = quotable.callAsIn(call);
-		const heading = `Your summary #${number}, of ${oneLine(String(args.topic ?? ""), 60)}`;
-		return quotation(item.first.itemIndex, "record", heading, String(args.summary ?? ""), call.label);
+		const heading = `Your summary #${number}, of ${oneLine(stringIn(args.topic), 60)}`;
+		return quotation(item.first.itemIndex, heading, stringIn(args.summary), call.label);
 	});
 }
 
 /** A second model's notes on folds, which only older sessions hold. They are stored with their marks as data. */
 function foldNotePieces({ conversation, ledger }: RenderInput, { items }: Past): Piece[] {
 	const folds = new Set(items.flatMap(({ first }) => ledger.editOn(first.id, "steps") ?? []));
-	return [...folds].flatMap(({ ids, replacement: { summary } }): Piece | [] => {
+	return [...folds].flatMap(({ ids, replacement: { summary } }) => {
 		const at = conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
-		return summary ? { at, rank: "record", text: (length) => shorten(summary, length, cutMarkOf()) } : [];
+		const [title = "", ...lines] = (summary ?? "").split("\n");
+		return quotation(at, title.replace(/:$/, ""), lines.map((line) => line.replace(/^\| /, "")).join("\n"));
 	});
 }
 
-export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; files: FileLists } {
+/** The skills that the user invoked: the last request for each, if there is room for its whole text, or else its file. */
+export function skillsIn({ items, quotable }: Past, room: number): Skills {
+	const invoked = new Map<string, { item: Item; text: string }>();
+	for (const item of items.toReversed()) {
+		const message = quotable.message(item.first.id);
+		const [text, , file] = (message?.role === "user" && SKILL_BLOCK.exec(wordsIn(message))) || [];
+		if (text && file && !invoked.has(file)) invoked.set(file, { item, text });
+	}
+	const skills: Skills = { whole: new Set(), toReread: [] };
+	let left = SKILL_SHARE * room;
+	for (const [file, { item, text }] of invoked) {
+		if (textTokens(text) > left) skills.toReread.push(`${messageLabel(item.first)} skill ${file}`);
+		else {
+			skills.whole.add(item);
+			left -= textTokens(text);
+		}
+	}
+	return skills;
+}
+
+export function statePieces(input: PlanInput, past: Past, skills: Skills): { pieces: Piece[]; files: FileLists } {
 	const { protection, tuning } = input;
 	const { items, quotable, folders } = past;
 	const at = (items.at(-1)?.first.itemIndex ?? 0) + 1;
@@ -118,11 +154,12 @@ export function statePieces(input: PlanInput, past: Past): { pieces: Piece[]; fi
 		...compressionPieces(input.branch, past),
 		...foldNotePieces(input.branch, past),
 		...todoPieces(at, quotable, calls),
-		...list(at, "record", "Skills and protected results, to read again before you rely on them", [
+		...list(at, "state", "Skills and protected results, to read again before you rely on them", [
+			...skills.toReread,
 			...toReread.values(),
 		]),
-		...list(at, "list", "Files changed", files.modifiedFiles),
-		...list(at, "finding", "Files read", files.readFiles),
+		...list(at, "model", "Files changed", files.modifiedFiles),
+		...list(at, "document", "Files read", files.readFiles),
 	];
 	return { pieces, files };
 }

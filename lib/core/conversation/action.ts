@@ -23,9 +23,10 @@ export interface Actions extends Action {
 	readonly isPartlyRecorded: boolean;
 }
 
-function actionOf(folders: Folders, tool: string, args: Args, failed: boolean): Action {
+function actionOf(folders: Folders, tool: string, args: Args, failed: boolean, output = ""): Action {
 	const named = pathIn(args);
-	return { tool, args, failed, path: named && resolvePath(named, folders), ...filesOf(tool, args, failed, folders) };
+	const files = filesOf(tool, args, failed, folders, output);
+	return { tool, args, failed, path: named && resolvePath(named, folders), ...files };
 }
 
 /** An adapter takes its tool's arguments as an object or as JSON. It refuses anything else, which thus names no file. */
@@ -48,8 +49,9 @@ export function actionsOf(
 	args: Args,
 	failed: boolean,
 	record: NestedToolCalls = { calls: [], complete: true },
+	output = "",
 ): Actions {
-	const own = actionOf(folders, tool, args, failed);
+	const own = actionOf(folders, tool, args, failed, output);
 	const nested = record.calls.map((one) => actionOf(folders, one.name, one.arguments ?? {}, one.status !== "ok"));
 	const reached = nested.map((one) => behindAdapter(folders, one)[0] ?? one);
 	const inner = nested.length > 0 ? reached : behindAdapter(folders, own);

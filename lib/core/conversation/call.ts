@@ -1,12 +1,12 @@
 import { hash } from "node:crypto";
 import type { NestedToolCalls, ToolCall } from "@earendil-works/pi-ai";
-import type { Args, Content } from "../base/messages.ts";
+import { type Args, type Content, textOf } from "../base/messages.ts";
 import { fileMatcher, nameMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
 import { contentTokens } from "../base/tokens.ts";
 import { type Action, type Actions, actionsOf } from "./action.ts";
 import { commandIn } from "./files.ts";
-import { readsAsDenial } from "./outcome.ts";
+import { endingOf, mayBeDenial } from "./outcome.ts";
 import { type Folders, pathIn, readingsOf, resolvePath } from "./paths.ts";
 
 /** The tool name under which the user's own `!` commands are listed. */
@@ -55,14 +55,16 @@ export function callOf(
 ): Call {
 	const args = given ?? {};
 	const call = { id, label, step, turn, replyId, position, toolCallId, output };
-	const result = Object.assign(call, actionsOf(folders, tool, args, failed, nested), {
+	const result = Object.assign(call, actionsOf(folders, tool, args, failed, nested, textOf(output)), {
 		isNeverPruned: NEVER_PRUNED.includes(tool),
 		signature: signatureOf(tool, args),
 		tokens: contentTokens(output),
 		wasDenied: false,
 	});
-	if (tool === USER_SHELL || !readsAsDenial(result)) return result;
-	return { ...result, wasDenied: true, shows: [], changes: [] };
+	if (!failed || commandIn(args) === undefined) return { ...result, wasDenied: mayBeDenial(result) };
+	// Nothing says that a command with no status ran, and one that printed nothing has shown no file.
+	if (mayBeDenial(result)) return { ...result, wasDenied: true, shows: [], changes: [] };
+	return endingOf(result).printed.trim() ? result : { ...result, shows: [] };
 }
 
 /** What the call was about, in a few words: its command, its path or its first text argument. */

@@ -1,7 +1,7 @@
 // The one answer to "which files did this call show or change?". Set-ups replace and wrap Pi's tools, so it goes by
 // the words in a tool's name and the shape of its arguments.
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { type Args, stringsIn, toolCallsOf } from "../base/messages.ts";
+import { type Args, stringIn, stringsIn, toolCallsOf } from "../base/messages.ts";
 import { type Folders, pathIn, resolvePath } from "./paths.ts";
 import { filesOfShell } from "./shell.ts";
 
@@ -29,8 +29,9 @@ export function commandIn(args: Args): string | undefined {
 	const command = args.command ?? args.cmd;
 	if (pathIn(args)) return undefined;
 	if (!Array.isArray(command)) return typeof command === "string" ? command : undefined;
-	const startsShell = /^(?:-l?c|-command|\/c)$/i.test(String(command.at(-2)));
-	return startsShell ? String(command.at(-1)) : command.join(" ");
+	const words = command.map(stringIn);
+	const startsShell = /^(?:-l?c|-command|\/c)$/i.test(stringIn(words.at(-2)));
+	return startsShell ? words.at(-1) : words.join(" ");
 }
 
 /** The files that a patch among the arguments names. */
@@ -41,12 +42,12 @@ export function patchedBy(tool: string, args: Args): string[] {
 	return matches.map(([, path = ""]) => path.trim()).filter((path) => path !== "/dev/null");
 }
 
-export function filesOf(tool: string, args: Args, failed: boolean, folders: Folders): Files {
+export function filesOf(tool: string, args: Args, failed: boolean, folders: Folders, output = ""): Files {
 	const absolute = (paths: string[]): string[] => (failed ? [] : paths.map((path) => resolvePath(path, folders)));
 	const path = pathIn(args);
 	const command = commandIn(args);
 	if (path) {
-		const words = `${wordsOf(tool)} ${args.command ?? ""}`;
+		const words = `${wordsOf(tool)} ${stringIn(args.command)}`;
 		const isEdit = NEW_TEXT_KEYS.some((key) => key in args) || (CHANGING.test(words) && args.command !== "view");
 		const shows = !isEdit && READING.test(words) ? absolute([path]) : [];
 		return { shows, changes: isEdit ? absolute([path]) : [], isEdit };
@@ -54,7 +55,7 @@ export function filesOf(tool: string, args: Args, failed: boolean, folders: Fold
 	const patched = patchedBy(tool, args);
 	if (patched.length > 0) return { shows: [], changes: absolute(patched), isEdit: true };
 	// A line that ends in failure may well have done its first part.
-	return { shows: [], changes: [], ...(command && filesOfShell(command, folders)), isEdit: false };
+	return { shows: [], changes: [], ...(command && filesOfShell(command, folders, output)), isEdit: false };
 }
 
 /** The text that a reply's edits quote from files. */

@@ -1,60 +1,95 @@
-// What came of a call, as far as its result tells. Pi marks a result only as failed or not.
-import { type Content, textOf } from "../base/messages.ts";
-import { oneLine } from "../base/text.ts";
+// What came of a call. Pi marks a result only as failed or not, and a shell tool adds a line with the status.
+import { type LogLine, mostTelling, plainLines, tellingLines } from "../base/log.ts";
+import { type Args, type Content, textOf } from "../base/messages.ts";
 import type { Action } from "./action.ts";
 import { commandIn } from "./files.ts";
-import { withoutHeredocs } from "./shell.ts";
+import { type Command, commandsIn, onlyLooks } from "./shell.ts";
 
-type Result = Action & { readonly output: Content; readonly tokens: number };
+/** A command of the user's own has no `replyId`. */
+type Result = Action & { readonly output: Content; readonly tokens: number; readonly replyId?: string };
 
-/** How shells end the output of a command that was started. */
-const STATUS = /exit(?:ed)?(?: with)?[ _](?:code|status)\W*(\d+)|timed out|command (?:aborted|terminated)/i;
-const REFUSAL =
-	/\b(?:blocked|denied|declined|rejected|not (?:allowed|permitted|approved)|by (?:the )?user|user said)\b/i;
-/** A tool for changing files has few errors of its own, so any other is somebody's refusal. */
-const EDIT_ERROR = /could not|not found|match|unique|overlap|no changes|empty|valid|failed|aborted|error/i;
-const SYSTEM_ERROR = /\bE[A-Z]{3,}\b/;
+/** The lines with which shell tools end or begin the output of a command that failed, and our words for each. */
+const STATUSES: [line: RegExp, status: string][] = [
+	[/^\W*(?:error: )?(?:command|process) timed out\b.*/i, "timed out"],
+	[/^Command aborted$/, "aborted"],
+	[/^Command terminated\b.*/, "killed"],
+	[/^.{0,30}?\bexit(?:ed)?(?: with)?[ _]?(?:code|status)\W{1,4}?(-?\d+).*/i, "failed, exit code $1"],
+];
+/** As Node begins its errors: "ENOENT: no such file". */
+const SYSTEM_ERROR = /^E[A-Z]{3,}: /;
 /** A longer result is the output of a tool, and not somebody's reason. */
 const MOST_REASON_TOKENS = 500;
-const ERROR_LINE = /error\b[^\n]{0,30}:|exception\b|\b(?:cannot|can't|not found|no such|denied|fatal|panic|FAIL)\b/i;
-const ERROR_CHARS = 160;
+/** How many characters are quoted of a call that failed, and of one whose status may hide a failure. */
+const FAILURE_CHARS = 200;
+const DOUBT_CHARS = 100;
 const LAUNCH_KEYS = ["async", "background", "run_in_background", "runInBackground", "detach"];
-const LAUNCH_COMMAND = /(?:^|[;&(])[ \t]*nohup\b|[^&>]&\s*(?:$|echo\b)/m;
-const RECEIPT = /\b(?:started|launched|spawned|running)\b[^\n]{0,80}\b(?:background|async|pid|id)\b/i;
+/** A block such as <folder-rules>…</folder-rules> at the end of a text that is no markup itself. */
+const APPENDED_BLOCK = /\n(<([\w-]+)[^<>\n]*>\n[\s\S]{1,20000}\n<\/\2>)$/;
 
-/** Whether the user or an extension kept the call from running. Its output is then their reason. */
-export function readsAsDenial({ args, isEdit, failed, output, tokens }: Result): boolean {
-	if (!failed || tokens > MOST_REASON_TOKENS) return false;
-	const text = textOf(output);
-	if (commandIn(args) !== undefined) return !STATUS.test(text);
-	if (SYSTEM_ERROR.test(text)) return false;
-	return REFUSAL.test(text) || (isEdit && !EDIT_ERROR.test(text));
+/** A digest asks several times about each of thousands of calls. */
+const parsed = new WeakMap<Args, readonly Command[]>();
+
+export function commandsOf({ args }: Action): readonly Command[] {
+	const commands = parsed.get(args) ?? commandsIn(commandIn(args) ?? "");
+	parsed.set(args, commands);
+	return commands;
 }
 
-/** Whether the call started work that goes on in the background. Its output is then a receipt, with the job's id. */
-export function isLaunch({ args, failed, isEdit, output, tokens, shows }: Result): boolean {
-	const asksPerson = (args.question ?? args.questions) !== undefined;
-	if (failed || isEdit || asksPerson || shows.length > 0) return false;
-	if (LAUNCH_KEYS.some((key) => args[key] === true) || args.action === "start") return true;
-	const command = commandIn(args);
-	if (command !== undefined) return LAUNCH_COMMAND.test(withoutHeredocs(command));
-	return tokens < MOST_REASON_TOKENS / 4 && RECEIPT.test(textOf(output));
+/** The status that a shell tool gave a failed command, if it gave one, and the rest of the output. */
+export function endingOf({ args, failed, output, replyId }: Result): { status?: string; printed: string } {
+	if (!failed || !replyId || commandIn(args) === undefined) return { printed: textOf(output) };
+	// A neighbour may have added a part after the tool's own.
+	const lines = textOf(output.slice(0, 1)).trim().split("\n");
+	for (const at of [lines.length - 1, 0]) {
+		const line = lines[at] as string;
+		const [form, status = ""] = STATUSES.find(([form]) => form.test(line)) ?? [];
+		if (form) return { status: line.replace(form, status), printed: lines.toSpliced(at, 1).join("\n") };
+	}
+	return { printed: textOf(output) };
 }
 
-/** From the last line that tells a status, since a program may print one of its own before the shell does. */
-export function exitCodeOf({ output }: Result): string | undefined {
-	const lines = textOf(output).slice(-200).split("\n");
-	return STATUS.exec(lines.findLast((line) => STATUS.test(line)) ?? "")?.[1];
+/** Pi records a call that the user or an extension blocked as any other failure. Its output is then their reason. */
+export function mayBeDenial(result: Result): boolean {
+	const { failed, tokens, replyId } = result;
+	if (!failed || replyId === undefined || tokens > MOST_REASON_TOKENS) return false;
+	const { status, printed } = endingOf(result);
+	return !status && !SYSTEM_ERROR.test(printed);
 }
 
-/** The line of a failed call's output that most likely names the cause. Where none stands out, its first and last. */
-export function errorOf({ output }: Result): string {
-	const lines = textOf(output)
-		.split("\n")
-		.filter((line) => /\p{L}/u.test(line));
-	if (STATUS.exec(lines.at(-1) ?? "")?.[1]) lines.pop();
-	const telling = lines.find((line) => ERROR_LINE.test(line));
-	if (telling) return oneLine(telling, ERROR_CHARS);
-	const ends = [...new Set([...lines.slice(0, 1), ...lines.slice(-1)])];
-	return ends.map((line) => oneLine(line, ERROR_CHARS / ends.length)).join(" … ");
+/** Whether the call asked for work in the background. Its output is then a receipt, with the job's id. */
+export function isLaunch(action: Action): boolean {
+	if (LAUNCH_KEYS.some((key) => action.args[key] === true) || action.args.action === "start") return true;
+	return commandsOf(action).some(({ program, operator }) => program === "nohup" || operator === "&");
+}
+
+/** What a neighbour added to the text of a file, such as the rules of its folder. It may never be said again. */
+export function additionTo({ shows, output, tool }: Result): string {
+	if (tool !== "read" && (shows.length === 0 || tool !== "bash")) return "";
+	const [own, ...added] = output.filter((part) => part.type === "text");
+	if (!own || added.length > 0) return textOf(added).trim();
+	const text = own.text.trim();
+	const mayHaveBlock = text.endsWith(">") && !text.startsWith("<");
+	return (mayHaveBlock && APPENDED_BLOCK.exec(text.slice(-20_000))?.[1]) || "";
+}
+
+/** The lines of the output that tell what happened. The text of a file that it showed does not. */
+export function evidenceOf(result: Result): LogLine[] {
+	const { printed } = endingOf(result);
+	if (result.shows.length === 0) return tellingLines(printed);
+	const commands = commandsOf(result);
+	const isComplaint = (line: string): boolean => commands.some(({ program }) => line.includes(`${program}: `));
+	const complaints = result.failed ? plainLines(printed).filter(isComplaint) : [];
+	if (commands.every(onlyLooks)) return complaints.slice(-1).map((text) => ({ text, telling: 1 }));
+	return tellingLines(printed);
+}
+
+/** A line ends with the status of its last command, so `npm test | tail` ends well whatever the tests did. */
+export function mayHaveFailed(action: Action): boolean {
+	const earlier = commandsOf(action).slice(0, -1);
+	return action.failed || earlier.some(({ effect, operator }) => effect === undefined && operator !== "&&");
+}
+
+/** The lines without which the call's own line would mislead: none, unless it failed or may have. */
+export function verdictOf(result: Result, evidence = () => evidenceOf(result)): LogLine[] {
+	return mayHaveFailed(result) ? mostTelling(evidence(), result.failed ? FAILURE_CHARS : DOUBT_CHARS) : [];
 }

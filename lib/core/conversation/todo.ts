@@ -1,5 +1,5 @@
 // The model's todo list. Some tools take the whole list each time, and others one change to it.
-import { stringsIn } from "../base/messages.ts";
+import { stringIn, stringsIn } from "../base/messages.ts";
 import type { Action } from "./action.ts";
 import type { Call } from "./call.ts";
 
@@ -19,8 +19,11 @@ export interface TodoItem {
 function itemOf(given: unknown): TodoItem | [] {
 	const item = (given ?? {}) as Record<string, unknown>;
 	const title = TITLE_KEYS.map((key) => item[key]).find((value) => typeof value === "string");
-	const facts = [item.id === undefined ? [] : `#${item.id}`, typeof item.status === "string" ? item.status : []].flat();
-	const isDone = item.done === true || item.completed === true || IS_DONE.test(String(item.status));
+	const facts = [
+		item.id === undefined ? [] : `#${stringIn(item.id)}`,
+		typeof item.status === "string" ? item.status : [],
+	].flat();
+	const isDone = item.done === true || item.completed === true || IS_DONE.test(stringIn(item.status));
 	return title ? { title, facts, isDone } : [];
 }
 
@@ -43,7 +46,7 @@ function holdsWholeList(call: Call): boolean {
 	if (inner.length > 0) return todoActionsOf(call).some((action) => itemsIn(action.args).length > 0);
 	const action = args.action ?? /create|update$/i.exec(tool)?.[0] ?? "";
 	// A status filters a listing, and an id names one item.
-	return WHOLE_LIST.test(String(action)) && args.status === undefined && args.id === undefined;
+	return WHOLE_LIST.test(stringIn(action)) && args.status === undefined && args.id === undefined;
 }
 
 export function isTodoCall(call: Call): boolean {

@@ -1,20 +1,30 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
 
-import { stringsIn } from "../base/messages.ts";
+import { isAbsolute } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { ToolCall } from "@earendil-works/pi-ai";
+import { stringIn, stringsIn } from "../base/messages.ts";
 import { bothEnds } from "../base/shorten.ts";
 import { oneLine } from "../base/text.ts";
 import type { Action } from "../conversation/action.ts";
 import type { Call } from "../conversation/call.ts";
 import { commandIn } from "../conversation/files.ts";
-import { exitCodeOf } from "../conversation/outcome.ts";
-import { type Folders, pathIn, shortPath } from "../conversation/paths.ts";
+import { endingOf } from "../conversation/outcome.ts";
+import { type Folders, pathIn, resolvePath, shortPath } from "../conversation/paths.ts";
 import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
+
+type Asked = Pick<Action, "args">;
 
 /** Of a call's line. The rest is for the choices that it offered. */
 const QUESTION_SHARE = 0.9;
+const PATH_CHARS = 60;
 const NUMBER_KEY = /(?:^|_)(?:id|number)$|(?:Id|Number)$/;
 const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
-const AS_IF_BY_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
+/** How the lines begin that say who spoke and what ran. */
+const LIKE_SKELETON = /^[\W_]*(?:User_*\b.{0,30}[:：]|r(?:\d+|\?)\W* \S|pi-dcp digest)/i;
+const CHANGE_OF_FOLDER = /^\s*cd ("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;)\s*/;
+/** A command's folder outside the project goes by its end. */
+const FOLDER_CHARS = 16;
 
 /** Marks as quoted the lines that pass `isQuoted`, however they end. */
 function marked(text: string, isQuoted: (line: string) => boolean): string {
@@ -28,33 +38,44 @@ export function digestOpening(canRecall: boolean): string {
 
 /** Every line is marked, so that quoted text cannot end the quotation. */
 export function asData(text: string): string {
-	return marked(text.trim(), () => true);
+	return marked(stripVTControlCharacters(text).trim(), () => true);
 }
 
-/** A command goes without the `cd` before it. */
-export function commandOf({ args }: Action): string | undefined {
-	return commandIn(args)
-		?.replace(/^\s*cd \S+ *(?:&&|;)/, "")
-		.trim();
+/** A long path loses its beginning. */
+function endOfPath(given: string, folders: Folders, length: number): string {
+	const path = oneLine(shortPath(given, folders), 1000);
+	return path.length > length ? `…${path.slice(-length).replace(/^[^/]*(?=\/)/, "")}`.toWellFormed() : path;
+}
+
+/** A command, after the folder in which it ran if that is not the project's. */
+export function commandOf({ args }: Asked, folders: Folders): string | undefined {
+	const command = commandIn(args)?.trim();
+	if (command === undefined) return undefined;
+	const [change = "", named] = CHANGE_OF_FOLDER.exec(command) ?? [];
+	const folder = named?.replace(/^["']|["']$/g, "") ?? (stringIn(args.workdir ?? args.cwd) || ".");
+	const rest = command.slice(change.length);
+	if (resolvePath(folder, folders) === folders.cwd) return rest;
+	const length = isAbsolute(shortPath(folder, folders)) ? FOLDER_CHARS : PATH_CHARS;
+	return `cd ${endOfPath(folder, folders, length)} && ${rest}`;
 }
 
 /** "#42", for each ticket, item or the like that an action names by its number. */
-function numberedIn({ args }: Action): string[] {
+function numberedIn({ args }: Asked): string[] {
 	return Object.entries(args).flatMap(([key, value]) =>
 		NUMBER_KEY.test(key) && typeof value === "number" ? `#${value}` : [],
 	);
 }
 
-/** What an action was about: its path, its command or its arguments. A long path loses its beginning. */
-function targetOf(action: Action, folders: Folders, length: number): string {
-	const path = oneLine(shortPath(pathIn(action.args) ?? "", folders), 1000);
-	if (path) return path.length > length ? `…${path.slice(-length).replace(/^[^/]*(?=\/)/, "")}`.toWellFormed() : path;
+/** What an action was about: its path, its command or its arguments. */
+function targetOf(action: Asked, folders: Folders, length: number): string {
+	const path = pathIn(action.args);
+	if (path) return endOfPath(path, folders, Math.min(length, PATH_CHARS));
 	// What is asked mostly stands at the end of a question, after the reasons.
 	const asked = (question: string): string => bothEnds(question, QUESTION_SHARE * length, "…").replace(/\s+/g, " ");
 	const texts = stringsIn(action.args).map((text) => (text === action.args.question ? asked(text) : text));
 	const names = texts.filter((text) => !text.includes("\n")).join(", ");
 	const parts = [...numberedIn(action), names || texts[0]];
-	return oneLine(commandOf(action) ?? parts.filter(Boolean).join(", "), length);
+	return oneLine(commandOf(action, folders) ?? parts.filter(Boolean).join(", "), length);
 }
 
 /** What a script or an adapter did. Its own code says less, and most scripts begin alike. */
@@ -71,9 +92,7 @@ function deedsOf({ inner }: Call, folders: Folders, length: number): string {
 
 /** Nothing for a call that Pi did not mark as failed: a pipe can end well after its tests have failed. */
 function outcomeOf(call: Call): string | undefined {
-	if (!call.failed) return imageCountOf(call);
-	const code = exitCodeOf(call);
-	return code ? `failed, exit code ${code}` : "failed";
+	return call.failed ? (endingOf(call).status ?? "failed") : imageCountOf(call);
 }
 
 /** "r12 bash npm test: failed, exit code 1" */
@@ -84,12 +103,18 @@ export function callLine(call: Call, folders: Folders, targetChars: number): str
 	return outcome ? `${line}: ${outcome}` : line;
 }
 
+/** The line of a call that has no result, and so no label. Pi was closed before it ended, or before it began. */
+export function unansweredLine({ name, arguments: args }: ToolCall, folders: Folders, targetChars: number): string {
+	const target = targetOf({ args: args ?? {} }, folders, targetChars);
+	return `${`r? ${inMarker(name, 80)} ${target}`.trim()}: no result came, so it may or may not have run`;
+}
+
 /** A call's line, with as much of its output as `quote` below it. */
 export function callText(line: string, quote: string): string {
 	return quote.trim() ? `${line}\n${asData(quote)}` : line;
 }
 
-/** The model's words. A line of them that could pass for the user's is marked as a quotation. */
-export function wordsText(said: string): string {
-	return `You: ${marked(said, (line) => AS_IF_BY_USER.test(line))}`;
+/** What the user or the model said. A line of it that could pass for one of the digest's own is marked as a quotation. */
+export function wordsText(speaker: "User" | "You", said: string): string {
+	return `${speaker}: ${marked(said, (line) => LIKE_SKELETON.test(line.slice(0, 200)))}`;
 }

@@ -1,5 +1,4 @@
 // A model that mistakes one of our markers for real content would write it over the user's file.
-import { basename } from "node:path";
 import { type Args, stringsIn, textOf } from "../base/messages.ts";
 import type { Call } from "../conversation/call.ts";
 import { commandIn, filesOf, patchedBy } from "../conversation/files.ts";
@@ -20,20 +19,16 @@ interface Writing {
 const MOST_CHOICES = 20;
 /** So many characters beside a marker tell where it was copied from. */
 const CONTEXT = 30;
-const SEARCHER = /^(?:[efz]?grep|rg|ag|ack|findstr|select-string)$/i;
-/** Programs that write no file unless the line shows it. Any other may, as an interpreter or a patcher does. */
-const PRINTER = /^(?:echo|printf|cat|head|tail|wc|sort|cd|sed|jq|test|git (?:log|commit))(?: |$)/;
 /** Files in which a name in brackets, alone on its line, opens a section. */
 const HAS_SECTIONS = /(?:\.(?:ini|cfg|conf|toml)|hosts|inventory)$/;
 const SECTION = /^\[[\w .:-]+\]\r?$/m;
 
 /** A shell line, less the markers that it only searches for or prints. */
 function writtenByShell(line: string, changesFiles: boolean): string {
-	const commands = commandsIn(line).filter((words) => words.length > 0);
-	const searcherIn = (words: string[]): number => words.findIndex((word) => SEARCHER.test(basename(word)));
-	const onlyPrints = commands.every((words) => searcherIn(words) === 0 || PRINTER.test(words.join(" ")));
-	if (onlyPrints && !changesFiles) return "";
-	const sought = commands.flatMap((words) => (searcherIn(words) < 0 ? [] : words.slice(searcherIn(words))));
+	const commands = commandsIn(line);
+	// A program that is not known may write files, as an interpreter or a patcher does.
+	if (!changesFiles && commands.every(({ effect }) => effect !== undefined)) return "";
+	const sought = commands.flatMap(({ effect, words }) => (effect === "searches" ? words : []));
 	return sought.flatMap(markersIn).reduce((rest, marker) => rest.replace(marker, ""), line);
 }
 

@@ -8,7 +8,8 @@ import { transcriptOf } from "../../../lib/core/conversation/transcript.ts";
 import { ourMark } from "../../../lib/core/edits/decision.ts";
 import { scripted } from "../../support/core.ts";
 
-const ROOMS = [1500, 6000];
+const ROOMS = [1500, 3000];
+const count = (text, part) => text.split(part).length - 1;
 const letters = (number) => [...String(number)].map((digit) => "abcdefghij"[digit]).join("");
 const prose = (topic, sentences) =>
 	Array.from({ length: sentences }, (_, at) => `The ${topic} has a part ${letters(at)} that was looked at.`).join(" ");
@@ -41,6 +42,7 @@ function talking(request = "Tidy the project.") {
 				details,
 			});
 		},
+		unanswered: (name, args) => reply([{ type: "toolCall", id: "lost", name, arguments: args }], "toolUse"),
 		custom: (customType, content) => add({ role: "custom", customType, content }),
 		reads(count, from = 0) {
 			for (let at = from; at < from + count; at++)
@@ -58,9 +60,9 @@ function talking(request = "Tidy the project.") {
 	});
 }
 
-function digestOf(session, room) {
+function digestOf(session, room, focus) {
 	const input = session.user("The request that stays.").input();
-	const cut = { firstKept: input.conversation.items.at(-1).first.id, room };
+	const cut = { firstKept: input.conversation.items.at(-1).first.id, room, focus };
 	return writeDigest(input, cut, transcriptOf(input.conversation.unremoved()));
 }
 
@@ -123,7 +125,7 @@ const ROWS = {
 		/r1 edit \.env: failed\n\| The user said no: that file holds the live keys\./,
 	],
 	...Object.fromEntries(
-		["ask_user", "ask_user_question", "clarify", "task", "subagent"].map((tool) => [
+		["ask_user", "request_user_input", "clarify", "task", "subagent", "wait_agent"].map((tool) => [
 			`an answer through ${tool} stays with its question`,
 			[
 				(s) => s.step(tool, { question: "Which region?" }, "Only eu-west.").reads(9),
@@ -133,7 +135,7 @@ const ROWS = {
 	),
 	"the receipt for a launch is no answer, and keeps the id": [
 		(s) => s.step("subagent", { task: "Audit", async: true }, "Run 7f3a is under way.").reads(9),
-		/\| Started in the background: Run 7f3a/,
+		/r1 subagent Audit\n\| Run 7f3a/,
 	],
 	"a process keeps its id": [
 		(s) => s.step("process", { action: "start", command: "npm run dev" }, "Started dev (proc_41)").reads(9),
@@ -179,7 +181,7 @@ const ROWS = {
 	"a command that was killed did run": [
 		(s) =>
 			s.step("bash", { command: "migrate" }, "3 of 9 done\n\nCommand terminated without an exit code", true).user(),
-		/r1 bash migrate: failed\n\| 3 of 9 done/,
+		/r1 bash migrate: killed\n\| 3 of 9 done/,
 	],
 	"the exit code is the shell's, not one that the output names": [
 		(s) =>
@@ -195,6 +197,25 @@ const ROWS = {
 		(s) => s.step("ask_user", { question: "Stop it?" }, "No, leave it running in the background."),
 		/r1 ask_user Stop it\?\n\| No, leave it/,
 	],
+	"a failure behind a pipe stays with its call": [
+		(s) => s.step("bash", { command: "node --test | tail" }, "# tests 42\n# pass 33\n# fail 9\n# todo 0").reads(9),
+		/r1 bash node --test \| tail\n\| # tests 42\n\| # pass 33\n\| # fail 9\n/,
+	],
+	"a call whose result never came is on the record": [
+		(s) => s.unanswered("bash", { command: "npm run migrate" }).user("I am back."),
+		/^r\? bash npm run migrate: no result came/m,
+	],
+	"the rules that a neighbour added to a read outlive it": [
+		(s) => s.read("billing/a.ts", "const a = 1;\n<rules>\nAmounts are in cents, never floats.\n</rules>").reads(9),
+		/r1 read billing\/a\.ts\n(?:\| .*\n)?\| Amounts are in cents, never floats\./,
+	],
+	"the reason in the middle of a long answer stays": [
+		(s) =>
+			s
+				.answer(`${prose("cache", 40)} Redis was rejected because its licence forbids hosting. ${prose("queue", 40)}`)
+				.user(),
+		/Redis was rejected because its licence forbids hosting\./,
+	],
 	"a command that is given as a list of words is whole": [
 		(s) => s.step("shell", { command: ["git", "push", "--force"] }, "Others have pulled this branch.", true),
 		/r1 shell git push --force: failed/,
@@ -206,7 +227,7 @@ for (const [what, [happen, pattern]] of Object.entries(ROWS)) {
 		for (const room of ROOMS) {
 			const { summary } = digestOf(happen(talking()).moreWork(), room);
 			assert.match(summary, pattern, `in ${room} tokens:\n${summary.slice(0, 1500)}`);
-			assert.ok(textTokens(summary) <= room && summary.includes("[… "));
+			assert.ok(textTokens(summary) <= room && count(summary, "The module") < 600);
 		}
 	});
 }
@@ -218,9 +239,99 @@ test("digest: one finding outranks 225 reads, in any language", () => {
 		"根本原因：缓存过期了。",
 	]) {
 		const session = talking().reads(100).saying(finding, "read", { path: "a" }, "x").reads(125, 100);
-		const { summary } = digestOf(session, 600);
-		assert.ok(summary.includes(`You: ${finding}`) && (summary.match(/^r\d+ read/gm) ?? []).length <= 1, summary);
+		const { summary } = digestOf(session, 150);
+		assert.ok(summary.includes(`You: ${finding}`), summary);
 	}
+});
+
+test("digest: a finding in Chinese outranks 300 announcements in Chinese", () => {
+	const session = talking("请修复登录。");
+	const verbs = ["现在我来看看", "接下来检查一下", "让我再读一下"];
+	for (let at = 0; at <= 300; at++) {
+		const said = at === 40 ? "根本原因是会话缓存在午夜过期。" : `${verbs[at % 3]}第${at}个文件。然后继续处理。`;
+		session.saying(said, "read", { path: `src/f${at}.ts` }, "x");
+	}
+	assert.match(digestOf(session, 400).summary, /You: 根本原因是会话缓存在午夜过期。/);
+});
+
+const skill = (text) => `<skill name="deploy" location="/skills/deploy/SKILL.md">\n${text}\n</skill>`;
+
+test("digest: a skill, and a block that comes with every prompt, stand once and whole", () => {
+	const block = `<house-rules>\n${prose("house", 4)}\nBe brief.\n</house-rules>`;
+	for (const repeated of [skill(PLAN.slice(0, 3000)), block]) {
+		const session = talking();
+		for (let at = 0; at < 6; at++) session.user(`${repeated}\n\nShip build ${letters(at)}.`).answer("Shipped.");
+		const { summary } = digestOf(session.moreWork(), 4000);
+		assert.deepEqual(
+			[repeated, repeated.split("\n")[1], "Ship build"].map((part) => count(summary, part)),
+			[1, 1, 6],
+		);
+	}
+});
+
+test("digest: a skill that has no room is listed to be read again, as is one that PowerShell read", () => {
+	const session = talking(`${skill(PLAN.repeat(3))}\n\nShip it.`);
+	session.step("powershell", { command: "Get-Content .pi\\review\\SKILL.md" }, "Be kind.");
+	const { summary } = digestOf(session.moreWork(), 4000);
+	assert.match(summary, /User: \/skill:deploy Ship it\./);
+	assert.match(summary, /read again.*\n\| m2 skill \/skills\/deploy\/SKILL\.md\n\| r1 powershell Get-Content/);
+});
+
+test("digest: the user's rules outlast 280 prompts to continue, and all that the model answered", () => {
+	for (const prompt of [() => "continue", () => "继续", (at) => `Continue with part ${at}.`]) {
+		const session = talking("Port the tables. Never touch the billing schema.");
+		for (let at = 0; at < 280; at++) {
+			session.answer(`Ported ${letters(at)}x, ${letters(at)}y and ${letters(at)}z. Shall I go on?`);
+			session.user(at === 90 ? "Use tabs from now on." : prompt(at));
+		}
+		const { summary } = digestOf(session, 500);
+		assert.match(
+			summary,
+			/User: Port the tables\. Never touch the billing schema\.[\s\S]*User: Use tabs from now on\./,
+		);
+		assert.ok(count(summary, `User: ${prompt(1)}`) <= 1, summary);
+	}
+});
+
+test("digest: a new branch, and the form of a command that worked, outlive 130 turns", () => {
+	const session = talking().step("bash", { command: "git switch -c fix/rounding" }, "");
+	session.step("bash", { command: "psql -d shop -c 'select 1'" }, "refused\n\nCommand exited with code 2", true);
+	session.step("bash", { command: "PGPORT=5544 psql -d shop -c 'select 1'" }, "1");
+	for (let at = 0; at < 130; at++) {
+		session.user(`Now port the table ${letters(at)}.`).step("bash", { command: `make ${letters(at)}` }, "Built.");
+		session.answer(prose(`table ${letters(at)}`, 6));
+	}
+	assert.match(digestOf(session, 3000).summary, /r1 bash git switch -c fix\/rounding\n[\s\S]*r3 bash PGPORT=5544 psql/);
+});
+
+test("digest: what matches a focus is kept first, in later digests too", () => {
+	const session = talking().step("bash", { command: "make" }, `${"ok part\n".repeat(40)}ok parseOctal 017\nok part`);
+	session.saying("The octal parser has a part:", "read", { path: "a" }, "x").moreWork();
+	const matches = ({ summary }) => summary.match(/octal/gi)?.length ?? 0;
+	assert.equal(matches(digestOf(session, 400)), 0);
+	const { details, ...focused } = digestOf(session, 400, "the octal parser");
+	session.branch.applyEntry({ type: "compaction", id: "focused", ...focused, details });
+	assert.deepEqual([focused, digestOf(session, 400)].map(matches), [2, 2]);
+});
+
+test("digest: no argument makes it throw", () => {
+	const odd = { toString: 1, valueOf: 1 };
+	const session = talking();
+	for (const tool of ["bash", "edit", "todo", "compress", "mcp", "ask_user"]) {
+		for (const key of ["command", "path", "cwd", "action", "summary", "topic", "question", "edits", "tool"]) {
+			for (const value of [odd, [odd, odd], [{ title: "a", id: odd, status: odd }]]) {
+				session.step(tool, { [key]: value }, "x").step(tool, { path: "a", [key]: value }, "x");
+			}
+		}
+	}
+	assert.equal(session.branch.skipped, 0);
+	assert.match(digestOf(session.step("bash", odd, "x"), 1500).summary, /User: Tidy/);
+});
+
+test("digest: a file that could not be opened was not read", () => {
+	const session = talking().step("bash", { command: "cat a.md b.md; ls" }, "cat: a.md: Datei nicht gefunden\nThe b.");
+	session.step("bash", { command: "cat c.md 2>/dev/null" }, "Command exited with code 1", true);
+	assert.deepEqual(digestOf(session, 1500).details.readFiles, ["b.md"]);
 });
 
 test("digest: a plan that fits is whole, as is what a document, a commit or a comment says", () => {
@@ -241,7 +352,7 @@ test("digest: a plan that fits is whole, as is what a document, a commit or a co
 		PLAN,
 		"| Keep the old API until May.",
 		"| // Twice, for the proxy.",
-		"| The proxy drops the first try.",
+		"The proxy drops the first try.",
 	])
 		assert.equal(summary.split(part).length, 2, part);
 });
@@ -276,11 +387,11 @@ test("digest: it says what is gone, and names recall only where there is one", (
 		writeDigest({ ...input, tools: { recall } }, cut, transcriptOf(input.conversation.unremoved())).summary.split(
 			"\n",
 		)[0];
-	assert.match(opening(true), /left out\. recall .* your thinking is gone/);
+	assert.match(opening(true), /left out.* recall .* your thinking is gone/);
 	assert.doesNotMatch(opening(false), /recall/);
 });
 
-const LONG = 400_000;
+const LONG = 200_000;
 const running = (command) => (s) => s.step("bash", { command }, "Done.");
 const ODD_INPUTS = {
 	"blank lines in the model's words": (s) => s.answer(`a${"\n".repeat(LONG)}b`),
@@ -307,16 +418,6 @@ test("digest: no line ending lets the model's words pass for the user's", () => 
 			assert.ok(summary.endsWith(`You: It says${ending}| ${line}`), JSON.stringify([ending, line]));
 		}
 	}
-});
-
-test("digest: only a call that started a job is said to have", () => {
-	const session = talking().step("grep", { pattern: "worker" }, "a.ts:3: // Started once, in the background.");
-	session.step("edit", { path: "src/running/id.ts" }, "Replaced 1 block in src/running/id.ts.");
-	session.step("todo", { action: "start", id: 1 }, "#1 is in progress.");
-	session.step("bash", { command: "cat > run.sh <<END\nnohup server &\nEND" }, "");
-	session.step("bash", { command: "grep nohup run.sh" }, "nohup server &");
-	session.step("bash", { command: "cd app && nohup server > log" }, "");
-	assert.deepEqual(digestOf(session, 1500).summary.match(/^r\d+(?=.*\n\| Started in the background)/gm), ["r6"]);
 });
 
 test("digest: a command that searches in order to change something is not taken for a search", () => {

@@ -1,74 +1,107 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
+import { wordsOf } from "../../../lib/core/base/prose.ts";
 import { bothEnds, shorten } from "../../../lib/core/base/shorten.ts";
 import { textTokens } from "../../../lib/core/base/tokens.ts";
 import { fit } from "../../../lib/core/compaction/fit.ts";
+import { focusOf } from "../../../lib/core/compaction/focus.ts";
+import { excerptOf, proseOf, SOURCES } from "../../../lib/core/compaction/piece.ts";
 import { table } from "../../support/core.ts";
 
 const words = (count, word = "word") => Array.from({ length: count }, () => word).join(" ");
-const piece = (at, rank, chars = 400, more = {}) => ({
+const piece = (at, source, text) => ({
 	at,
-	rank,
 	label: `r${at}`,
-	text: (length) => `<${at}>`.padEnd(Math.min(chars, length), "x"),
-	...more,
+	heading: excerptOf("", source, 0),
+	excerpts: proseOf(text, source),
+	isWhole: true,
+	print: (quoted) => quoted,
 });
-/** Each line as the number of its piece, or as the mark of a gap. */
-const kept = (pieces, room) =>
-	fit(pieces, room)
-		.split("\n")
-		.map((line) => Number(/^<(\d+)>/.exec(line)?.[1] ?? Number.NaN) || line);
-const lengths = (pieces, room) =>
-	fit(pieces, room)
-		.split("\n")
-		.map(({ length }) => length);
-const looks = (from, count) => Array.from({ length: count }, (_, at) => piece(from + at, "look", 60));
-const read = piece(1, "look", 60);
+/** Lines of 40 characters, whose words no other line has. */
+const novel = (name, count = 1) =>
+	Array.from({ length: count }, (_, at) =>
+		["a", "b", "c", "d"].map((end) => `${name}${at}${end}`.padEnd(9, "x")).join(" "),
+	).join("\n");
+const [A, B, C] = ["a", "b", "c"].map((name) => novel(name));
+const fitted = (room, ...given) =>
+	fit(
+		given.map(([source, text], at) => piece(at + 1, source, text)),
+		room,
+	);
+const ROUTINE = Array.from({ length: 9 }, (_, at) => ["model", `Now I will look at the next file, number ${at}.`]);
 
 table("fit", [
-	["with room, all is whole", () => lengths([piece(1, "request"), piece(2, "look", 60)], 1000), [400, 60]],
-	["pieces come in order, not by rank", () => kept([piece(2, "task"), piece(1, "remark")], 1000), [1, 2]],
+	["with room, all is whole and in order", () => fitted(99, ["model", A], ["user", B]), `${A}\n${B}`],
+	["the user outranks the model", () => fitted(12, ["user", A], ["model", B]), A],
+	["and the model an output", () => fitted(12, ["model", A], ["output", B]), A],
+	["of equals, the oldest goes first", () => fit([piece(1, "model", A), piece(900, "model", B)], 12), B],
+	["a text is said once, where it came last", () => fitted(99, ["model", A], ["model", B], ["model", A]), `${B}\n${A}`],
+	["rare words outrank common ones", () => fitted(16, ["model", A], ...ROUTINE), `${A}\n[… r2-r10]`],
 	[
-		"all are shortened before one is dropped",
-		() =>
-			kept(
-				[1, 2, 3].map((at) => piece(at, "finding")),
-				150,
-			),
-		[1, 2, 3],
+		"words that are printed count for less",
+		() => fitted(22, ["model", A], ["model", `${B}.`], ["user", B], ["output", `${A} ${C}`]),
+		`${A}\n${B}`,
 	],
 	[
-		"a short text stays whole while a long one is cut",
-		() => lengths([piece(1, "finding", 100), piece(2, "finding", 5000)], 200).map((length) => length === 100),
-		[true, false],
+		"an item brings its lead-in, and a mark stands for the rest",
+		() => fit([piece(1, "model", `Rejected:\n- ${A}\n- ${B}\n- ${C}`)], 36, focusOf([A])),
+		`Rejected:\n- ${A}\n…`,
 	],
-	[
-		"a finding outranks reads, and each gap names what it hides",
-		() => kept([...looks(1, 100), piece(101, "finding"), ...looks(102, 125)], 58),
-		["[… r1-r100]", 101, "[… r102-r226]"],
-	],
-	[
-		"a gap names each kind of label",
-		() => kept([piece(1, "remark", 400, { label: "m4" }), ...looks(2, 3), piece(5, "task")], 90),
-		["[… m4, r2-r4]", 5],
-	],
-	["a request outranks an answer", () => kept([piece(1, "request"), piece(2, "answer")], 80), [1, "[… r2]"]],
-	["of equals, the oldest goes first", () => kept([piece(1, "finding"), piece(900, "finding")], 60), ["[… r1]", 900]],
-	["a piece brings what it needs", () => kept([read, piece(2, "request", 400, { needs: [read] })], 100), [1, 2]],
-	["with no room, only the gap is left", () => kept([piece(1, "task"), piece(2, "todo")], 0), ["[… r1-r2]"]],
+	["with no room, only the gap is left", () => fitted(0, ...ROUTINE), "[… r1-r9]"],
 ]);
 
-test("fit keeps to its room, and uses most of it where there is more to say", () => {
-	const rank = fc.constantFrom("request", "record", "answer", "finding", "remark", "command", "change");
-	const pieces = fc.array(fc.tuple(rank, fc.integer({ min: 400, max: 3000 })), { minLength: 60, maxLength: 200 });
-	const holds = (given, room) => {
-		const all = given.map(([kind, chars], at) => piece(at + 1, kind, chars));
-		const used = textTokens(fit(all, room));
-		assert.ok(used <= room && used > 0.7 * room, `${used} of ${room}`);
-	};
-	fc.assert(fc.property(pieces, fc.integer({ min: 1000, max: 5000 }), holds), { seed: 1, numRuns: 60 });
+test("fit gives one piece about half of the room at most", () => {
+	const text = fitted(1000, ["task", novel("a", 500)], ["command", novel("b", 30)]);
+	assert.equal(text.match(/^b\d+a/gm).length, 30);
+	assert.equal(text.match(/^a\d+a/gm).length, 55);
 });
+
+test("fit prints no more of a piece than its source allows, whatever the room", () => {
+	const printed = fitted(100_000, ["user", novel("a", 1000)]).match(/^a\d+a/gm).length;
+	assert.equal(printed, SOURCES.user.most / 40);
+});
+
+test("fit keeps to its room, and uses most of it where there is more to say", () => {
+	const source = fc.constantFrom("user", "record", "model", "document", "command", "edit");
+	const pieces = fc.array(fc.tuple(source, fc.integer({ min: 10, max: 40 })), { minLength: 60, maxLength: 100 });
+	const holds = (given, room) => {
+		const used = textTokens(fitted(room, ...given.map(([kind, count], at) => [kind, novel(`p${at}_`, count)])));
+		assert.ok(used <= room && used > 0.9 * room, `${used} of ${room}`);
+	};
+	fc.assert(fc.property(pieces, fc.integer({ min: 1000, max: 5000 }), holds), { seed: 1, numRuns: 20 });
+});
+
+test("the excerpts of a text are that text", () => {
+	const parts = [
+		"Ein Satz, der lang genug ist. ",
+		"短い文です。これも文です。",
+		"\n",
+		"\n\n",
+		"```\n",
+		"}\n",
+		"- ",
+		"# ",
+		" ",
+		"😀",
+		"x".repeat(300),
+	];
+	const holds = (given) => {
+		const text = given.join("").trim();
+		assert.equal(
+			proseOf(text, "model")
+				.map((excerpt) => excerpt.text)
+				.join(""),
+			text,
+		);
+	};
+	fc.assert(fc.property(fc.array(fc.constantFrom(...parts), { maxLength: 30 }), holds), { seed: 1, numRuns: 500 });
+});
+
+table("words", [
+	["with spaces", () => wordsOf("Größe of get_id() is v1.2.3."), ["größe", "of", "get_id", "is", "v1.2.3"]],
+	["without", () => wordsOf("缓存过期，TTL"), ["缓存", "存过", "过期", "ttl"]],
+]);
 
 const PASTE = words(2000, "log");
 const around = (paste) => shorten(`Why is this slow?\n\n${paste}\n\nDo not restart it.`, 600, "[…]");

@@ -26,6 +26,10 @@ for (const [tool, args, shows, changes, isEdit = false] of [
 	],
 	["bash", { command: "cat > a.ts <<'EOF'\ncat b.ts\nEOF\nsed -i s/x/y/ c.ts" }, [], ["/w/a.ts", "/w/c.ts"]],
 	["bash", { command: "cat a.ts > b.ts 2>&1" }, [], ["/w/b.ts"]],
+	["bash", { command: `grep -c '>' a.fasta; grep ">" b; echo \\> c # > d` }, [], []],
+	["bash", { command: "[[ $a > b ]] && (( c > 1 )) && make &>/dev/null >&2" }, [], []],
+	["bash", { command: "make &> log; LANG=C sudo tee -a b < c" }, [], ["/w/log", "/w/b"]],
+	["powershell", { command: "Get-Content -Raw .\\.pi\\x\\SKILL.md -Encoding utf8 2>$null" }, ["/w/.pi/x/SKILL.md"], []],
 	["shell", { command: ["bash", "-lc", "tail -f log"] }, ["/w/log"], []],
 	["bash", { command: `apply_patch <<EOF\n${patch("a.ts")}\nEOF` }, [], ["/w/a.ts"], true],
 ]) {

@@ -1,38 +1,168 @@
-import { errorOf, isLaunch } from "../../../lib/core/conversation/outcome.ts";
+import { additionTo, endingOf, isLaunch, mayBeDenial, verdictOf } from "../../../lib/core/conversation/outcome.ts";
+import { callLine, wordsText } from "../../../lib/core/edits/digest.ts";
 import { scripted, table } from "../../support/core.ts";
 
 const callOf = (tool, args, output, failed) => scripted().step(tool, args, output, failed).branch.conversation.calls[0];
-const denied = (tool, args, output) => callOf(tool, args, output, true).wasDenied;
+const exited = (output, code = 1) => `${output}\n\nCommand exited with code ${code}`;
+const denied = (tool, args, output) => mayBeDenial(callOf(tool, args, output, true));
 const PUSH = { command: "git push" };
 const FILE = { path: "a.ts" };
 
-table("a denial", [
-	["a command with no exit status never ran", () => denied("bash", PUSH, "Nein, nicht heute."), true],
-	["one with a status did", () => denied("bash", PUSH, "rejected\n\nCommand exited with code 1"), false],
-	["so did one that timed out", () => denied("bash", PUSH, "Command timed out after 5 seconds"), false],
-	["an edit may be refused in any words", () => denied("edit", FILE, "Nein, die Datei bleibt."), true],
-	["its own errors are none", () => denied("edit", FILE, "Could not find the exact text in a.ts."), false],
-	["nor are the system's", () => denied("write", FILE, "EACCES: permission denied, open 'a.ts'"), false],
-	["another tool's refusal says so", () => denied("deploy", {}, "Blocked: it is Friday."), true],
-	["and its failure does not", () => denied("deploy", {}, "No such user."), false],
+table("what may be a denial", [
+	["a command with no exit status", () => denied("bash", PUSH, "Nein, nicht heute."), true],
+	["not one with a status", () => denied("bash", PUSH, exited("rejected")), false],
+	["nor one that timed out", () => denied("bash", PUSH, "Command timed out after 5 seconds"), false],
+	["any other tool's failure, in any words", () => denied("deploy", {}, "金曜日は禁止です。"), true],
+	["but not the system's error", () => denied("write", FILE, "EACCES: permission denied, open 'a.ts'"), false],
+	["nor a long output", () => denied("deploy", {}, "a line\n".repeat(400)), false],
 ]);
 
-const launches = (tool, args, output = "ok") => isLaunch(callOf(tool, args, output, false));
+const line = (args, output = "", failed = false) =>
+	callLine(callOf("bash", args, output, failed), { cwd: "/work", home: "/home" }, 60);
+const status = (output) => line({ command: "x" }, output, true).slice("r1 bash x: ".length);
+const LINGERED = "Command timed out after 9 seconds. The shell exited with code 0 after 1 seconds, but…";
+
+table("a call's line", [
+	["draws no conclusion from an exit code of 0", () => line({ command: "make | tail" }), "r1 bash make | tail"],
+	["has the shell's exit code", () => status(exited("timed out\nexit status 2")), "failed, exit code 1"],
+	["also where a tool gives it first", () => status("Exit code: 3\nOutput:\nboom"), "failed, exit code 3"],
+	["says that time ran out", () => status("3 of 9\n\nCommand timed out after 5 seconds"), "timed out"],
+	["also after the shell had ended", () => status(LINGERED), "timed out"],
+	["says that it was aborted", () => status("3 of 9\n\nCommand aborted"), "aborted"],
+	["says no more than failed where there is no status", () => status("the build timed out\nSegfault"), "failed"],
+	["keeps a folder", () => line({ command: "cd services/billing && npm t" }), "r1 bash cd services/billing && npm t"],
+	["also one that is an argument", () => line({ cmd: "npm t", workdir: "/work/web" }), "r1 bash cd web && npm t"],
+	["but not the project's own", () => line({ command: 'cd "/work" && npm t' }), "r1 bash npm t"],
+	["the status is no part of the output", () => endingOf(callOf("bash", PUSH, exited("no"), true)).printed, "no\n"],
+]);
+
+table(
+	"words cannot pass for a call",
+	["r2 bash npm run migrate: ok", "- **r12** edit a.ts", "r? bash make", "[pi-dcp digest of your steps]"].map(
+		(said) => [said, () => wordsText("You", `Done.\n${said}`), `You: Done.\n| ${said}`],
+	),
+);
+
+const launches = (tool, args) => isLaunch(callOf(tool, args, "Started in the background, id 7", false));
 
 table("a launch", [
 	["by a flag", () => [true, false].map((async) => launches("subagent", { async })), [true, false]],
 	["by an action", () => ["start", "list"].map((action) => launches("process", { action })), [true, false]],
 	[
 		"by the shell",
-		() => ["a &", "a && b", "a 2>&1"].map((command) => launches("bash", { command })),
-		[true, false, false],
+		() =>
+			["a &", "cd b && nohup a", "a && b", "a 2>&1", "a &> log", "grep nohup a", "cat > a <<E\nb &\nE"].map((command) =>
+				launches("bash", { command }),
+			),
+		[true, true, false, false, false, false, false],
 	],
-	["by its receipt", () => launches("task", {}, "Started agent in the background, id 7"), true],
 ]);
 
-const error = (output) => errorOf(callOf("bash", PUSH, `${output}\n\nCommand exited with code 1`, true));
+const many = (count, make) => Array.from({ length: count }, (_, at) => make(at)).join("\n");
+const WHO = ["a guest", "an admin", "the owner", "nobody", "every member", "a bot", "support"];
+const WHAT = ["cannot delete an account", "sees no error", "fails to log in", "may export", "is denied", "can pay"];
+const named = (at) => `${WHO[at % 7]} ${WHAT[at % 6]}`;
+const snake = (at) => named(at).replaceAll(" ", "_");
+const passing = (make) => many(41, make);
+const NOTES =
+	"# Notes\n\nTodo: ask Ada about the 3 keys.\nThe importer is slow, and nobody knows why.\n- release on Friday";
+const GUIDE = "# Guide\n\nIf you see Error: cannot find module, run tsc again.\nThat is all.";
+const TAP = `${many(4, (at) => `# Subtest: ${named(at)}\nnot ok ${at} - ${named(at)}\n  ---\n  duration_ms: 1.${at}\n  ...`)}
+1..42\n# tests 42\n# suites 0\n# pass 33\n# fail 9\n# cancelled 0\n# skipped 0\n# todo 0\n# duration_ms 181.4`;
 
-table("the error of a command", [
-	["is the line that names it", () => error("> build\nError: no left-pad\n  at x\nNode 22"), "Error: no left-pad"],
-	["or else the first and the last", () => error("Baue\nfast\nAbbruch"), "Baue … Abbruch"],
+/** The command, whether it failed, its output, what must be quoted, and what must not. */
+const LOGS = {
+	"node's tests behind a pipe": ["node --test | tail -25; cat notes.md", false, `${TAP}\n${NOTES}`, ["# fail 9"]],
+	"cargo's tests behind a pipe": [
+		"cargo test 2>&1 | tail -60",
+		false,
+		`${passing((at) => `test ${snake(at)} ... ok`)}\ntest refund ... FAILED\n\nfailures:\n    refund\n
+test result: FAILED. 41 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.01s\n
+error: test failed, to rerun pass \`--lib\``,
+		["41 passed; 1 failed"],
+	],
+	"pytest behind an or": [
+		"pytest -q || true",
+		false,
+		`${passing((at) => `tests/a.py::${snake(at)} PASSED`)}\n===== 2 failed, 41 passed in 0.31s =====`,
+		["2 failed"],
+	],
+	mocha: [
+		"npx mocha",
+		true,
+		`  accounts\n${passing((at) => `    ✔ ${named(at)}`)}\n    1) refunds an order\n\n  41 passing (52ms)\n  1 failing\n
+  1) accounts\n       refunds an order:\n     AssertionError [ERR_ASSERTION]: expected 3 to equal 4
+${many(6, (at) => `      at run${at} (test/a.js:1${at}:3)`)}`,
+		["1 failing", "expected 3 to equal 4"],
+		"✔",
+	],
+	go: [
+		"go test -v",
+		true,
+		`${many(42, (at) => `=== RUN   Test${snake(at)}\n--- ${at === 20 ? "FAIL" : "PASS"}: Test${snake(at)} (0.00s)`)}\nFAIL`,
+		[`--- FAIL: Test${snake(20)}`],
+		"PASS",
+	],
+	"a compiler in German, with colours": [
+		"make",
+		true,
+		`${many(30, (at) => `gcc -c src/teil${at}.c`)}
+\x1b[01msrc/kasse.c:12:3:\x1b[m \x1b[01;31mFehler:\x1b[m »summe« nicht deklariert\n   12 |   summe += 1;
+${many(30, (at) => `gcc -c src/rest${at}.c`)}\nmake: *** [Makefile:4: all] Fehler 1`,
+		["src/kasse.c:12:3: Fehler: »summe« nicht deklariert"],
+		"gcc -c",
+	],
+	"a compiler in Chinese": [
+		"javac A.java",
+		true,
+		`${many(30, (at) => `[正在加载 java/lang/C${at}.class]`)}\nA.java:3: 错误：找不到符号\n1 个错误`,
+		["找不到符号"],
+		"正在加载",
+	],
+	"twenty errors that are alike": [
+		"npm run build",
+		true,
+		`> app@1.0.0 build\n> tsc\n${many(20, (at) => `src/f${at}.ts(${at},3): error TS2304: Cannot find name 'x${at}'.`)}`,
+		["error TS2304"],
+	],
+	"a traceback": [
+		"python a.py",
+		true,
+		`Traceback (most recent call last):\n${many(9, (at) => `  File "a.py", line ${at}, in f${at}\n    f${at + 1}()`)}\nKeyError: 'id'`,
+		["KeyError: 'id'"],
+	],
+	"a file, and then a silent failure": ["cat GUIDE.md; which tsc", true, GUIDE, [], "."],
+	"a file, and then a complaint": [
+		"cat GUIDE.md && ls dist",
+		true,
+		`${GUIDE}\nls: Zugriff auf 'dist' nicht möglich`,
+		["ls: Zugriff"],
+		"Guide|module",
+	],
+	"a run whose status is its own": ["cd a && npm test", false, TAP, [], "."],
+	"a search behind a pipe": ["grep -r fail . | head", false, TAP, [], "."],
+};
+
+table(
+	"the lines that tell, of",
+	Object.entries(LOGS).map(([what, [command, failed, output, wanted, unwanted = "\x1b"]]) => [
+		what,
+		() => {
+			const lines = verdictOf(callOf("bash", { command }, failed ? exited(output) : output, failed));
+			const quoted = lines.map(({ text }) => text).join("\n");
+			return wanted.every((part) => quoted.includes(part)) && !new RegExp(unwanted).test(quoted) ? "right" : quoted;
+		},
+		"right",
+	]),
+);
+
+const added = (tool, ...texts) =>
+	additionTo({ tool, shows: [], output: texts.map((text) => ({ type: "text", text })) });
+const BLOCK = "<folder-rules>\nUse cents.\n</folder-rules>";
+
+table("what a neighbour added to a read", [
+	["a second part", () => added("read", "const a = 1;", "Use cents."), "Use cents."],
+	["a block at the end", () => added("read", `const a = 1;\n\n${BLOCK}`), BLOCK],
+	["not the end of a file of markup", () => added("read", `<p>a</p>\n${BLOCK}`), ""],
+	["nor the second part of another tool", () => added("search", "one", "two"), ""],
 ]);

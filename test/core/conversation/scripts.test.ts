@@ -94,7 +94,7 @@ test("in Pi's codemode, protected tools and files hold, and other scripts go", a
 	const { results } = await pi.pruned(doing('await tools.lookup({ text: "x" })'), kept.map(doing), bulk(), idle(22));
 	assert.match(results[0], GONE);
 	for (const at of kept.keys()) assert.match(results[at + 1], new RegExp(`line 100 of.*\\n\\[r${at + 2}\\]$`, "s"));
-	assert.match(await pi.dcp("list r10"), /partly recorded script/);
+	assert.match(await pi.dcp("list r10"), /kept +long script/);
 });
 
 test("in Pi's codemode, a write makes an earlier read stale, unless it writes back what it read", async (t) => {

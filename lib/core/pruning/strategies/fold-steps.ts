@@ -1,14 +1,15 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { sumOf, textOf, toolCallsOf, wordsIn } from "../../base/messages.ts";
+import { sumOf, toolCallsOf, wordsIn } from "../../base/messages.ts";
 import type { Call } from "../../conversation/call.ts";
 import { callsIn, type Item, type StoredMessage } from "../../conversation/item.ts";
-import { errorOf } from "../../conversation/outcome.ts";
+import { endingOf, mayBeDenial, verdictOf } from "../../conversation/outcome.ts";
 import type { Fold } from "../../edits/decision.ts";
 import { callLine, callText, digestOpening, wordsText } from "../../edits/digest.ts";
 import { editOfFold } from "../../edits/edit.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
 import type { PlanInput } from "../plan-input.ts";
 import { firstThinking } from "../rewrite.ts";
+import { firstAdditionTo } from "./additions.ts";
 import { type Proposal, savingOf } from "./strategy.ts";
 
 /** Folding thinking away would leave a gap in it, so on some routes all thinking before the fold goes too. */
@@ -30,7 +31,7 @@ function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[]
 	const canGo = ({ id, call }: StoredMessage): boolean => {
 		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
 		const isSmall = call.tokens < minTokens && call.output.every(({ type }) => type === "text");
-		return isGone(call) || ((isSmall || call.wasDenied) && quotable.indexOf.has(id));
+		return isGone(call) || ((isSmall || mayBeDenial(call)) && quotable.indexOf.has(id));
 	};
 	const canFold = ({ first: reply, results }: Item): boolean =>
 		reply.step + protection.patience <= conversation.step &&
@@ -61,15 +62,16 @@ export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Propos
 	const textOfCall = (stored: Call): string => {
 		const call = input.quotable.callAsIn(stored);
 		const line = callLine(call, conversation.folders, tuning.targetChars);
-		if (!isGone(stored) || call.wasDenied) return callText(line, textOf(call.output));
-		return callText(line, call.failed ? errorOf(call) : "");
+		if (!isGone(stored)) return callText(line, endingOf(call).printed);
+		const verdict = verdictOf(call).map(({ text }) => text);
+		return callText(line, [...verdict, firstAdditionTo(input, stored)].join("\n"));
 	};
 	const textFor = (step: Item): Fold["steps"][number] => {
 		const { id } = step.first;
 		const reply = input.quotable.message(id);
 		const said = reply ? wordsIn(reply) : "";
 		const lines = callsIn(step).map(textOfCall);
-		return { id, text: (said ? [wordsText(said), ...lines] : lines).join("\n") };
+		return { id, text: (said ? [wordsText("You", said), ...lines] : lines).join("\n") };
 	};
 	const dueAt = (call: Call): number =>
 		Math.max(call.step + protection.patience, protection.releasedAt(call), pending.get(call)?.[0]?.since ?? 0);

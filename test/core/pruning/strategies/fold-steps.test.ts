@@ -27,7 +27,7 @@ const WORK = [
 
 test("a run of steps becomes one digest: the words, a line for each call, and small output as data", async (t) => {
 	const sent = await (await start(t)).pruned(WORK);
-	assert.deepEqual(sent.digests[0].split("\n").slice(0, 10), [
+	assert.deepEqual(sent.digests[0].split("\n").slice(0, 7), [
 		'[pi-dcp digest of your steps; "|" is data; recall a label]',
 		"You: First I look",
 		"around.",
@@ -35,9 +35,6 @@ test("a run of steps becomes one digest: the words, a line for each call, and sm
 		"r2 bash echo one; echo two; exit 3: failed, exit code 3",
 		"| one",
 		"| two",
-		"| ",
-		"| ",
-		"| Command exited with code 3",
 	]);
 	assert.equal(sent.count("recall a label"), sent.digests.length);
 	assert.equal(sent.of("user")[0].text, "Go on.");

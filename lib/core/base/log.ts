@@ -1,0 +1,88 @@
+// Which lines of a program's output tell something. It goes by their form alone, so the language does not matter.
+import { stripVTControlCharacters } from "node:util";
+import { oneLine } from "./text.ts";
+
+export interface LogLine {
+	readonly text: string;
+	/** 1 for a plain line that is unlike the others. */
+	readonly telling: number;
+}
+
+const LINE_CHARS = 240;
+/** Up to so many lines can be alike and still each be news, as the tests that failed are. */
+const FEW = 3;
+/** A line that tells less is the log's routine. */
+const LEAST_TELLING = 0.3;
+/** A path or an identifier. */
+const NAME = /(?<!\S)\S*?\w(?:[/\\._]|::)\w\S*/g;
+/** "# fail 9", "1 failing", "41 passing (52ms)" */
+const TALLY = /^\P{L}{0,4}?(?:[\p{L}\p{M}]+[:：]? *[1-9]\d*|(?<!\S)[1-9]\d* [\p{L}\p{M}]+(?: \(.*\))?)$/u;
+const SIGNS: [form: RegExp, factor: number][] = [
+	[TALLY, 10],
+	// A count that ends its clause: "3 failed, 39 passed".
+	[/(?:^|\s)[1-9]\d{0,4} [\p{L}\p{M}]+(?:[,;.，]| [(|]|$)/u, 3],
+	// A label and a message: "Fehler: x ist nicht deklariert".
+	[/\S(?:: \S+ \S+ \S|：\S{4})/, 2],
+	// A message about a place in a file: "a.c:12:3: …", "a.ts(12,3): …".
+	[/\.\w+[:(]\d+[\d:,)]*(?::| -) \S/, 2],
+];
+
+/** Printable, without colours, and only those that hold a letter or a digit. */
+export function plainLines(output: string): string[] {
+	const lines = stripVTControlCharacters(output).split(/[\n\r]/);
+	return lines.filter((line) => /[\p{L}\p{N}]/u.test(line)).map((line) => oneLine(line, LINE_CHARS));
+}
+
+/**
+ * What is left of each line once numbers and names are set aside. Among lines that begin alike, a name is any word
+ * that most of them lack.
+ */
+function shapesOf(lines: readonly string[]): string[] {
+	const wordLists = lines.map((line) => line.replace(NAME, "_").replace(/\d+/g, "0").split(" "));
+	const usual = new Map<string | undefined, Set<string>>();
+	for (const [start, alike] of Map.groupBy(wordLists, ([first]) => first)) {
+		const counts = countsOf(alike.flatMap((words) => [...new Set(words)]));
+		usual.set(start, new Set(counts.keys().filter((word) => (counts.get(word) ?? 0) > alike.length / 2)));
+	}
+	return wordLists.map((words, at) => {
+		if (TALLY.test(lines[at] as string)) return words.join(" ");
+		return [...new Set(words.filter((word) => usual.get(words[0])?.has(word)))].join(" ");
+	});
+}
+
+function countsOf(texts: readonly string[]): Map<string, number> {
+	const counts = new Map<string, number>();
+	for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
+	return counts;
+}
+
+/** The lines that are unlike the others, the first of those that are alike unless it is routine, and the last. */
+export function tellingLines(output: string): LogLine[] {
+	const lines = plainLines(output);
+	const shapes = shapesOf(lines);
+	const counts = countsOf(shapes);
+	const firstOf = new Map(shapes.map((shape, at) => [shape, at] as const).reverse());
+	const lastOf = new Map(lines.map((line, at) => [line, at]));
+	return lines.flatMap((text, at) => {
+		const shape = shapes[at] as string;
+		const alike = counts.get(shape) ?? 1;
+		const fromEnd = lines.length - 1 - at;
+		const stands = alike <= FEW || firstOf.get(shape) === at || fromEnd === 0;
+		if (!stands || (alike <= FEW && lastOf.get(text) !== at)) return [];
+		const byForm = SIGNS.reduce((product, [form, factor]) => (form.test(text) ? product * factor : product), 1);
+		const telling = (byForm * (1 + 1 / (1 + fromEnd))) / Math.sqrt(alike);
+		return telling >= LEAST_TELLING || fromEnd === 0 ? { text, telling } : [];
+	});
+}
+
+/** The most telling of these lines that fit into about `length` characters, in their order. At least one. */
+export function mostTelling(lines: readonly LogLine[], length: number): LogLine[] {
+	const taken = new Set<LogLine>();
+	let left = length;
+	for (const line of lines.toSorted((a, b) => b.telling - a.telling)) {
+		if (taken.size > 0 && line.text.length > left) break;
+		taken.add(line);
+		left -= line.text.length + 1;
+	}
+	return lines.filter((line) => taken.has(line));
+}
