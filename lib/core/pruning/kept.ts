@@ -1,6 +1,7 @@
 // Why a result is still sent whole. Ageing, reminders, `/dcp prune` and `/dcp list` all go by this one answer.
 
 import type { Call } from "../conversation/call.ts";
+import { mayBeDenial } from "../conversation/outcome.ts";
 import type { PlanInput } from "./plan-input.ts";
 import { lineOf } from "./room.ts";
 import { workingSet } from "./working-set.ts";
@@ -52,9 +53,9 @@ export function keepingOf(input: PlanInput): Keeping {
 
 		if (call.tokens < config.strategies.agedOutput.minTokens) return { as: "spared", why: "small" };
 		if (protection.isAnswer(call)) return { as: "spared", why: "protected tool" };
-		if (call.wasDenied) return { as: "spared", why: "a refusal" };
 		if (forAll) return { as: "spared", why: forAll };
 		if (call.step + protection.patience > conversation.step) return { as: "spared", why: "recent" };
+		if (mayBeDenial(call)) return { as: "spared", why: "maybe refused" };
 		return undefined;
 	};
 	return { whyKept, agesAt: (call) => Math.max(call.step + protection.patience, neededUntil(call)) };

@@ -5,6 +5,7 @@ import { editOfPrune } from "../../edits/edit.ts";
 import { tokensSavedBy } from "../../edits/render.ts";
 import { pruneStub, shortTitleOf } from "../../edits/stubs.ts";
 import type { PlanInput } from "../plan-input.ts";
+import { firstAdditionTo } from "./additions.ts";
 
 /** A prune of one call, or the fold of a run of steps. */
 export interface Proposal {
@@ -35,8 +36,9 @@ export function propose(input: PlanInput, call: Call, due: number, prune: Prune)
 
 /** `name` gives the words by which the stub tells what it replaces. */
 export function proposeStub(input: PlanInput, call: Call, by: Stubbing, due: number, name = shortTitleOf): Proposal {
-	const text = pruneStub(name(input.quotable.callAsIn(call)), call, input.tools.recall);
-	return propose(input, call, due, { by, id: call.id, text });
+	const stub = pruneStub(name(input.quotable.callAsIn(call)), call, input.tools.recall);
+	const added = firstAdditionTo(input, call);
+	return propose(input, call, due, { by, id: call.id, text: added ? `${stub}\n${added}` : stub });
 }
 
 export function savingOf(proposals: readonly Proposal[]): number {
