@@ -56,6 +56,13 @@ function countsOf(texts: readonly string[]): Map<string, number> {
 	return counts;
 }
 
+/** For each line, whether more than a few are like it. */
+export function areRoutine(lines: readonly string[]): boolean[] {
+	const shapes = shapesOf(lines);
+	const counts = countsOf(shapes);
+	return shapes.map((shape) => (counts.get(shape) ?? 0) > FEW);
+}
+
 /** The lines that are unlike the others, the first of those that are alike unless it is routine, and the last. */
 export function tellingLines(output: string): LogLine[] {
 	const lines = plainLines(output);

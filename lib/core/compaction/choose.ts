@@ -121,7 +121,7 @@ function candidatesOf(pieces: readonly Piece[], focus?: Focus): Map<Excerpt, Can
 				words: isOffered ? vocabulary.note(excerpt, piece) : [],
 				tokens: textTokens(text),
 				weight: (weight * stress) / thinning / (source === "user" ? 1 : fading),
-				base: isOffered && focus ? plain + FOCUS_WORTH * focus(text) : plain,
+				base: plain / thinning + (isOffered && focus ? FOCUS_WORTH * focus(text) : 0),
 				ceiling: isOffered ? Infinity : 0,
 			});
 		}

@@ -4,9 +4,9 @@ import { linesOf, sentencesOf } from "../base/prose.ts";
 import { bothEnds } from "../base/shorten.ts";
 
 /**
- * Where an excerpt comes from. `weight` multiplies the worth of its new words. In a piece of more than `ample`
- * characters that falls, so that one long text cannot push out many short ones. `plain` is its worth with no new word:
- * where there is room, what was said stands whole. `most` is the most characters that are printed of a piece.
+ * Where an excerpt comes from. `weight` multiplies the worth of its new words, and `plain` is its worth with none:
+ * where there is room, what was said stands whole. In a piece of more than `ample` characters both fall, so that one
+ * long text cannot push out many short ones. `most` is the most characters that are printed of a piece.
  */
 export const SOURCES = {
 	/** The open items of the todo list, a skill in force, and what must be read again. */
@@ -57,7 +57,7 @@ export interface Piece {
 
 /** No digest has room for more of one text. */
 const MOST_CHARS = 200_000;
-const ITEM = /^\s*(?:[-*+•|]|\d+[.)]) /;
+export const ITEM = /^\s*(?:[-*+•|]|\d+[.)]) /;
 /** A block of code mostly spells out what the sentences around it say. */
 const CODE_STRESS = 0.5;
 const CODE_BLOCK = /(^ {0,8}```.*\n[\s\S]*?(?:^ {0,8}```\n*|$(?![\s\S])))/m;

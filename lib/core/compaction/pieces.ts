@@ -1,5 +1,6 @@
 // All that a digest could say of the conversation, turn by turn.
 
+import { areRoutine } from "../base/log.ts";
 import { imagesIn, toolCallsOf, wordsIn } from "../base/messages.ts";
 import { counted } from "../base/text.ts";
 import { isInvitation } from "../conversation/conversation.ts";
@@ -8,7 +9,7 @@ import type { Transcript } from "../conversation/transcript.ts";
 import { callText, unansweredLine, wordsText } from "../edits/digest.ts";
 import { inMarker } from "../edits/stubs.ts";
 import { LINE_CHARS, piecesOfCalls, type Setting } from "./call-pieces.ts";
-import { type Excerpt, excerptOf, type Piece, proseOf, type Source, stressEnds } from "./piece.ts";
+import { type Excerpt, excerptOf, ITEM, type Piece, proseOf, type Source, stressEnds } from "./piece.ts";
 
 /** The part of a conversation that a digest stands for. */
 export interface Past extends Setting {
@@ -29,8 +30,6 @@ interface Turn {
 
 /** What Pi sends for `/skill:name`. The user's own words follow it. */
 export const SKILL_BLOCK = /^<skill name="([^"]+)" location="([^"]+)">\n[\s\S]*?\n<\/skill>\s*/;
-/** In the user's message, a paragraph of more characters is taken for a paste, unless it is a list. */
-const PASTE_CHARS = 1500;
 /** For the ends of the words with which the model closed a turn, and for a sentence that only leads to a call. */
 const OUTCOME_STRESS = 1.5;
 const LEAD_IN_STRESS = 0.2;
@@ -73,14 +72,15 @@ function sourceOfRequest({ first }: Item, { lastAnswerAt }: Past): Source {
 function excerptsOfRequest(said: string, source: Source): Excerpt[] {
 	const pasted = source === "task" ? "deed" : "document";
 	const excerpts = proseOf(said, source, pasted);
-	let paragraph: Excerpt[] = [];
-	for (const excerpt of excerpts) {
-		paragraph.push(excerpt);
-		if (!excerpt.text.endsWith("\n\n") && excerpt !== excerpts.at(-1)) continue;
-		const isPaste = paragraph.map(({ text }) => text).join("").length > PASTE_CHARS;
-		const middle = isPaste ? paragraph.slice(1, -1) : [];
-		for (const line of middle) if (!/^(?:[-*]|\d+\.) /.test(line.text)) line.source = pasted;
-		paragraph = [];
+	const isRoutine = areRoutine(excerpts.map(({ text }) => text.trim()));
+	const isPasted = excerpts.map(({ text }, at) => {
+		const isOfLog = isRoutine[at] && /\d/.test(text);
+		const isOfCode = /^\s/.test(text) || !/[\p{L}\p{N}]/u.test(text);
+		return !ITEM.test(text) && (isOfLog || isOfCode);
+	});
+	// The ends of a paste stay with the user's words, to show what it is.
+	for (const [at, excerpt] of excerpts.entries()) {
+		if (isPasted[at - 1] && isPasted[at] && isPasted[at + 1]) excerpt.source = pasted;
 	}
 	stressEnds(excerpts, OUTCOME_STRESS);
 	return excerpts;

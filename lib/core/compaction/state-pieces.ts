@@ -158,7 +158,7 @@ export function statePieces(input: PlanInput, past: Past, skills: Skills): { pie
 			...skills.toReread,
 			...toReread.values(),
 		]),
-		...list(at, "model", "Files changed", files.modifiedFiles),
+		...list(at, "record", "Files changed", files.modifiedFiles),
 		...list(at, "document", "Files read", files.readFiles),
 	];
 	return { pieces, files };

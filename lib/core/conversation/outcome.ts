@@ -15,6 +15,8 @@ const STATUSES: [line: RegExp, status: string][] = [
 	[/^Command terminated\b.*/, "killed"],
 	[/^.{0,30}?\bexit(?:ed)?(?: with)?[ _]?(?:code|status)\W{1,4}?(-?\d+).*/i, "failed, exit code $1"],
 ];
+/** What Pi puts for an empty output. */
+const NO_OUTPUT = /^\(no output\)/;
 /** As Node begins its errors: "ENOENT: no such file". */
 const SYSTEM_ERROR = /^E[A-Z]{3,}: /;
 /** A longer result is the output of a tool, and not somebody's reason. */
@@ -37,15 +39,16 @@ export function commandsOf({ args }: Action): readonly Command[] {
 
 /** The status that a shell tool gave a failed command, if it gave one, and the rest of the output. */
 export function endingOf({ args, failed, output, replyId }: Result): { status?: string; printed: string } {
-	if (!failed || !replyId || commandIn(args) === undefined) return { printed: textOf(output) };
+	const whole = { printed: textOf(output).replace(NO_OUTPUT, "") };
+	if (!failed || !replyId || commandIn(args) === undefined) return whole;
 	// A neighbour may have added a part after the tool's own.
-	const lines = textOf(output.slice(0, 1)).trim().split("\n");
+	const lines = textOf(output.slice(0, 1)).replace(NO_OUTPUT, "").trim().split("\n");
 	for (const at of [lines.length - 1, 0]) {
 		const line = lines[at] as string;
 		const [form, status = ""] = STATUSES.find(([form]) => form.test(line)) ?? [];
 		if (form) return { status: line.replace(form, status), printed: lines.toSpliced(at, 1).join("\n") };
 	}
-	return { printed: textOf(output) };
+	return whole;
 }
 
 /** Pi records a call that the user or an extension blocked as any other failure. Its output is then their reason. */

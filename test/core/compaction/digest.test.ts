@@ -176,7 +176,15 @@ const ROWS = {
 	],
 	"the sentences around a paste stay": [
 		(s) => s.answer("Ready.").user(`Why is this slow?\n\n${"GET /a 200\n".repeat(4000)}\nDo not restart it.`),
-		/User: Why is this slow\?\n\nGET \/a 200\n[\s\S]*\[… m4\][\s\S]*\nDo not restart it\./,
+		/User: Why is this slow\?\n\[… m4\]\nGET \/a 200\n\nDo not restart it\./,
+	],
+	"so does a rule in the middle of one, and one in the middle of a long paragraph": [
+		(s) => {
+			const log = (from) => Array.from({ length: 900 }, (_, at) => `GET /a/${from + at} 200\n`).join("");
+			s.answer("Ready.").user(`See:\n${log(0)}Never purge the queue.\n${log(900)}`);
+			return s.answer("Seen.").user(`${prose("app", 30)} Invoices must stay immutable. ${prose("shop", 30)}`);
+		},
+		/Never purge the queue\.[\s\S]*Invoices must stay immutable\./,
 	],
 	"a command that was killed did run": [
 		(s) =>
@@ -330,7 +338,7 @@ test("digest: no argument makes it throw", () => {
 
 test("digest: a file that could not be opened was not read", () => {
 	const session = talking().step("bash", { command: "cat a.md b.md; ls" }, "cat: a.md: Datei nicht gefunden\nThe b.");
-	session.step("bash", { command: "cat c.md 2>/dev/null" }, "Command exited with code 1", true);
+	session.step("bash", { command: "cat c.md 2>/dev/null" }, "(no output)\n\nCommand exited with code 1", true);
 	assert.deepEqual(digestOf(session, 1500).details.readFiles, ["b.md"]);
 });
 
