@@ -1,7 +1,7 @@
 // What a digest can say of calls: the line of each, and below it lines of its input and its output.
 
 import { type LogLine, mostTelling, plainLines } from "../base/log.ts";
-import { type Args, stringsIn, textOf, textPart } from "../base/messages.ts";
+import { type Args, stringsIn, sumOf, textOf, textPart } from "../base/messages.ts";
 import { wordsOf } from "../base/prose.ts";
 import { bothEnds } from "../base/shorten.ts";
 import { type Call, OWN_TOOLS } from "../conversation/call.ts";
@@ -15,7 +15,7 @@ import {
 	mayHaveFailed,
 	verdictOf,
 } from "../conversation/outcome.ts";
-import { type Folders, pathIn } from "../conversation/paths.ts";
+import type { Folders } from "../conversation/paths.ts";
 import { onlyLooks } from "../conversation/shell.ts";
 import { isTodoCall } from "../conversation/todo.ts";
 import { callLine, callText, commandOf } from "../edits/digest.ts";
@@ -53,10 +53,13 @@ export const LINE_CHARS = 160;
 const OFFERED_CHARS = 2500;
 /** An output of no more tokens comes with its line. */
 const SHORT_TOKENS = 20;
-/** So many characters of the newest calls are read, which bounds the time. Of an older command, only the ends are. */
-const READ_CHARS = 600_000;
+/**
+ * So many characters are read of the newest failures, deeds and documents, and as many of the newest other calls, which
+ * bounds the time. Of an older command only the ends are read, and of an older edit or search nothing.
+ */
+const READ_CHARS = 300_000;
 const ENDS_CHARS = 200;
-/** The most that is read of an edit or a search. */
+/** The most that is read of one edit or search. */
 const MINOR_CHARS = 10_000;
 /** A command mends one that failed if it follows within so many calls, and has this share of its words. */
 const NEAR_CALLS = 8;
@@ -73,6 +76,10 @@ function addedLines(args: Args, length: number): string[] {
 	const patched = textsOf(/^(?:patch|input|diff)$/).flatMap((text) => text.match(/(?<=^\+)[^+].*/gm) ?? []);
 	const after = [...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesIn);
 	return [...new Set(after).difference(before)].filter((line) => /[\p{L}\p{N}]/u.test(line));
+}
+
+function writesDocument({ changes }: Call): boolean {
+	return changes.some((path) => DOCUMENT.test(path));
 }
 
 /** Whether it worked where a command like it, but not the same, had just failed. */
@@ -107,8 +114,7 @@ function kindOf(calls: readonly Call[], at: number, { bringsReply }: Setting): K
 
 /** What the call's line has no room for: the rest of a long command, or what an edit added. */
 function inputOf(call: Call, given: Source, folders: Folders, length: number): Excerpt[] {
-	const isDocument = [pathIn(call.args) ?? "", ...call.changes].some((path) => DOCUMENT.test(path));
-	const source = isDocument ? "document" : given;
+	const source = writesDocument(call) ? "document" : given;
 	const command = commandOf(call, folders) ?? "";
 	const rest = command.length > LINE_CHARS ? command.slice(command.lastIndexOf(" ", LINE_CHARS) + 1, length) : "";
 	const lines = call.isEdit ? addedLines(call.args, length) : rest.split("\n").filter((line) => line.trim());
@@ -160,22 +166,41 @@ function pieceOf(whole: Call, kind: Kind, length: number, { folders, focus }: Se
 	return { ...piece, excerpts: [...input, ...(output?.lines ?? []), ...added], isWhole: false };
 }
 
+/** How many characters are read of each call. */
+function lengthsOf(calls: readonly Call[], kinds: readonly Kind[]): number[] {
+	const left = { major: READ_CHARS, minor: READ_CHARS };
+	const lengths: number[] = [];
+	for (const [at, call] of [...calls.entries()].reverse()) {
+		const kind = kinds[at];
+		const share = call.failed || kind === "deed" || writesDocument(call) ? "major" : "minor";
+		const isCommand = kind !== "look" && kind !== "edit";
+		const length = isCommand ? Math.max(ENDS_CHARS, left[share]) : Math.min(MINOR_CHARS, left[share]);
+		const isFile = kind === "look" && call.shows.length > 0;
+		const size = isFile ? 0 : sumOf(stringsIn([call.args, call.output]), (text) => text.length);
+		left[share] = Math.max(0, left[share] - Math.min(length, size));
+		lengths.push(length);
+	}
+	return lengths.reverse();
+}
+
 /** The piece of each call, by its id. The calls are in their order, and as they may be quoted. */
 export function piecesOfCalls(calls: readonly Call[], setting: Setting): Map<string, Omit<Piece, "at">> {
+	const kinds = calls.map((_call, at) => kindOf(calls, at, setting));
+	const lengths = lengthsOf(calls, kinds);
 	const pieces = new Map<string, Omit<Piece, "at">>();
-	const later = new Set<string>();
-	let left = READ_CHARS;
+	const laterLines = new Set<string>();
+	const lastRuns = new Map<string, Excerpt>();
 	for (const [at, call] of [...calls.entries()].reverse()) {
-		const kind = kindOf(calls, at, setting);
-		const isMinor = kind === "look" || kind === "edit";
-		const length = Math.min(isMinor ? MINOR_CHARS : Infinity, Math.max(left, isMinor ? 0 : ENDS_CHARS));
-		const piece = pieceOf(call, kind, length, setting);
-		const size = call.isEdit ? stringsIn(call.args).join("").length : textOf(call.output).length;
-		if (kind !== "look" || call.shows.length === 0) left -= Math.min(length, size);
-		// The line of a call that was made again stands for the last time, and for an earlier one that has more to tell.
-		const line = piece.heading.text.slice(call.label.length);
-		if (later.has(line)) piece.heading.stress = 0;
-		later.add(line);
+		const piece = pieceOf(call, kinds[at] as Kind, lengths[at] as number, setting);
+		const { heading } = piece;
+		// A line that comes again is printed only for what stands below it.
+		const line = `${kinds[at]}${heading.text.slice(call.label.length)}`;
+		if (laterLines.has(line)) heading.stress = 0;
+		laterLines.add(line);
+		// Without the last run of a command, an earlier one would pass for how things stand.
+		const lastRun = lastRuns.get(call.signature);
+		if (!lastRun) lastRuns.set(call.signature, heading);
+		else if (kinds[at] === "command") heading.needs.push(lastRun);
 		pieces.set(call.id, piece);
 	}
 	return pieces;

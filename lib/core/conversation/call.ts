@@ -30,8 +30,6 @@ export interface Call extends Actions {
 	readonly signature: string;
 	readonly output: Content;
 	readonly tokens: number;
-	/** The user or an extension kept it from running, and its output is their reason. */
-	readonly wasDenied: boolean;
 	readonly step: number;
 	readonly turn: number;
 }
@@ -59,11 +57,10 @@ export function callOf(
 		isNeverPruned: NEVER_PRUNED.includes(tool),
 		signature: signatureOf(tool, args),
 		tokens: contentTokens(output),
-		wasDenied: false,
 	});
-	if (!failed || commandIn(args) === undefined) return { ...result, wasDenied: mayBeDenial(result) };
+	if (!failed || commandIn(args) === undefined) return result;
 	// Nothing says that a command with no status ran, and one that printed nothing has shown no file.
-	if (mayBeDenial(result)) return { ...result, wasDenied: true, shows: [], changes: [] };
+	if (mayBeDenial(result)) return { ...result, shows: [], changes: [] };
 	return endingOf(result).printed.trim() ? result : { ...result, shows: [] };
 }
 

@@ -176,7 +176,7 @@ const ROWS = {
 	],
 	"the sentences around a paste stay": [
 		(s) => s.answer("Ready.").user(`Why is this slow?\n\n${"GET /a 200\n".repeat(4000)}\nDo not restart it.`),
-		/User: Why is this slow\?\n\[… m4\]\nGET \/a 200\n\nDo not restart it\./,
+		/User: Why is this slow\?\n\nGET \/a 200\n[\s\S]*\[… m4\][\s\S]*\nDo not restart it\./,
 	],
 	"so does a rule in the middle of one, and one in the middle of a long paragraph": [
 		(s) => {
@@ -185,6 +185,14 @@ const ROWS = {
 			return s.answer("Seen.").user(`${prose("app", 30)} Invoices must stay immutable. ${prose("shop", 30)}`);
 		},
 		/Never purge the queue\.[\s\S]*Invoices must stay immutable\./,
+	],
+	"a failure comes with the last run of its command": [
+		(s) =>
+			s
+				.step("bash", { command: "make" }, "ld: undefined symbol frobnicate_widget\n\nCommand exited with code 2", true)
+				.reads(9)
+				.step("bash", { command: "make" }, ""),
+		/undefined symbol frobnicate_widget\n[\s\S]*^r11 bash make$/m,
 	],
 	"a command that was killed did run": [
 		(s) =>
@@ -305,11 +313,25 @@ test("digest: a new branch, and the form of a command that worked, outlive 130 t
 	const session = talking().step("bash", { command: "git switch -c fix/rounding" }, "");
 	session.step("bash", { command: "psql -d shop -c 'select 1'" }, "refused\n\nCommand exited with code 2", true);
 	session.step("bash", { command: "PGPORT=5544 psql -d shop -c 'select 1'" }, "1");
+	session.reads(9).step("bash", { command: "PGPORT=5544 psql -d shop -c 'select 1'" }, "1");
 	for (let at = 0; at < 130; at++) {
 		session.user(`Now port the table ${letters(at)}.`).step("bash", { command: `make ${letters(at)}` }, "Built.");
 		session.answer(prose(`table ${letters(at)}`, 6));
 	}
 	assert.match(digestOf(session, 3000).summary, /r1 bash git switch -c fix\/rounding\n[\s\S]*r3 bash PGPORT=5544 psql/);
+});
+
+test("digest: an early document and an early failure are still read after megabytes of output", () => {
+	const session = talking().step("write", { path: "PLAN.md", content: `${prose("plan", 9)}\nKeep the old API.` }, "");
+	const log = "cc -c part.c\n".repeat(99);
+	session.step(
+		"bash",
+		{ command: "make" },
+		`${log}a.c:1:2: Fehler: x fehlt hier\n${log}Command exited with code 2`,
+		true,
+	);
+	for (let at = 0; at < 40; at++) session.step("bash", { command: `job ${at}` }, `${"x".repeat(99)}\n`.repeat(500));
+	assert.match(digestOf(session, 3000).summary, /Keep the old API\.[\s\S]*Fehler: x fehlt hier/);
 });
 
 test("digest: what matches a focus is kept first, in later digests too", () => {
