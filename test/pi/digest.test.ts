@@ -127,6 +127,19 @@ test("the rules that a neighbour adds to a first read outlive its fold and a com
 	assert.ok((await pi.turn()).compacted.includes(rule.text));
 });
 
+test("a skill that is invoked six times stands once, and a command that timed out says so", async (t) => {
+	const text = lines("skill", 20);
+	const home = { "../.pi/agent/skills/ship/SKILL.md": `---\nname: ship\ndescription: Ships.\n---\n${text}` };
+	const pi = await start(t, { ...SMALL, home });
+	await pi.turn(call("bash", { command: "sleep 9", timeout: 0.05 }), bash("cat gone.md 2>/dev/null"));
+	for (let build = 0; build < 6; build++) await pi.session.prompt(`/skill:ship build ${build}`);
+	const sent = await compacted(pi);
+	assert.ok(sent.compacted.includes(text));
+	assert.deepEqual([sent.count("skill line 1 "), sent.count("User: /skill:ship build")], [1, 5]);
+	assert.match(sent.compacted, /^r1 bash sleep 9: timed out\nr2 bash cat gone.*: failed, exit code 1\n[^|]/m);
+	assert.deepEqual(pi.compactions()[0].details.readFiles, []);
+});
+
 test("a script that wrote a file and made a ticket shows both", async (t) => {
 	const extensions = [createCodemodeExtension(), echoTools("create_ticket")];
 	const pi = await start(t, { ...SMALL, extensions, tools: ["codemode", "write", "create_ticket", "recall"] });

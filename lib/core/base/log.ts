@@ -15,17 +15,31 @@ const FEW = 3;
 const LEAST_TELLING = 0.3;
 /** A path or an identifier. */
 const NAME = /(?<!\S)\S*?\w(?:[/\\._]|::)\w\S*/g;
-/** "# fail 9", "1 failing", "41 passing (52ms)" */
-const TALLY = /^\P{L}{0,4}?(?:[\p{L}\p{M}]+[:：]? *[1-9]\d*|(?<!\S)[1-9]\d* [\p{L}\p{M}]+(?: \(.*\))?)$/u;
-const SIGNS: [form: RegExp, factor: number][] = [
+/** A label or a word in capitals, such as "error:" and "FAIL", is never a name. */
+const KEYWORD = /[:：]$|^\W?[A-Z]{4,}\W?$/;
+/** "# fail 9", "ℹ fail 9", "1 failing", "41 passing (52ms)" */
+const TALLY = /^(?:\S )?(?:[\p{L}\p{M}]+[:：]? *[1-9]\d*|[1-9]\d* [\p{L}\p{M}]+(?: \(.*\))?)$/u;
+/** "Fehler: x ist nicht deklariert" */
+export const LABELLED = /\S(?:: \S+ \S+ \S|：\S{4})/;
+/** A message about a place in a file: "a.c:12:3: …", "a.ts(12,3): …". */
+const LOCATED = /\.\w+[:(]\d+[\d:,)]*(?::| -) \S/;
+/** The forms in which programs report, and which prose seldom has. */
+const REPORTS: [form: RegExp, factor: number][] = [
 	[TALLY, 10],
 	// A count that ends its clause: "3 failed, 39 passed".
-	[/(?:^|\s)[1-9]\d{0,4} [\p{L}\p{M}]+(?:[,;.，]| [(|]|$)/u, 3],
-	// A label and a message: "Fehler: x ist nicht deklariert".
-	[/\S(?:: \S+ \S+ \S|：\S{4})/, 2],
-	// A message about a place in a file: "a.c:12:3: …", "a.ts(12,3): …".
-	[/\.\w+[:(]\d+[\d:,)]*(?::| -) \S/, 2],
+	[/(?:^|\s)[1-9]\d{0,4} [\p{L}\p{M}]+(?:[,;，]| [(|]|$)/u, 3],
+	[LOCATED, 4],
+	[/^[✖✗✘✕×❌]/, 3],
 ];
+
+export function isReport(line: string): boolean {
+	return REPORTS.some(([form]) => form.test(line));
+}
+
+function byForm(line: string): number {
+	const factors = REPORTS.filter(([form]) => form.test(line)).map(([, factor]) => factor);
+	return Math.max(1, ...factors) * (LABELLED.test(line) ? 2 : 1);
+}
 
 /** Printable, without colours, and only those that hold a letter or a digit. */
 export function plainLines(output: string): string[] {
@@ -46,7 +60,7 @@ function shapesOf(lines: readonly string[]): string[] {
 	}
 	return wordLists.map((words, at) => {
 		if (TALLY.test(lines[at] as string)) return words.join(" ");
-		return [...new Set(words.filter((word) => usual.get(words[0])?.has(word)))].join(" ");
+		return [...new Set(words.filter((word) => KEYWORD.test(word) || usual.get(words[0])?.has(word)))].join(" ");
 	});
 }
 
@@ -76,8 +90,9 @@ export function tellingLines(output: string): LogLine[] {
 		const fromEnd = lines.length - 1 - at;
 		const stands = alike <= FEW || firstOf.get(shape) === at || fromEnd === 0;
 		if (!stands || (alike <= FEW && lastOf.get(text) !== at)) return [];
-		const byForm = SIGNS.reduce((product, [form, factor]) => (form.test(text) ? product * factor : product), 1);
-		const telling = (byForm * (1 + 1 / (1 + fromEnd))) / Math.sqrt(alike);
+		// A log mostly ends with its verdict, but a compiler's first message is the cause of the others.
+		const byPlace = LOCATED.test(text) ? 1 : 1 + 1 / (1 + fromEnd);
+		const telling = (byForm(text) * byPlace) / Math.sqrt(alike);
 		return telling >= LEAST_TELLING || fromEnd === 0 ? { text, telling } : [];
 	});
 }

@@ -1,5 +1,5 @@
 // What came of a call. Pi marks a result only as failed or not, and a shell tool adds a line with the status.
-import { type LogLine, mostTelling, plainLines, tellingLines } from "../base/log.ts";
+import { isReport, LABELLED, type LogLine, mostTelling, tellingLines } from "../base/log.ts";
 import { type Args, type Content, textOf } from "../base/messages.ts";
 import type { Action } from "./action.ts";
 import { commandIn } from "./files.ts";
@@ -22,7 +22,7 @@ const SYSTEM_ERROR = /^E[A-Z]{3,}: /;
 /** A longer result is the output of a tool, and not somebody's reason. */
 const MOST_REASON_TOKENS = 500;
 /** How many characters are quoted of a call that failed, and of one whose status may hide a failure. */
-const FAILURE_CHARS = 200;
+const FAILURE_CHARS = 240;
 const DOUBT_CHARS = 100;
 const LAUNCH_KEYS = ["async", "background", "run_in_background", "runInBackground", "detach"];
 /** A block such as <folder-rules>…</folder-rules> at the end of a text that is no markup itself. */
@@ -78,12 +78,15 @@ export function additionTo({ shows, output, tool }: Result): string {
 /** The lines of the output that tell what happened. The text of a file that it showed does not. */
 export function evidenceOf(result: Result): LogLine[] {
 	const { printed } = endingOf(result);
-	if (result.shows.length === 0) return tellingLines(printed);
+	if (result.shows.every((path) => result.changes.includes(path))) return tellingLines(printed);
 	const commands = commandsOf(result);
-	const isComplaint = (line: string): boolean => commands.some(({ program }) => line.includes(`${program}: `));
-	const complaints = result.failed ? plainLines(printed).filter(isComplaint) : [];
-	if (commands.every(onlyLooks)) return complaints.slice(-1).map((text) => ({ text, telling: 1 }));
-	return tellingLines(printed);
+	const runs = !commands.every(onlyLooks);
+	if (!runs && !result.failed) return [];
+	// Nothing marks where a file ends, so only those lines count that a program has plainly printed.
+	const lines = tellingLines(printed);
+	const isComplaint = (text: string): boolean => commands.some(({ program }) => text.includes(`${program}: `));
+	const isLastWord = (text: string): boolean => result.failed && text === lines.at(-1)?.text && LABELLED.test(text);
+	return lines.filter(({ text }) => isComplaint(text) || (runs && (isReport(text) || isLastWord(text))));
 }
 
 /** A line ends with the status of its last command, so `npm test | tail` ends well whatever the tests did. */

@@ -1,5 +1,6 @@
 // What a shell line does, as far as its words tell. Nothing is expanded or run.
 
+import { stringIn } from "../base/messages.ts";
 import { type Folders, resolvePath } from "./paths.ts";
 
 /** What programs do. Any other may do anything, as an interpreter or a build does. */
@@ -22,6 +23,8 @@ const PROGRAMS = {
 		"git reset, git revert, git cherry-pick, git stash, jj describe, jj commit, jj bookmark, hg commit, hg branch, " +
 		"gh pr create, gh pr merge, gh pr comment, gh pr review, gh issue create, gh issue comment, gh issue close, " +
 		"gh release create, glab mr create, glab issue create, npm publish, npm version, cargo publish",
+	/** Runs the line that follows `-c`. */
+	interprets: "sh -c, bash -c, bash -lc, zsh -c, pwsh -Command, powershell -Command",
 	/** Runs the command that follows its options. */
 	wraps: "sudo, env, time, timeout, xargs, do, then, else, if, !, {",
 };
@@ -74,7 +77,7 @@ function effectOf(program: string, words: readonly string[]): Effect | undefined
 	return EFFECTS.get(`${program} ${first} ${second}`) ?? EFFECTS.get(`${program} ${first}`) ?? EFFECTS.get(program);
 }
 
-function commandOf(tokens: readonly string[], operator: string): Command | [] {
+function commandsOf(tokens: readonly string[], operator: string): Command[] {
 	const all: string[] = [];
 	const redirects: Command["redirects"][number][] = [];
 	for (const [at, token] of tokens.entries()) {
@@ -89,17 +92,24 @@ function commandOf(tokens: readonly string[], operator: string): Command | [] {
 		.replace(/^\[\[ .*/, "[[")
 		.replace(/^.*[\\/]|\.exe$/g, "")
 		.toLowerCase();
-	return { program, effect: effectOf(program, words), words, redirects, operator };
+	const effect = effectOf(program, words);
+	if (effect !== "interprets") return [{ program, effect, words, redirects, operator }];
+	const inner = commandsIn(stringIn(words[1]));
+	return inner.map((one) => ({
+		...one,
+		redirects: [...one.redirects, ...redirects],
+		operator: one.operator || operator,
+	}));
 }
 
 export function commandsIn(line: string): Command[] {
-	const commands: (Command | [])[] = [];
+	const commands: Command[][] = [];
 	const tokens: string[] = [];
 	for (const token of line.replace(HEREDOC, "$3").match(TOKEN) ?? []) {
-		if (SEPARATOR.test(token)) commands.push(commandOf(tokens.splice(0), token));
+		if (SEPARATOR.test(token)) commands.push(commandsOf(tokens.splice(0), token));
 		else tokens.push(token);
 	}
-	return [...commands, commandOf(tokens, "")].flat();
+	return [...commands, commandsOf(tokens, "")].flat();
 }
 
 /** Whether it only gives information. */

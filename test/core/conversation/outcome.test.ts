@@ -139,6 +139,28 @@ ${many(30, (at) => `gcc -c src/rest${at}.c`)}\nmake: *** [Makefile:4: all] Fehle
 		["ls: Zugriff"],
 		"Guide|module",
 	],
+	"a file, and then a build": [
+		"cat GUIDE.md; make x",
+		true,
+		`${GUIDE}\nmake: *** Keine Regel für x`,
+		["Keine"],
+		"Guide|module",
+	],
+	"a file, and then a program that fails silently": ["cat GUIDE.md; ./check", true, GUIDE, [], "."],
+	"tests in a shell of their own": ["bash -c 'node --test | tail'", false, TAP.replaceAll("# ", "ℹ "), ["ℹ fail 9"]],
+	"tests whose log is shown": ["./t > log; tail log", false, "Ran 30\nFAILED (failures=1)", ["FAILED"]],
+	"an error among warnings": [
+		"cc a.c",
+		true,
+		many(19, (at) => `a.c:${at}:1: ${at === 9 ? "Fehler" : "Warnung"}: die Variable v${at} fehlt`),
+		["Fehler"],
+	],
+	"a server's log": [
+		"./serve",
+		true,
+		many(60, (at) => `12:00:${at} ${at === 30 ? "ERROR" : ["INFO", "DEBUG"][at % 2]} ${named(at)}`),
+		["ERROR"],
+	],
 	"a run whose status is its own": ["cd a && npm test", false, TAP, [], "."],
 	"a search behind a pipe": ["grep -r fail . | head", false, TAP, [], "."],
 };
