@@ -3,22 +3,23 @@ import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
 import { markRequest } from "./lib/pi/cache/marks.ts";
 import { warmAsPiAlone } from "./lib/pi/cache/warming.ts";
 import { withTabForDcp } from "./lib/pi/commands/tab.ts";
-import { afterCompaction, afterRun, beforeCompaction, watchForOverflow } from "./lib/pi/compaction/compaction.ts";
-import { carryPins } from "./lib/pi/compaction/pins.ts";
+import { afterCompaction, answerCompaction } from "./lib/pi/compaction/answer.ts";
+import { askAfterRun, askAfterStep } from "./lib/pi/compaction/due.ts";
 import { announcePending, endAnnouncement, updateAnnouncement } from "./lib/pi/forecast.ts";
 import { warn } from "./lib/pi/notify.ts";
+import { afterFailedCompaction, prepareRecovery } from "./lib/pi/request/recovery.ts";
 import {
-	addOwed,
 	checkToolCall,
-	followRunner,
 	pruneRequest,
+	recordHidden,
+	recordHiddenLast,
 	removeFolded,
 	settle,
 	shutDown,
-} from "./lib/pi/request/hooks.ts";
-import { retryRefused, storeReply } from "./lib/pi/request/replies.ts";
+	storeReply,
+} from "./lib/pi/request/request.ts";
 import { OFF_FLAG, whyNotLoad } from "./lib/pi/session/conflicts.ts";
-import { watchRunners } from "./lib/pi/session/runner.ts";
+import { emissionOf, wrapEmit } from "./lib/pi/session/runner.ts";
 import { Session } from "./lib/pi/session/session.ts";
 import { syncTools } from "./lib/pi/tools/offered-tools.ts";
 import { renderEntry } from "./lib/ui/renderers.ts";
@@ -32,19 +33,18 @@ export default function piDcp(pi: ExtensionAPI): void {
 
 	// Opened by whichever hook comes first, since a host that embeds Pi may never fire session_start.
 	let session: Session | undefined;
-	const open = (ctx: ExtensionContext): Session => {
+	const open = (ctx: ExtensionContext, event: object = {}): Session => {
 		if (!session) {
 			session = new Session(pi, ctx);
-			hook(syncTools)(undefined, ctx);
+			hook(syncTools)(event, ctx);
 		}
-		session.useContext(ctx);
+		session.useContext(ctx, emissionOf(event)?.runner);
 		return session;
 	};
 	const hook =
-		<Event, Result>(handler: (session: Session, event: Event) => Result) =>
+		<Event extends object, Result>(handler: (session: Session, event: Event) => Result) =>
 		(event: Event, ctx: ExtensionContext): Result | undefined => {
-			const opened = open(ctx);
-			followRunner(opened, event);
+			const opened = open(ctx, event);
 			return opened.guarded(() => handler(opened, event));
 		};
 	const showStatus = hook((opened) => opened.showStatus());
@@ -53,25 +53,12 @@ export default function piDcp(pi: ExtensionAPI): void {
 		updateAnnouncement(opened);
 	});
 
-	watchRunners();
+	wrapEmit();
 	pi.on("session_start", showStatus);
 	pi.on("session_start", hook(announcePending));
 	pi.on("session_start", (_event, ctx) => {
 		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
 	});
-	pi.on("before_agent_start", hook(syncTools));
-	pi.on("agent_start", hook(endAnnouncement));
-	pi.on("context", hook(pruneRequest));
-	pi.on("context_with_system", removeFolded);
-	pi.on("context_with_system", hook(addOwed));
-	pi.on("before_provider_request", hook(markRequest));
-	pi.on("cache_warming_decision", hook(warmAsPiAlone));
-	pi.on("message_end", hook(storeReply));
-	pi.on("tool_call", hook(checkToolCall));
-	pi.on("session_before_compact", hook(beforeCompaction));
-	pi.on("session_compact", hook(afterCompaction));
-	pi.on("session_compact", refresh);
-	pi.on("turn_start", hook(carryPins));
 	pi.on(
 		"session_before_tree",
 		hook((opened) => {
@@ -81,12 +68,29 @@ export default function piDcp(pi: ExtensionAPI): void {
 	);
 	pi.on("session_tree", refresh);
 	pi.on("model_select", refresh);
-	pi.on("agent_end", hook(retryRefused));
-	pi.on("agent_end", hook(watchForOverflow));
-	pi.on("agent_settled", hook(afterRun));
-	pi.on("agent_settled", hook(carryPins));
-	pi.on("agent_settled", hook(settle));
 	pi.on("session_shutdown", hook(shutDown));
+
+	// The way of a request.
+	pi.on("before_agent_start", hook(syncTools));
+	pi.on("agent_start", hook(endAnnouncement));
+	pi.on("context", hook(pruneRequest));
+	pi.on("context_with_system", removeFolded);
+	pi.on("context_with_system", hook(recordHidden));
+	pi.on("before_provider_request", hook(recordHiddenLast));
+	pi.on("before_provider_request", hook(markRequest));
+	pi.on("message_end", hook(storeReply));
+	pi.on("tool_call", hook(checkToolCall));
+	pi.on("agent_end", hook(prepareRecovery));
+	pi.on("agent_settled", hook(settle));
+	pi.on("cache_warming_decision", hook(warmAsPiAlone));
+
+	// The way of a compaction.
+	pi.on("message_end", hook(askAfterStep));
+	pi.on("agent_end", hook(askAfterRun));
+	pi.on("session_before_compact", hook(answerCompaction));
+	pi.on("session_compact", hook(afterCompaction));
+	pi.on("session_compact", refresh);
+	pi.on("session_compact_failed", hook(afterFailedCompaction));
 
 	pi.registerFlag(OFF_FLAG, { type: "boolean", description: "Turn pi-dcp off for this run" });
 	pi.registerEntryRenderer(ENTRY_TYPE, (entry, { expanded }, theme) =>

@@ -125,7 +125,6 @@ const sizeChecker = (memory, id) => (pi) => {
 	let branch = null;
 	let taken = [];
 	let sent = 0;
-	// This hook also runs with no request, when we ask what the hooks let through.
 	pi.on("context_with_system", ({ messages }) => {
 		sent = messages.filter(isSent).reduce((sum, message) => sum + messageTokens(message), 0);
 	});
@@ -134,7 +133,7 @@ const sizeChecker = (memory, id) => (pi) => {
 		if (!branch || taken.some((entry, at) => entry !== entries[at])) {
 			const profile = profileOf({ ...ctx.model, id }, { thinking: true, longRetention: false });
 			const folders = { cwd: ctx.cwd, home: process.env.HOME };
-			const profiles = { profileFor: () => profile, observe: () => false };
+			const profiles = { profileFor: () => profile, observe: () => false, learn: () => undefined };
 			branch = new Branch({ folders, profiles, messagesOf: sessionEntryToContextMessages });
 			taken = [];
 		}

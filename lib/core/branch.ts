@@ -5,6 +5,7 @@ import { usageOf } from "./base/tokens.ts";
 import { Conversation } from "./conversation/conversation.ts";
 import { isStep, type StoredMessage } from "./conversation/item.ts";
 import type { Folders } from "./conversation/paths.ts";
+import { Quotable } from "./conversation/quotable.ts";
 import { Cache } from "./cost/cache.ts";
 import { Refetches } from "./cost/refetches.ts";
 import { Savings } from "./cost/savings.ts";
@@ -14,9 +15,11 @@ import {
 	ENTRY_TYPE,
 	focusIn,
 	isOurCompaction,
+	type Lesson,
 	noteIn,
 	readDecision,
 	SUMMARY_USAGE,
+	TRIAL_USAGE,
 } from "./edits/decision.ts";
 import { Ledger } from "./edits/ledger.ts";
 import { affectedBy, type RenderInput } from "./edits/render.ts";
@@ -25,7 +28,7 @@ import { isRefusal, type Profiles, refusesThinking } from "./model/profiles.ts";
 /** What reading a branch needs from Pi. */
 export interface BranchHost {
 	readonly folders: Folders;
-	readonly profiles: Pick<Profiles, "profileFor" | "observe">;
+	readonly profiles: Pick<Profiles, "profileFor" | "observe" | "learn">;
 	readonly messagesOf: (entry: SessionEntry) => Message[];
 }
 
@@ -36,6 +39,7 @@ export interface BranchHost {
 export class Branch implements RenderInput {
 	readonly host: BranchHost;
 	readonly conversation: Conversation;
+	readonly quotable: Quotable;
 	readonly ledger = new Ledger();
 	readonly counter = new TokenCounter();
 	readonly cache = new Cache();
@@ -51,26 +55,33 @@ export class Branch implements RenderInput {
 	notes: { start: number; end: number; text: string }[] = [];
 	/** What the user has asked compactions to keep, oldest first. */
 	readonly focuses: string[] = [];
-	/** The entry of the last reply, if that was a refusal whose cause the next request avoids. */
-	mendedRefusal?: string;
-	/** How many entries could not be read. */
+	/** Whether pinned results have been recorded since the last compaction. */
+	hasCarried = false;
+	/** The error of the last reply, if it has one. `isMended` says that the next request avoids the cause that it names. */
+	failure?: { error: string; isMended: boolean };
+	/** What has been concluded since the last answered request, and so is not yet borne out. */
+	guesses?: Lesson;
+	/** How many entries of ours could not be read. */
 	skipped = 0;
+	/** The first error of our own in taking an entry in. */
+	fault?: unknown;
 
 	constructor(host: BranchHost) {
 		this.host = host;
 		this.conversation = new Conversation(host.folders);
+		this.quotable = new Quotable(this.conversation);
 	}
 
 	readonly refusesStaleThinking = (reply: AssistantMessage): boolean =>
 		this.host.profiles.profileFor(reply).reasoning === "refused";
 
-	/** Takes in the next entry of the branch. One that cannot be read is counted and skipped. Never throws. */
+	/** Takes in the next entry of the branch. Never throws. */
 	applyEntry(entry: SessionEntry): void {
 		this.order.set(entry.id, this.order.size);
 		try {
 			this.#apply(entry);
-		} catch {
-			this.skipped++;
+		} catch (error) {
+			this.fault ??= error;
 		}
 	}
 
@@ -93,7 +104,7 @@ export class Branch implements RenderInput {
 	#applyUsage(entry: Extract<SessionEntry, { type: "usage" }>): void {
 		const { cache, savings, conversation, host } = this;
 		const time = Date.parse(entry.timestamp);
-		if (entry.kind === SUMMARY_USAGE) {
+		if (entry.kind === SUMMARY_USAGE || entry.kind === TRIAL_USAGE) {
 			savings.chargeSideRequest(host.profiles.profileFor({ ...entry, api: "" }), time, usageOf(entry));
 		} else if (entry.kind === "cache_warm" && conversation.lastReply) {
 			savings.chargeRefresh(this, host.profiles.profileFor(conversation.lastReply.message), time, usageOf(entry));
@@ -103,6 +114,15 @@ export class Branch implements RenderInput {
 
 	applyDecision(decision: Decision | undefined): void {
 		if (!decision) return;
+		if (decision.kind === "hidden") {
+			for (const { id, sent } of decision.messages) this.quotable.hide(id, sent);
+			return;
+		}
+		if (decision.kind === "lesson") {
+			this.host.profiles.learn(decision.model, decision);
+			this.guesses = { ...this.guesses, ...decision };
+			return;
+		}
 		if (decision.kind === "detour") {
 			this.cache.noteDetour(decision.time, decision.isSameText);
 			this.savings.takeOver(decision.totals);
@@ -111,6 +131,7 @@ export class Branch implements RenderInput {
 		const { conversation, cache } = this;
 		const changed = this.ledger.add(decision, conversation);
 		if (decision.kind === "batch") this.batchedAfter = conversation.newest;
+		if (decision.kind === "carry") this.hasCarried = true;
 		const resized = this.#measure(changed === "all" ? undefined : affectedBy(this, changed));
 		// A nudge is added to a message that no provider has seen yet.
 		if (decision.kind === "nudge") return;
@@ -148,10 +169,12 @@ export class Branch implements RenderInput {
 		return isNew || isStale;
 	}
 
-	#applyReply(id: string, reply: AssistantMessage): void {
+	#applyReply(reply: AssistantMessage): void {
 		const { cache, counter, host } = this;
 		const hasLearned = this.#learnFrom(reply);
-		this.mendedRefusal = hasLearned && isRefusal(reply) ? id : undefined;
+		const { errorMessage: error } = reply;
+		this.failure = error ? { error, isMended: hasLearned && isRefusal(reply) } : undefined;
+		if (isSent(reply)) this.guesses = undefined;
 		const usage = usageOf(reply);
 		// A request that was aborted, or failed after it was counted, has been paid for and has refreshed the cache.
 		if (reply.stopReason === "error" && usage.sent === 0) return;
@@ -165,7 +188,7 @@ export class Branch implements RenderInput {
 	#applyMessages(entry: SessionEntry, isShared: boolean): void {
 		const { conversation, savings } = this;
 		for (const message of this.host.messagesOf(entry)) {
-			if (message.role === "assistant") this.#applyReply(entry.id, message);
+			if (message.role === "assistant") this.#applyReply(message);
 			if (!isSent(message)) continue;
 			const stored = conversation.add(entry.id, message);
 			const { call } = stored;
@@ -186,6 +209,7 @@ export class Branch implements RenderInput {
 		if (item && isStep(item)) this.ledger.forget(item, stored);
 		this.notes = this.notes.filter(({ start, end }) => stored.itemIndex < start || stored.itemIndex >= end);
 		conversation.replace(stored, replacement ? partsOf(replacement.content as string | Content) : undefined);
+		this.quotable.noteEdit(targetId, !replacement);
 		this.savings.alone.resize(stored, counter.scale * (stored.tokens - before));
 		this.#measure([stored, ...affected]);
 	}
@@ -206,6 +230,7 @@ export class Branch implements RenderInput {
 		if (focus) this.focuses.push(focus);
 		if (!isOurCompaction(entry)) this.summarised = { entry, end };
 		this.#measure(before);
+		this.hasCarried = false;
 		this.cache.noteCompaction();
 		this.#noteRewrite();
 		this.#applyMessages(entry, isShared);

@@ -7,14 +7,17 @@ import { PROMPT_NAMES, type Prompts } from "../core/config/schema.ts";
 import { readUserFile } from "./config-files.ts";
 import { writeWhole } from "./whole-file.ts";
 
-const shipped = (name: string): string => readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");
+const readShipped = (name: string): string =>
+	readFileSync(new URL(`../../prompts/${name}.md`, import.meta.url), "utf8");
+/** Read at load, since an update or a removal can take the package's files away while Pi runs. */
+const SHIPPED = Object.fromEntries(PROMPT_NAMES.map((name) => [name, readShipped(name)])) as Prompts;
 
 /** Copies the shipped prompts to where the user can read them, beside an empty folder for their own. */
 export function refreshDefaultPrompts(dir: string): void {
 	for (const folder of ["defaults", "overrides"]) mkdirSync(join(dir, "prompts", folder), { recursive: true });
 	for (const name of PROMPT_NAMES) {
 		const path = join(dir, "prompts", "defaults", `${name}.md`);
-		if (readUserFile(path)?.text !== shipped(name)) writeWhole(path, shipped(name));
+		if (readUserFile(path)?.text !== SHIPPED[name]) writeWhole(path, SHIPPED[name]);
 	}
 }
 
@@ -32,7 +35,7 @@ export function loadPrompts(dir?: string): { prompts: Prompts; problems: Problem
 			const outcome = "Using the default prompt.";
 			problems.push({ kind: "unreadable file", file: file.path, cause: `${file.error}.`, outcome });
 		}
-		const text = file?.text.trim() || shipped(name).trim();
+		const text = file?.text.trim() || SHIPPED[name].trim();
 		return [name, text.replaceAll("\r\n", "\n")];
 	});
 	return { prompts: Object.fromEntries(entries), problems };

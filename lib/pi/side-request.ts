@@ -1,13 +1,10 @@
 // A request of our own to a model. Pi prepares only the conversation's requests, so what it does for those is done here.
-import type { Message as ModelMessage, SimpleStreamOptions } from "@earendil-works/pi-ai";
-import { convertToLlm, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AssistantMessage, Message as ModelMessage, SimpleStreamOptions } from "@earendil-works/pi-ai";
+import { convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { matchesKey } from "@earendil-works/pi-tui";
 import { type Message, textPart } from "../core/base/messages.ts";
-
-export interface Sender {
-	readonly pi: ExtensionAPI;
-	readonly ctx: ExtensionContext;
-}
+import { usageOf } from "../core/base/tokens.ts";
+import type { Session } from "./session/session.ts";
 
 /** Pi's own words for an image that `images.blockImages` keeps back. */
 const BLOCKED_IMAGE = "Image reading is disabled.";
@@ -20,15 +17,23 @@ function withoutImages(message: ModelMessage): ModelMessage {
 }
 
 /** What a request of the conversation would send for these messages. They are not changed. */
-export function messagesToSend({ pi }: Sender, messages: readonly Message[]): ModelMessage[] {
+export function messagesToSend({ pi }: Session, messages: readonly Message[]): ModelMessage[] {
 	const converted = convertToLlm([...messages]);
 	return pi.getSettings().images?.blockImages ? converted.map(withoutImages) : converted;
 }
 
 /** Some providers refuse a request with no session id. With one, it must be kept out of the conversation's thread. */
-export function sideOptions({ pi, ctx }: Sender): SimpleStreamOptions {
-	const { transport, thinkingBudgets } = pi.getSettings();
-	return { sessionId: ctx.sessionManager.getSessionId(), disableContinuation: true, transport, thinkingBudgets };
+export function sideOptions(session: Session): SimpleStreamOptions {
+	const { transport, thinkingBudgets } = session.pi.getSettings();
+	const sessionId = session.ctx.sessionManager.getSessionId();
+	const onPayload = (payload: unknown): Promise<unknown> => session.throughHooks(payload);
+	return { sessionId, disableContinuation: true, transport, thinkingBudgets, onPayload };
+}
+
+/** Adds what a reply has cost to Pi's total for the session, and so to ours. */
+export function bookUsage({ pi }: Session, kind: string, reply: AssistantMessage): void {
+	if (usageOf(reply).sent > 0)
+		pi.appendUsage({ kind, provider: reply.provider, model: reply.model, usage: reply.usage });
 }
 
 /** Esc aborts the signal, and does not reach Pi. Call `unlisten` when the requests are over. */

@@ -8,9 +8,8 @@ import {
 import { isSent, type Message } from "../core/base/messages.ts";
 import { messageTokens, usageOf } from "../core/base/tokens.ts";
 import { Branch } from "../core/branch.ts";
-import { writeDigest } from "../core/compaction/digest.ts";
-import { isNearlyDue, type Moment, planCompaction } from "../core/compaction/plan.ts";
-import { transcriptOf } from "../core/conversation/transcript.ts";
+import { isDueAfterStep, piCanCompact } from "../core/compaction/limits.ts";
+import { carryOut, isDueAfterRun, planCompaction } from "../core/compaction/plan.ts";
 import { compactionByPi } from "../core/cost/pi-summary.ts";
 import { refreshTimes } from "../core/cost/warming.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
@@ -47,15 +46,13 @@ interface Run extends Options {
 	previous?: SimulatedRequest;
 	/** The replay has made a compaction of its own, after which the recorded ones no longer fit. */
 	hasCompacted?: boolean;
-	/** The line was near at the last request, so a live session would look again at the end of this step. */
-	watchesEndOfStep?: boolean;
 }
 
 /** About Pi's default prompt and tools. Older sessions do not record theirs. */
 const DEFAULT_SYSTEM_TOKENS = 1200;
 const USUAL_WINDOWS = [200_000, 1_000_000];
 const NO_OTHER_EXTENSIONS = { breakpointHeld: true, skillFiles: [] };
-const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "carry", "manual", "power", "detour"];
+const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "carry", "manual", "power", "detour", "lesson"];
 const NO_PARENT = { parentId: null, timestamp: "" };
 
 function replyIn(entry: SessionEntry): AssistantMessage | undefined {
@@ -103,15 +100,12 @@ function pisCompaction({ conversation, profile }: PlanInput, scale: number): Com
 	return { summary: "word".repeat(compaction.tokens / scale), firstKeptEntryId, usage };
 }
 
-/** Carries out the plan for one moment, as Pi and our handlers would. Returns whether that was to compact. */
-function compactAt(run: Run, input: PlanInput, moment: Moment): boolean {
-	const planned = planCompaction(input, moment);
-	if (planned.do === "batch") run.branch.applyDecision(planned.batch);
-	if (planned.do === "batch" || planned.do === "nothing") return false;
-	const compaction =
-		planned.do === "digest"
-			? writeDigest(input, planned.cut, transcriptOf(input.conversation.unremoved()))
-			: pisCompaction(input, run.scale);
+/** Does what Pi and our answer do once Pi's check says to compact. Returns whether that was to compact. */
+function compact(run: Run, input: PlanInput): boolean {
+	if (!piCanCompact(input)) return false;
+	const planned = planCompaction(input, "pi's line");
+	const digest = carryOut(input, planned, (batch) => run.branch.applyDecision(batch));
+	const compaction = planned.do === "ask pi" ? pisCompaction(input, run.scale) : digest;
 	if (!compaction) return false;
 	const id = `compaction ${run.branch.order.size}`;
 	run.branch.applyEntry({ type: "compaction", id, ...NO_PARENT, tokensBefore: 0, ...compaction });
@@ -123,8 +117,9 @@ function compactAt(run: Run, input: PlanInput, moment: Moment): boolean {
 function compactBetweenSteps(run: Run, input: PlanInput): boolean {
 	const { branch, cache, profile } = input;
 	const isMidRun = (input.conversation.steps.at(-1)?.results.length ?? 0) > 0;
-	if (run.watchesEndOfStep && isMidRun && compactAt(run, input, "end of step")) return true;
-	return branch.savings.alone.isOverLine(profile, cache.last?.tokens ?? 0) && compactAt(run, input, "pi's line");
+	const isDue =
+		branch.savings.alone.isOverLine(profile, cache.last?.tokens ?? 0) || (isMidRun && isDueAfterStep(input));
+	return isDue && compact(run, input);
 }
 
 /** Refreshes the cache as Pi would in the pause until `time`. */
@@ -155,7 +150,6 @@ function request(run: Run, reply: AssistantMessage): { input: PlanInput; answere
 	const { ledger, counter, profile, transcript } = input;
 	branch.applyDecision(setupChange(input, input.power().state === "off" ? "" : run.toolDefinitionsFor(input)));
 	branch.applyDecision(plan(input));
-	run.watchesEndOfStep = isNearlyDue(input);
 
 	const shown = transcript.indexOf.keys().filter((id) => counter.shownTokens(id) > 0);
 	const blocks = Array.from(shown, (id) => ({ id, tokens: scale * counter.shownTokens(id) }));
@@ -178,7 +172,7 @@ function startRun({ cwd, entries }: Recording, options: Options): Run {
 	// Only real replies tell about a route. Simulated ones bill a cache write on any.
 	const branch = new Branch({
 		...host,
-		profiles: { profileFor: (reply) => profiles.profileFor(reply), observe: () => false },
+		profiles: { profileFor: (reply) => profiles.profileFor(reply), observe: () => false, learn: () => undefined },
 	});
 	for (const entry of entries) recorded.applyEntry(entry);
 	const { scale } = recorded.counter;
@@ -211,7 +205,8 @@ export function* simulate(name: string, recording: Recording, options: Options):
 			({ answered } = request(run, reply));
 		}
 		addMessages(run, [answered], entry.id);
-		if (reply.stopReason !== "toolUse") compactAt(run, inputAt(run, reply), "end of run");
+		const after = inputAt(run, reply);
+		if (reply.stopReason !== "toolUse" && isDueAfterRun(after)) compact(run, after);
 	}
 	const { with: pruned, without, history } = run.branch.savings;
 	return {

@@ -53,7 +53,7 @@ test("/dcp set refuses a compaction.at that is too low, also in place of one tha
 		assert.match(await pi.dcp(`set ${line}`), /room to work in/, line);
 		assert.equal(pi.homeFile("config.json"), before);
 	}
-	assert.match(await pi.dcp("set debug true"), /^debug is now true in \S+$/);
+	assert.match(await pi.dcp("set debug true"), /^debug is now true in \S+ It was false\.$/);
 	assert.match(await pi.dcp("set compaction.at 25%"), /compacted at 50k tokens/);
 });
 
@@ -142,4 +142,48 @@ test("the size that /dcp compact names is that of the next request, which also p
 	await pi.turn(writes(6), cats(1), idle(11));
 	const [, after] = / about ([\d.]+)k tokens/.exec(await pi.dcp("compact"));
 	assert.ok(Math.abs(after - sizeOf(await pi.turn()) / 1000) < 1.5, `${after}k against ${sizeOf(pi.last)}`);
+});
+
+test("/dcp compact says so where a digest would be as large as what it replaces", async (t) => {
+	const pi = await start(t);
+	for (let turn = 0; turn < 9; turn++) await pi.ask(lines(`paste${turn}`, 250));
+	assert.match(await pi.dcp("compact"), /no smaller than its \d+k tokens now\. Nothing was compacted\.$/);
+	assert.deepEqual(pi.compactions(), []);
+});
+
+for (const when of ["idle", "busy"]) {
+	test(`the words after /dcp compact are stored as its focus when Pi is ${when}`, async (t) => {
+		const pi = await start(t);
+		const command = () => pi.dcp("compact the octal parser");
+		await pi.turn(writes(8), when === "busy" ? () => command().then(() => read("a.ts")) : []);
+		if (when === "idle") await command();
+		assert.equal(pi.compactions()[0].details["pi-dcp"].focus, "the octal parser");
+	});
+}
+
+test("with Pi's compaction off, /dcp compact during a run says when to give it", async (t) => {
+	const pi = await start(t, { settings: { compaction: { enabled: false } } });
+	await pi.turn(writes(8), () => pi.dcp("compact").then(() => read("a.ts")));
+	assert.match(pi.warnings().join(), /Give the command when it ends/);
+});
+
+for (const [why, options] of Object.entries({
+	"at or near compaction.at, 30k": { config: { compaction: { at: 30_000 } } },
+	"had reached Pi's limit of 34k": { model: { contextWindow: 50_000 } },
+})) {
+	test(`a compaction's notice says that the context ${why}`, async (t) => {
+		const pi = await start(t, options);
+		await pi.turn(writes(7));
+		assert.ok(pi.notices.at(-1).text.includes(why), pi.notices.at(-1).text);
+	});
+}
+
+test("screenshots that are pruned still bring a compaction, so that Pi's stored context stays small", async (t) => {
+	const shots = Array.from({ length: 40 }, () => read("dot.png"));
+	const settings = { compaction: { reserveTokens: 6000, keepRecentTokens: 4000 } };
+	const config = { timing: { mode: "immediate" }, compress: { minContextLimit: 0 } };
+	const pi = await start(t, { model: { contextWindow: 30_000 }, settings, config });
+	await pi.turn(shots);
+	assert.ok(pi.session.messages.filter(({ role }) => role === "toolResult").length <= 20);
+	assert.match(pi.notices.at(-1).text, /because the unpruned history had grown/);
 });

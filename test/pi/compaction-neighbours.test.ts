@@ -2,12 +2,15 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 import piDcp from "../../index.ts";
-import { EXTENSION, PI_CLI } from "../../scripts/stage/scratch.ts";
+import { EXTENSION, PI_CLI, ROOT } from "../../scripts/stage/scratch.ts";
+import { sizeOf } from "../../scripts/stage/server.ts";
 import { sizedTest } from "../support/long.ts";
-import { stage, start } from "../support/pi.ts";
+import { copyOfExtension, stage, start } from "../support/pi.ts";
 import { filler, idle, run, runTool, say, together, writesOf } from "../support/steps.ts";
 
 const SMALL = { model: { contextWindow: 40_000 }, settings: { compaction: { keepRecentTokens: 4000 } } };
@@ -36,7 +39,7 @@ sizedTest("other extensions are told of every compaction in a session of short t
 	const pi = await played(t, session, [piDcp, listener(heard)]);
 	assert.deepEqual(
 		heard,
-		pi.compactions().flatMap(() => ["session_before_compact manual", "session_compact manual"]),
+		pi.compactions().flatMap(() => ["session_before_compact threshold", "session_compact threshold"]),
 	);
 	assert.ok(pi.compactions().every(({ summary }) => summary.startsWith("[pi-dcp digest")));
 });
@@ -48,27 +51,99 @@ for (const [when, load] of Object.entries({ before: [supplier, piDcp], after: [p
 	});
 }
 
-test("a run that stays below the line is compacted after its end, and only one that passes it within", async (t) => {
-	for (const [writes, expected] of [
-		[13, ["session_before_compact manual", "session_compact manual"]],
-		[16, []],
+test("a run that stays below the line is compacted after its end, and one that passes it within", async (t) => {
+	for (const [writes, isWithin] of [
+		[13, false],
+		[16, true],
 	]) {
 		const heard = [];
 		const pi = await start(t, { ...AT_30K, extensions: [listener(heard)] });
 		assert.ok(await pi.ask("Go on.", writesOf(writes, 2000)));
-		assert.deepEqual([pi.compactions().length, heard], [1, expected]);
+		assert.deepEqual(heard, ["session_before_compact threshold", "session_compact threshold"]);
+		assert.equal(pi.last.compacted !== undefined, isWithin);
 	}
 });
 
-test("a compaction that another extension starts after a run is not aborted by ours", async (t) => {
-	const ended = Promise.withResolvers();
-	const eager = (pi) =>
-		pi.on("agent_settled", (_event, ctx) =>
-			ctx.compact({ onComplete: () => ended.resolve("done"), onError: ended.resolve }),
-		);
-	const pi = await start(t, { ...AT_30K, load: [eager, piDcp] });
-	await pi.turn(writesOf(13, 2000));
-	assert.deepEqual([await ended.promise, pi.compactions().length, pi.compactions()[0].fromHook], ["done", 1, false]);
+for (const [when, load] of Object.entries({ before: [supplier, piDcp], after: [piDcp, supplier] })) {
+	test(`a compactor that is loaded ${when} us wins within a first run, and stores the true size`, async (t) => {
+		const pi = await start(t, { ...AT_30K, load, settings: SMALL.settings });
+		assert.ok(await pi.ask("Go on.", writesOf(16, 2000)));
+		const [{ summary, tokensBefore }, other] = pi.compactions();
+		assert.deepEqual([summary, other, pi.last.count("Theirs.")], ["Theirs.", undefined, 1]);
+		assert.ok(Math.abs(tokensBefore - 31_000) < 2000, String(tokensBefore));
+	});
+}
+
+test("another extension can cancel a compaction within a run, and the replies keep their room", async (t) => {
+	const cancel = (api) => api.on("session_before_compact", () => ({ cancel: true }));
+	const pi = await start(t, { ...AT_30K, load: [cancel, piDcp] });
+	assert.ok(await pi.ask("Go on.", writesOf(16, 2000)));
+	assert.deepEqual([pi.compactions(), pi.last.mostTokens], [[], 16_000]);
+});
+
+test("compaction.at holds in a long run after a compaction by another extension", async (t) => {
+	const once = (api) => {
+		const stop = api.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => {
+			stop();
+			return { compaction: { summary: "Theirs.", firstKeptEntryId, tokensBefore } };
+		});
+	};
+	const pi = await start(t, { extensions: [once] });
+	await pi.turn(writesOf(5, 6000));
+	await pi.session.compact();
+	await pi.dcp("set compaction.at 50000");
+	assert.ok(await pi.ask("Go on.", writesOf(12, 6000)));
+	assert.equal(pi.compactions()[0].summary, "Theirs.");
+	assert.ok(Math.max(...pi.requests.map(sizeOf)) < 51_000);
+});
+
+test("compaction.at holds in a run of queued messages that are answered with no call", async (t) => {
+	const pi = await start(t, { ...AT_30K, settings: SMALL.settings });
+	const queueing = (_, at) => () => pi.session.followUp("More.").then(() => say(filler(`part${at}`, 6000)));
+	await pi.turn(Array.from({ length: 8 }, queueing));
+	assert.ok(pi.requests.length === 9 && Math.max(...pi.requests.map(sizeOf)) < 31_000);
+});
+
+test("no figure that is stored or printed shows how Pi was told to compact", async (t) => {
+	const pi = await stage(t, {
+		config: { compaction: { ...AT_30K.config.compaction, mode: "pi" } },
+		...SMALL,
+		model: {},
+	});
+	pi.steps.push(...writesOf(27, 2000));
+	const { stdout } = await pi.print("--mode", "json", "--session-dir", "sessions", "Go on.");
+	const [file] = globSync("sessions/**/*.jsonl", { cwd: pi.cwd });
+	for (const text of [stdout, readFileSync(join(pi.cwd, file), "utf8")]) {
+		assert.equal(text.match(/"tokensBefore"/g).length, 2);
+		const figures = Array.from(text.matchAll(/"(?:totalTokens|tokensBefore)":(\d+)/g), ([, tokens]) => Number(tokens));
+		assert.ok(Math.max(...figures) < 35_000);
+	}
+});
+
+test("a host with its own copy of Pi gets digests, also within a run", async (t) => {
+	const file = "lib/pi/session/runner.ts";
+	const patchesAnother = readFileSync(join(ROOT, file), "utf8")
+		.replace("ExtensionRunner.prototype", "({ emit() {} })")
+		.replace('Symbol.for("pi-dcp.emission")', "Symbol()");
+	const pi = await start(t, { ...AT_30K, load: [copyOfExtension({ [file]: patchesAnother })] });
+	assert.ok(await pi.ask("Go on.", writesOf(16, 2000)));
+	assert.deepEqual([pi.last.compacted.startsWith("[pi-dcp digest"), pi.summaries], [true, []]);
+});
+
+test("a newer copy's wrapper takes the place of the old one at a reload", async (t) => {
+	const file = "lib/pi/session/runner.ts";
+	const marking = readFileSync(join(ROOT, file), "utf8").replace(
+		"return emit(event);",
+		"return emit({ ...event, isNew: true });",
+	);
+	const seen = [];
+	const onlooker = (api) => api.on("agent_start", (event) => void seen.push(event.isNew));
+	const pi = await start(t, { extensions: [onlooker] });
+	for (const copy of [copyOfExtension({ [file]: marking }), EXTENSION]) {
+		await pi.restart({ load: [copy, onlooker] });
+		await pi.turn();
+	}
+	assert.deepEqual(seen, [true, undefined]);
 });
 
 test("a compaction that another extension cancels after an overflow stays cancelled", async (t) => {
@@ -131,6 +206,7 @@ test("a digest that is too large for a smaller model's summariser is written ane
 	const models = [{ id: "large" }, { id: "small", contextWindow: 24_000 }];
 	const pi = await start(t, { models, settings: SMALL.settings });
 	for (let turn = 0; turn < 10; turn++) await pi.ask(filler(`paste${turn}`, 3000));
+	await pi.ask("Go on.", writesOf(4, 3000));
 	await pi.dcp("compact");
 	await pi.ask("Go on.", writesOf(3, 2000));
 	await pi.dcp("off");
@@ -146,11 +222,11 @@ test("print mode prints the answer and ends when we compact after a run", async 
 	assert.match(pi.last.compacted, /User: One\./);
 });
 
-test("over RPC, a prompt that comes during our compaction is answered after it", async (t) => {
+test("over RPC, a follow-up that comes during our compaction is answered after it", async (t) => {
 	const prompted = Promise.withResolvers();
 	const send = (command) => child.stdin.write(`${JSON.stringify(command)}\n`);
 	const summarise = async () => {
-		send({ type: "prompt", message: "Two." });
+		send({ type: "prompt", message: "Two.", streamingBehavior: "followUp" });
 		send({ type: "get_state" });
 		await prompted.promise;
 		return say("A note.");
@@ -167,9 +243,9 @@ test("over RPC, a prompt that comes during our compaction is answered after it",
 		assert.notEqual(success, false);
 		if (command === "get_state") prompted.resolve();
 		if (/^(?:agent_start|agent_settled|compaction_end)$/.test(type)) events.push(type);
-		if (events.length === 5) child.stdin.end();
+		if (type === "agent_settled") child.stdin.end();
 	}
-	assert.deepEqual(events, ["agent_start", "compaction_end", "agent_settled", "agent_start", "agent_settled"]);
+	assert.deepEqual(events, ["agent_start", "compaction_end", "agent_start", "agent_settled"]);
 	assert.deepEqual([await closed, pi.last.blocks.at(-1).text], [[0, null], "Two."]);
 	assert.match(pi.last.compacted, /A note\./);
 });

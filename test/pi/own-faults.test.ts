@@ -1,10 +1,22 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../../scripts/stage/scratch.ts";
 import { copyOfExtension, start } from "../support/pi.ts";
-import { bash, call, compress, FILES, idle, read } from "../support/steps.ts";
+import {
+	bash,
+	bulk,
+	call,
+	compress,
+	echoTools,
+	FILES,
+	idle,
+	read,
+	recall,
+	together,
+	writesOf,
+} from "../support/steps.ts";
 
 const WORK = [read("a.ts"), read("a.ts"), ...idle()];
 
@@ -15,7 +27,7 @@ const ENTRIES = {
 	"of an unknown kind": { v: 1, kind: "shred" },
 	"with a list that is none": { v: 1, kind: "batch", why: "x", prunes: 7 },
 	"with a blank stub": { v: 1, kind: "batch", why: "x", prunes: [{ by: "aged", id: "x", text: " " }] },
-	"from a newer version": { v: 4, kind: "power", on: false },
+	"from a newer version": { v: 5, kind: "power", on: false },
 };
 for (const [what, data] of Object.entries(ENTRIES)) {
 	test(`an entry that is ${what} is skipped with one warning, and earlier decisions hold`, async (t) => {
@@ -86,4 +98,58 @@ test("an older Pi gets a clear message, and no pruning", async (t) => {
 	const pi = await start(t, { load: [copyOfExtension({ [file]: older })] });
 	assert.equal((await pi.turn(read("a.ts"))).result(1), FILES["a.ts"]);
 	assert.deepEqual(pi.warnings(), ["pi-dcp: it needs Pi 1.9 or later, and this is 1.8.0. Update Pi to use it."]);
+});
+
+test("arguments that cannot be made a string bring no message", async (t) => {
+	const odd = { toString: 1 };
+	const pi = await start(t, {
+		extensions: [echoTools("todo", "mcp", "other")],
+		settings: { compaction: { keepRecentTokens: 2000 } },
+	});
+	const names = ["path", "command", "offset", "limit", "action", "tool", "args", "summary", "question", "id", "edits"];
+	const args = { ...odd, text: "Yes.", ...Object.fromEntries(names.map((name) => [name, odd])) };
+	const calls = ["read", "bash", "edit", "todo", "mcp", "other", "compress", "recall"].map((tool) => call(tool, args));
+	await pi.pruned(
+		together(...calls, call("missing", odd), read("a.ts", { offset: odd })),
+		read("a.ts"),
+		bulk(),
+		idle(12),
+	);
+	await pi.turn(writesOf(3, 12_000));
+	for (const line of ["list", "pin a.ts", "compact", "context"]) await pi.dcp(line);
+	await pi.turn(recall({ id: "r1-r10" }), recall({ id: "r7" }));
+	assert.deepEqual([pi.warnings(), pi.compactions().length], [[], 1]);
+	assert.doesNotMatch(pi.last.text, /Cannot convert/);
+});
+
+test("a fault of ours in reading a session is not blamed on its entries", async (t) => {
+	const file = "lib/core/conversation/conversation.ts";
+	const broken = readFileSync(join(ROOT, file), "utf8").replace(
+		"this.messagesSinceUser =",
+		'if (message.role === "toolResult") throw new Error("planted");\n$&',
+	);
+	const pi = await start(t, { load: [copyOfExtension({ [file]: broken })] });
+	assert.ok(await pi.ask("Go on.", read("a.ts")));
+	assert.deepEqual(pi.warnings(), ["pi-dcp: internal error: planted. Earlier decisions still apply."]);
+});
+
+test("a fault in reporting a fault blocks no tool", async (t) => {
+	const file = "lib/pi/session/home.ts";
+	const broken = readFileSync(join(ROOT, file), "utf8").replace(
+		"const memo =",
+		'if (model.endsWith("other")) throw new Error("planted");\n$&',
+	);
+	const pi = await start(t, { load: [copyOfExtension({ [file]: broken })], models: [{}, { id: "other" }] });
+	await pi.useModel("other");
+	assert.equal((await pi.turn(read("a.ts"))).result(1), FILES["a.ts"]);
+});
+
+test("when the package's files are removed while Pi runs, the tools work after a switch of model", async (t) => {
+	const entry = copyOfExtension();
+	const pi = await start(t, { load: [entry], models: [{}, { id: "other" }] });
+	await pi.turn();
+	for (const name of ["lib", "prompts"]) rmSync(join(entry, "..", name), { recursive: true });
+	await pi.useModel("other");
+	const sent = await pi.turn(read("a.ts"), recall({ id: "r1" }));
+	assert.deepEqual([sent.count(FILES["a.ts"]), pi.warnings()], [2, []]);
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sizeOf } from "../../scripts/stage/server.ts";
 import { assertWhole, start } from "../support/pi.ts";
-import { bash, call, cats, FILES, lines, read, say } from "../support/steps.ts";
+import { call, cats, FILES, lines, read, say, writesOf } from "../support/steps.ts";
 
 /** Enough work to put all before it behind a compaction's cut. */
 const WORK = cats(3, 7);
@@ -70,18 +70,48 @@ test("a pinned image outlives a compaction", async (t) => {
 	assert.equal((await pi.turn()).count("<image>"), 0);
 });
 
-test("a pinned file that is read again and again is kept once for each version, the newest last", async (t) => {
+test("of a pinned file that is changed and read again and again, the newest version stays, and so do other pins", async (t) => {
+	const pi = await start(t, { model: { contextWindow: 90_000 } });
+	await pi.turn(read("b.ts"));
+	await pi.dcp("pin r1 PLAN.md");
+	for (const round of [0, 1]) {
+		const versions = [1, 2, 3].map((nth) => lines(`plan${3 * round + nth}`, 400));
+		await pi.turn(versions.flatMap((content) => [call("write", { path: "PLAN.md", content }), read("PLAN.md")]));
+		await pi.turn(cats(1));
+		await pi.dcp("compact");
+	}
+	const sent = await pi.turn();
+	assert.deepEqual(sent.text.match(/(?<=<result>\n)\w+/g), ["b", "plan6"]);
+	assert.deepEqual(pi.warnings(), []);
+});
+
+test("the pages of a pinned file all stay", async (t) => {
 	const pi = await start(t);
 	await pi.dcp("pin a.ts");
-	for (const _ of [1, 2]) {
-		await pi.turn(read("a.ts"));
-		await compact(pi);
-	}
-	assert.equal(copies(await pi.turn(), "a.ts"), 1);
-	await pi.turn(bash("echo second > a.ts"), read("a.ts"), bash("echo third > a.ts"), read("a.ts"));
+	await pi.turn(read("a.ts", { limit: 100 }), read("a.ts", { offset: 101 }));
 	await compact(pi);
-	assert.match((await pi.turn()).text, /<result>\na line 1 .*<result>\nsecond.*<result>\nthird/s);
-	assert.deepEqual(pi.warnings(), []);
+	assert.deepEqual((await pi.turn()).text.match(/(?<=<result>\n)a line \d+/g), ["a line 1", "a line 101"]);
+});
+
+for (const [when, step] of Object.entries({ "within a run": cats(1, 9)[0], "after it": say("Done.") })) {
+	test(`a pin in the step before a compaction ${when} holds`, async (t) => {
+		const pi = await start(t, { config: { compaction: { at: 40_000 } } });
+		await pi.turn(read("big1.ts"));
+		await pi.dcp("prune r1");
+		await pi.turn(writesOf(8, 4000), () => pi.dcp("pin r1").then(() => step));
+		assert.deepEqual([pi.compactions().length, copies(await pi.turn(), "big1.ts"), pi.warnings()], [1, 1, []]);
+	});
+}
+
+test("a pin that is redacted for good loses the text that was carried", async (t) => {
+	const pi = await start(t, { files: { "key.txt": "hunter2" } });
+	await pi.turn(read("key.txt"));
+	await pi.dcp("pin r1");
+	await compact(pi);
+	assert.equal((await pi.turn()).count("<result>\nhunter2"), 1);
+	const { id } = pi.entries().find(({ message }) => message?.role === "toolResult");
+	pi.session.sessionManager.appendContextEdit(id, { content: "(redacted)" });
+	assert.equal((await pi.turn()).count("<result>\nhunter2"), 0);
 });
 
 test("a pin comes back when pi-dcp is switched on after a compaction", async (t) => {

@@ -60,6 +60,44 @@ test("/dcp compact during the wait for a retry compacts after the next step, and
 	);
 });
 
+/** A session in whose compaction after a run, while a note is being written, the user does something. */
+async function duringCompaction(t, act) {
+	let acted = null;
+	const summarise = async () => {
+		acted ??= act(pi);
+		await new Promise(setImmediate);
+		return say("A note.");
+	};
+	const pi = await start(t, { config: { ...AT_30K.config, summaries: { model: "current" } }, summarise });
+	await pi.turn(writesOf(13, 2000), say("First."), say("Second."));
+	await acted;
+	return pi;
+}
+
+test("a follow-up that is queued during a compaction after a run is answered", async (t) => {
+	const pi = await duringCompaction(t, ({ session }) => session.followUp("And then?"));
+	assert.deepEqual([pi.compactions().length, pi.session.getLastAssistantText()], [1, "Second."]);
+});
+
+test("a prompt that is sent during it and then aborted does not run", async (t) => {
+	const pi = await duringCompaction(t, async ({ session }) => {
+		await session.prompt("And then?", { streamingBehavior: "followUp" });
+		await session.abort();
+	});
+	await pi.session.waitForIdle();
+	assert.deepEqual([pi.steps.length, pi.session.getLastAssistantText()], [1, "First."]);
+});
+
+test("a script that waits until Pi is idle and then prompts gets the answer to that prompt", async (t) => {
+	let answer = "";
+	await duringCompaction(t, async ({ session }) => {
+		await session.waitForIdle();
+		await session.prompt("And then?");
+		answer = session.getLastAssistantText();
+	});
+	assert.equal(answer, "Second.");
+});
+
 test("the user can leave the session during a compaction after a run", async (t) => {
 	const asked = Promise.withResolvers();
 	const left = Promise.withResolvers();

@@ -33,10 +33,11 @@ test("a model that needs pruned text is told from one that does not", async (t) 
 	const reports = {};
 	for (const [name, model] of Object.entries(MODELS)) {
 		const pi = await ready(t, model);
-		const stored = [readFileSync(pi.sessionFile, "utf8"), pi.entries().length];
+		const stored = readFileSync(pi.sessionFile, "utf8");
 		reports[name] = JSON.parse(await pi.dcp("trial --json"));
-		assert.deepEqual([readFileSync(pi.sessionFile, "utf8"), pi.entries().length], stored);
-		assert.throws(() => pi.homeFile("stats.json"));
+		assert.equal(readFileSync(pi.sessionFile, "utf8"), stored);
+		const booked = [pi.session.getSessionStats().cost, -JSON.parse(pi.homeFile("stats.json")).net.dollars];
+		for (const dollars of booked) assert.equal(dollars.toFixed(3), reports[name].dollars.toFixed(3));
 		assert.deepEqual(
 			pi
 				.asked()
@@ -99,5 +100,10 @@ test("it sends nothing that another extension has redacted since", async (t) => 
 	session.appendContextEdit(session.getBranch().find(({ message }) => message?.role === "user").id, {
 		content: "(redacted)",
 	});
-	assert.match((await pi.print("/dcp trial --yes")).stderr, /No recorded step/);
+	const before = pi.requests.length;
+	await pi.print("/dcp trial --yes --steps 1");
+	assert.deepEqual(
+		pi.requests.slice(before).map(({ count }) => count("Go on.")),
+		[0, 0, 0],
+	);
 });

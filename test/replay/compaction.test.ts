@@ -5,7 +5,7 @@ import { settingsFrom } from "../../lib/pi/session/home.ts";
 import { readRecording } from "../../lib/replay/recording.ts";
 import { simulate } from "../../lib/replay/simulate.ts";
 import { start } from "../support/pi.ts";
-import { run, runTool, say } from "../support/steps.ts";
+import { run, runTool } from "../support/steps.ts";
 
 const compaction = { reserveTokens: 6000, keepRecentTokens: 1000 };
 const EAGER = { preset: "aggressive", timing: { mode: "immediate" }, compress: { minContextLimit: 0 } };
@@ -40,12 +40,10 @@ for (const mode of ["digest", "pi"]) {
 			model: { contextWindow: 20_000 },
 			settings: { compaction },
 			extensions: [runTool],
-			// About the size that replay assumes for a summary by Pi.
-			summarise: say("Summary. ".repeat(800)),
 		});
 		// Replay estimates what the provider counted, so each step is larger than the error of that estimate.
 		const step = () => run(4, 36);
-		for (const steps of [12, 2, 2, 2, 2]) await pi.turn(Array.from({ length: steps }, () => step));
+		for (const steps of [12, 2, 2, 1, 2]) await pi.turn(Array.from({ length: steps }, () => step));
 		await pi.turn();
 		assert.ok(pi.compactions().length > 1);
 		assert.deepEqual(replayedCompactions(pi, config), liveCompactions(pi));

@@ -22,11 +22,14 @@ function once(make) {
 	return () => (made ??= make());
 }
 
-/** What stands for each call, in order: its result, or its line in a digest. */
+const FOLD = /^(?=\[pi-dcp digest of your steps)/m;
+
+/** What stands for each call, in order: its result, or its line in a digest. On some routes that follows a result's text. */
 function shownFor({ kind, text }) {
-	if (kind === "result") return text;
-	const lines = kind === "user" && text.startsWith("[pi-dcp digest of your steps") ? text.match(/^r\d+ .*/gm) : [];
-	return lines.map((line) => `(folded) ${line}`);
+	if (kind !== "result" && kind !== "user") return [];
+	const [own, ...folds] = `\n${text}`.split(FOLD);
+	const lines = folds.flatMap((fold) => fold.match(/^r\d+ .*/gm).map((line) => `(folded) ${line}`));
+	return kind === "result" ? [own.slice(1, folds.length > 0 ? -1 : undefined), ...lines] : lines;
 }
 
 /** Matches what stands for a call whose output has gone. */
@@ -81,7 +84,10 @@ function inspect(request) {
 /** A tenth of the size of what it summarises, up to 3,000 tokens. */
 const piSummary = ({ text }) => say(`Pi's own summary.${" And so on.".repeat(Math.min(text.length / 110, 950))}`);
 
-/** The scratch folders and the provider, with no Pi yet. A step is a part, an HTTP error, or a function of the request. */
+/**
+ * The scratch folders and the provider, with no Pi yet. A step is a part, an HTTP error, or a function of the request.
+ * `takes` is the server's real limit, `overflow` its words past that, and `refuses` may give an HTTP error for a request.
+ */
 export async function stage(
 	t,
 	{
@@ -95,6 +101,9 @@ export async function stage(
 		system,
 		binds,
 		summarise = piSummary,
+		takes,
+		overflow,
+		refuses,
 	} = {},
 ) {
 	const scratch = createScratch(SCRATCH_PARENT);
@@ -103,15 +112,18 @@ export async function stage(
 	const overflows = [];
 	const thoughts = new Map();
 	const server = await startServer(WIRES[wire], async (request, payload) => {
-		const { contextWindow = 200_000 } = models.find(({ id = "scripted" }) => id === payload.model) ?? models[0];
+		const asked = models.find(({ id = "scripted" }) => id === payload.model) ?? models[0];
+		const limit = asked.takes ?? takes ?? asked.contextWindow ?? 200_000;
 		const size = request.tokens.reduce((sum, one) => sum + one, 0);
 		const fault =
 			brokenRule(request, payload, binds?.(inspect(request))) ?? (wire === "anthropic" && gapIn(request, thoughts));
 		if (fault) faults.push(fault);
 		if (fault) return { status: 400, message: fault };
-		if (size > contextWindow) overflows.push(size);
-		if (size > contextWindow)
-			return { status: 400, message: `prompt is too long: ${size} tokens > ${contextWindow} maximum` };
+		if (size > limit) overflows.push(size);
+		if (size > limit)
+			return { status: 400, message: overflow ?? `prompt is too long: ${size} tokens > ${limit} maximum` };
+		const refusal = refuses?.(inspect(request));
+		if (refusal) return refusal;
 		const step = hasTools(request) ? (steps.shift() ?? say("Done.")) : summarise;
 		const answer = typeof step === "function" ? await step(inspect(request)) : step;
 		return answer.status ? answer : [answer].flat();

@@ -7,6 +7,11 @@ export function rolesOutOfTurn({ messages }) {
 	return counted.some(({ role }, at) => (role === "user") !== (at % 2 === 0));
 }
 
+/** What some routes refuse, on any wire. */
+export function userAfterResult({ blocks }) {
+	return blocks.some(({ kind }, at) => kind === "user" && blocks[at - 1]?.kind === "result");
+}
+
 /** Why a real provider would answer 400, if it would. Every request of every test is held to this. */
 export function brokenRule({ blocks, prefixes, body }, payload, bindsReasoning) {
 	if (blocks.filter(({ marked }) => marked).length > 4) return "more than four cache marks";

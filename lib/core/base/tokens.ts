@@ -6,6 +6,7 @@ import {
 	type Content,
 	hasParts,
 	hasThinking,
+	imagesIn,
 	type Message,
 	partsOf,
 	sumOf,
@@ -85,4 +86,10 @@ export function summariserTokens(message: Message, tokens = messageTokens(messag
 	if (message.role === "assistant" && hasThinking(message)) return messageTokens(withoutThinking(message));
 	if (message.role !== "toolResult" || tokens <= SUMMARISED_RESULT_TOKENS) return tokens;
 	return FRAME_TOKENS + textTokens(textOf(message.content).slice(0, CHARS_PER_TOKEN * SUMMARISED_RESULT_TOKENS));
+}
+
+/** What a message weighs in the stored context: what the summariser reads of it, and the images that Pi copies for each request. */
+export function storedTokens(message: Message, tokens = messageTokens(message)): number {
+	const images = message.role === "toolResult" ? imagesIn(message).length : 0;
+	return summariserTokens(message, tokens) + images * IMAGE_TOKENS;
 }

@@ -5,7 +5,7 @@ import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { wordsIn } from "../base/messages.ts";
 import { textTokens } from "../base/tokens.ts";
 import type { Branch } from "../branch.ts";
-import type { Transcript } from "../conversation/transcript.ts";
+import type { Quotable } from "../conversation/quotable.ts";
 import { ourMark } from "../edits/decision.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { fit } from "./fit.ts";
@@ -34,7 +34,7 @@ function opening(canRecall: boolean): string {
 }
 
 /** The last summary by Pi or another extension. It may hold what the user asked `/compact` to keep. */
-function earlierSummary({ summarised }: Branch, quotable: Transcript): Piece[] {
+function earlierSummary({ summarised }: Branch, quotable: Quotable): Piece[] {
 	const message = quotable.message(summarised?.entry.id);
 	if (!summarised || !message) return [];
 	return quotation(summarised.end - 1, "A summary of the conversation up to here", wordsIn(message));
@@ -44,7 +44,7 @@ function earlierSummary({ summarised }: Branch, quotable: Transcript): Piece[] {
  * The digest of all before the cut. It quotes only from `quotable`, which holds the branch's messages as other
  * extensions let them through. `note` is a second model's, on the steps that leave now.
  */
-export function writeDigest(input: PlanInput, cut: Cut, quotable: Transcript, note?: string): DigestCompaction {
+export function writeDigest(input: PlanInput, cut: Cut, quotable: Quotable, note?: string): DigestCompaction {
 	const { branch, conversation, protection } = input;
 	const end = conversation.all.get(cut.firstKept)?.itemIndex ?? conversation.items.length;
 	const past: Past = {

@@ -5,7 +5,7 @@ import { imagesIn, toolCallsOf, wordsIn } from "../base/messages.ts";
 import { counted } from "../base/text.ts";
 import { isInvitation } from "../conversation/conversation.ts";
 import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.ts";
-import type { Transcript } from "../conversation/transcript.ts";
+import type { Quotable } from "../conversation/quotable.ts";
 import { callText, unansweredLine, wordsText } from "../edits/digest.ts";
 import { inMarker } from "../edits/stubs.ts";
 import { LINE_CHARS, piecesOfCalls, type Setting } from "./call-pieces.ts";
@@ -15,7 +15,7 @@ import { type Excerpt, excerptOf, ITEM, type Piece, proseOf, type Source, stress
 export interface Past extends Setting {
 	readonly items: readonly Item[];
 	/** Its messages, as other extensions let them through. Nothing is quoted from anywhere else. */
-	readonly quotable: Transcript;
+	readonly quotable: Quotable;
 	/** The index of the conversation's last answer. What was asked after it is still being worked on. */
 	readonly lastAnswerAt: number;
 }

@@ -7,8 +7,8 @@ import type { Call } from "../conversation/call.ts";
 import { filesOf } from "../conversation/files.ts";
 import { callsIn, type Item, messageLabel } from "../conversation/item.ts";
 import { type Folders, shortPath } from "../conversation/paths.ts";
+import type { Quotable } from "../conversation/quotable.ts";
 import { currentTodoCalls, isTodoCall, itemsIn, type TodoItem, todoActionsOf } from "../conversation/todo.ts";
-import type { Transcript } from "../conversation/transcript.ts";
 import { callLine, callText } from "../edits/digest.ts";
 import type { RenderInput } from "../edits/render.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
@@ -66,7 +66,7 @@ function list(at: number, source: Source, title: string, lines: readonly string[
 }
 
 /** The list as the last call has it. Its details are never sent, so they serve only where nothing in them is hidden. */
-function todoItems(quotable: Transcript, all: readonly Call[], last: Call): TodoItem[] {
+function todoItems(quotable: Quotable, all: readonly Call[], last: Call): TodoItem[] {
 	const given = itemsIn(todoActionsOf(last).at(-1)?.args);
 	if (given.length > 0 && currentTodoCalls(all).length === 1) return given;
 	const result = quotable.message(last.id);
@@ -75,7 +75,7 @@ function todoItems(quotable: Transcript, all: readonly Call[], last: Call): Todo
 	return detailed.every(({ title }) => sent.includes(title)) ? detailed : [];
 }
 
-function todoPieces(at: number, quotable: Transcript, calls: readonly Call[]): Piece[] {
+function todoPieces(at: number, quotable: Quotable, calls: readonly Call[]): Piece[] {
 	const all = calls.filter(isTodoCall);
 	const last = all.at(-1);
 	if (!last) return [];

@@ -5,7 +5,6 @@ import { type Message, sumOf, textPart } from "../base/messages.ts";
 import { summariserTokens, textTokens } from "../base/tokens.ts";
 import type { Call } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/item.ts";
-import type { Transcript } from "../conversation/transcript.ts";
 import { pruneStub, shortTitleOf } from "../edits/stubs.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 import { writeDigest } from "./digest.ts";
@@ -20,13 +19,18 @@ const SUMMARISER_SHARE = 0.85;
 const sizeOf = (messages: readonly Message[]): number => sumOf(messages, (message) => summariserTokens(message));
 
 /** The oldest results give way to stubs, until `excess` tokens are gone. */
-function withStubs({ protection }: PlanInput, messages: readonly Message[], stored: Stored, excess: number): Message[] {
+function withStubs(
+	{ protection, quotable }: PlanInput,
+	messages: readonly Message[],
+	stored: Stored,
+	excess: number,
+): Message[] {
 	// What no strategy prunes has fitted the window all along.
 	const mustStay = (call: Call): boolean => Boolean(protection.keeps(call)) || protection.isAnswer(call);
 	return messages.map((message, index) => {
 		const call = stored[index]?.call;
 		if (excess <= 0 || !call || message.role !== "toolResult" || mustStay(call)) return message;
-		const stub = { ...message, content: [textPart(pruneStub(shortTitleOf(call), call, false))] };
+		const stub = { ...message, content: [textPart(pruneStub(shortTitleOf(quotable.callAsIn(call)), call, false))] };
 		const gain = summariserTokens(message) - summariserTokens(stub);
 		excess -= Math.max(0, gain);
 		return gain > 0 ? stub : message;
@@ -45,13 +49,9 @@ function firstFitting(messages: readonly Message[], room: number): number {
 
 /**
  * The stored messages stay whole as far as they fit. Beyond that the oldest results give way to stubs, and then the
- * summary before and the oldest messages give way to a digest. Only then is `quotable` called.
+ * summary before and the oldest messages give way to a digest.
  */
-export async function forSummariser(
-	input: PlanInput,
-	preparation: Preparation,
-	quotable: () => Promise<Transcript>,
-): Promise<Reading> {
+export function forSummariser(input: PlanInput, preparation: Preparation): Reading {
 	const { branch, conversation, profile, counter } = input;
 	const { messagesToSummarize: older, turnPrefixMessages: prefix, isSplitTurn, firstKeptEntryId } = preparation;
 	const room = (SUMMARISER_SHARE * profile.compaction.above) / counter.scale;
@@ -65,7 +65,7 @@ export async function forSummariser(
 	if (sizeOf(messages) > left) {
 		first = firstFitting(messages, room / 2);
 		const firstKept = stored.slice(first).find(Boolean)?.id ?? firstKeptEntryId;
-		previousSummary = writeDigest(input, { firstKept, room: room / 2 }, await quotable()).summary;
+		previousSummary = writeDigest(input, { firstKept, room: room / 2 }, input.quotable).summary;
 	}
 	// With no messages before a split turn, Pi would copy a digest into its summary whole.
 	const isDigest = previousSummary !== branch.summarised?.entry.summary;

@@ -15,7 +15,7 @@ export interface Action extends Files {
 
 /** An action, with those that it stands for. Its files include theirs. */
 export interface Actions extends Action {
-	/** Empty for a plain call. The model may never have seen these arguments: quote them from `Transcript.callAsIn`. */
+	/** Empty for a plain call. The model may never have seen these arguments: quote them from `Quotable.callAsIn`. */
 	readonly inner: readonly Action[];
 	/** Its own tool, and every tool that it went through or reached. */
 	readonly tools: readonly string[];

@@ -38,8 +38,6 @@ export class Conversation implements StepAndTurn {
 	/** The last reply's calls that have no result yet, by their place in it. */
 	#unanswered = new Map<number, ToolCall>();
 
-	readonly #removed = new Set<StoredMessage>();
-
 	constructor(folders: Folders) {
 		this.folders = folders;
 	}
@@ -65,11 +63,6 @@ export class Conversation implements StepAndTurn {
 		const stored = [...this.live.values()];
 		const summary = stored.findIndex(({ message }) => message.role === "compactionSummary");
 		return summary > 0 ? [...stored.splice(summary, 1), ...stored] : stored;
-	}
-
-	/** Every message that no extension has removed for good, compacted ones too. */
-	unremoved(): StoredMessage[] {
-		return [...this.all.values()].filter((stored) => !this.#removed.has(stored));
 	}
 
 	add(id: string, message: Message): StoredMessage {
@@ -125,10 +118,7 @@ export class Conversation implements StepAndTurn {
 	/** Another extension has replaced or removed a message for good, perhaps to redact it. We forget what it said. */
 	replace(stored: StoredMessage, content: Content | undefined): void {
 		if (content && !("content" in stored.message)) return;
-		if (!content) {
-			this.live.delete(stored.id);
-			this.#removed.add(stored);
-		}
+		if (!content) this.live.delete(stored.id);
 		const blank =
 			stored.message.role === "bashExecution" ? { command: "", output: "" } : { summary: "", content: content ?? [] };
 		const message = { ...stored.message, ...blank } as Message;

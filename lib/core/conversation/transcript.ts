@@ -1,32 +1,10 @@
-import {
-	type Content,
-	identityOf,
-	isSameMessage,
-	isSent,
-	type Message,
-	stringsIn,
-	textPart,
-	toolCallsOf,
-} from "../base/messages.ts";
+import { identityOf, isSameMessage, isSent, type Message } from "../base/messages.ts";
 import { contentTokens } from "../base/tokens.ts";
-import type { Action } from "./action.ts";
 import type { Call } from "./call.ts";
 import type { StoredMessage } from "./item.ts";
-import { pathIn } from "./paths.ts";
+import { outputIn, type Quotable } from "./quotable.ts";
 
 type Matched = readonly (StoredMessage | undefined)[];
-
-/**
- * Pi never sends the arguments of a script's calls, so no extension redacts them, and a script may have taken them from
- * a secret. Only those stay that the `sent` text has, as they are or as JSON.
- */
-function limitedTo(sent: string, actions: readonly Action[]): Action[] {
-	const isKnown = (text: string): boolean => sent.includes(text) || sent.includes(JSON.stringify(text));
-	return actions.map((action) => {
-		const args = Object.fromEntries(Object.entries(action.args).filter(([, value]) => stringsIn(value).every(isKnown)));
-		return { ...action, args, path: pathIn(args) };
-	});
-}
 
 /** The messages we get, matched with the stored ones. Other extensions may have added, dropped or rewritten some. */
 export class Transcript {
@@ -51,29 +29,9 @@ export class Transcript {
 		return this.messages[this.indexOf.get(id) ?? -1];
 	}
 
-	#outputOf({ id }: Call): Content {
-		const result = this.message(id);
-		if (result?.role === "bashExecution") return [textPart(result.output)];
-		return result?.role === "toolResult" ? result.content : [];
-	}
-
-	/**
-	 * A call as these messages show it, for quoting. Its arguments and its output are empty where they lack them, and its
-	 * `path` is as it was written. `shows` and `changes` stay those of the stored call, so never quote them.
-	 */
-	callAsIn(call: Call): Call {
-		const source = this.message(call.replyId ?? call.id);
-		const part = source?.role === "assistant" ? toolCallsOf(source)[call.position] : undefined;
-		const given = part?.id === call.toolCallId ? part.arguments : undefined;
-		const args = source?.role === "bashExecution" ? { command: source.command } : (given ?? {});
-		const output = this.#outputOf(call);
-		const inner = call.inner.length > 0 ? limitedTo(stringsIn([args, output]).join("\n"), call.inner) : [];
-		return { ...call, args, path: pathIn(args), output, inner };
-	}
-
 	/** A result that another extension has cut down cannot stand in for an older one. */
 	arrivedWhole(call: Call): boolean {
-		return contentTokens(this.#outputOf(call)) >= 0.9 * call.tokens;
+		return contentTokens(outputIn(this.message(call.id))) >= 0.9 * call.tokens;
 	}
 }
 
@@ -101,10 +59,15 @@ export function matchTranscript(stored: readonly StoredMessage[], messages: read
 	return new Transcript(messages, matchedInOrder(stored, messages) ?? matchedByIdentity(stored, messages));
 }
 
-/** The transcript of stored messages that nobody has changed. */
-export function transcriptOf(stored: readonly StoredMessage[]): Transcript {
-	return new Transcript(
-		stored.map(({ message }) => message),
-		stored,
-	);
+/** The transcript of stored messages, less what other extensions are known to hide. */
+export function transcriptOf(stored: readonly StoredMessage[], quotable: Quotable): Transcript {
+	const messages: Message[] = [];
+	const matched: StoredMessage[] = [];
+	for (const one of stored) {
+		const message = quotable.message(one.id);
+		if (!message) continue;
+		messages.push(message);
+		matched.push(one);
+	}
+	return new Transcript(messages, matched);
 }

@@ -1,5 +1,5 @@
 import { hasThinking, imagesIn, type Message, sumOf, toolCallsOf } from "../base/messages.ts";
-import { messageTokens, partTokens, summariserTokens } from "../base/tokens.ts";
+import { messageTokens, partTokens, storedTokens } from "../base/tokens.ts";
 import { OWN_TOOLS } from "../conversation/call.ts";
 import type { StoredMessage } from "../conversation/item.ts";
 import type { Cause } from "../edits/decision.ts";
@@ -62,7 +62,7 @@ function sizeFor(source: RenderInput, stored: StoredMessage, before: Size | unde
 		shown,
 		cause: causeOf(source, stored, edit),
 		own: same?.own ?? ownTokens(stored),
-		summarised: same?.summarised ?? summariserTokens(message, tokens),
+		summarised: same?.summarised ?? storedTokens(message, tokens),
 		thinks: hasThinking(rendered),
 		images: images.length,
 		imageBytes: images.reduce((bytes, { data }) => bytes + data.length, 0),
@@ -76,7 +76,7 @@ export class TokenCounter {
 	shown = 0;
 	/** The part of `stored` that is a `compress` or `recall` call, and would not exist without us. */
 	own = 0;
-	/** What Pi's summariser would have to read, were pi-dcp removed. */
+	/** What Pi's summariser would have to read, were pi-dcp removed, and the stored images. */
 	summarised = 0;
 	images = 0;
 	imageBytes = 0;

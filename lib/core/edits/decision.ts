@@ -5,9 +5,10 @@ import { Compile, type Validator } from "typebox/compile";
 /** The `customType` of our session entries. See docs/formats.md. */
 export const ENTRY_TYPE = "pi-dcp";
 /** The format that we write. Each one only adds to those before it. */
-const FORMAT = 3;
-/** The `kind` of the usage that we report to Pi. */
+const FORMAT = 4;
+/** The `kind`s of the usage that we report to Pi. */
 export const SUMMARY_USAGE = "pi-dcp-summary";
+export const TRIAL_USAGE = "pi-dcp-trial";
 
 /** Providers refuse blank text, so an entry that holds any is not applied. */
 const Text = Type.String({ pattern: "\\S" });
@@ -80,6 +81,27 @@ const Detour = Type.Object({
 	totals: Totals,
 });
 
+const SentForm = Type.Object({
+	text: Type.String(),
+	args: Type.Array(Type.Record(Type.String(), Type.Unknown())),
+	images: Type.Boolean(),
+});
+
+/** Messages from which other extensions' hooks take something. One with no `sent` form is dropped whole. */
+const Hidden = Type.Object({
+	kind: Type.Literal("hidden"),
+	messages: Type.Array(Type.Object({ id: Text, sent: Type.Optional(SentForm) })),
+});
+
+/** What a refused request has taught about a model, given as `provider/id`. `false` takes a guess back. */
+const Lesson = Type.Object({
+	kind: Type.Literal("lesson"),
+	model: Text,
+	window: Type.Optional(Type.Integer({ minimum: 1 })),
+	refusedRoles: Type.Optional(Type.Boolean()),
+	refusedBreakpoints: Type.Optional(Type.Boolean()),
+});
+
 const Decision = Type.Union([
 	Detour,
 	Setup,
@@ -87,6 +109,8 @@ const Decision = Type.Union([
 	Compression,
 	Nudge,
 	Carry,
+	Hidden,
+	Lesson,
 	Type.Object({ kind: Type.Enum(["decompress", "recompress"]), number: Count }),
 	/** Only formats 1 and 2 hold these. */
 	Type.Object({ kind: Type.Enum(["pin", "unpin"]), id: Text }),
@@ -103,6 +127,8 @@ export type Compression = Static<typeof Compression>;
 export type Carry = Static<typeof Carry>;
 export type Totals = Static<typeof Totals>;
 export type Detour = Static<typeof Detour>;
+export type Hidden = Static<typeof Hidden>;
+export type Lesson = Static<typeof Lesson>;
 export type Nudge = Static<typeof Nudge>;
 export type Decision = Static<typeof Decision>;
 export type Cause = Prune["by"] | "compression" | "fold";

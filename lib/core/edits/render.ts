@@ -1,4 +1,4 @@
-// The only code that changes a message. Every size and price is measured on what it returns.
+// The only code that changes the text of a message. Every size and price is measured on what it returns.
 
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import {
@@ -36,6 +36,8 @@ export interface Rendered {
 	/** Undefined for a message that a digest before it stands for. */
 	readonly message: Message | undefined;
 	readonly edit?: Edit;
+	/** It is a compaction's summary, which becomes a user message where it holds pinned results. */
+	readonly isSummary?: boolean;
 }
 
 /** Stands for leaving out thinking that a rewrite has made stale, which no decision names. */
@@ -157,8 +159,7 @@ export function isCompacted({ conversation, ledger }: RenderInput, { id }: Call)
 }
 
 /** A summary can hold no images, so with pinned results it becomes the user message that Pi would make of it. */
-function withCarried(draft: Draft, message: Message): Message {
-	if (message.role !== "compactionSummary") return message;
+function withCarried(draft: Draft, message: Extract<Message, { role: "compactionSummary" }>): Message {
 	const parts = carriedResults(draft).flatMap(({ id, text, images }) => [
 		textPart(text),
 		...(images ? imagesIn(draft.conversation.all.get(id)?.message) : []),
@@ -174,7 +175,9 @@ function shown(draft: Draft, stored: StoredMessage, message: Message): Rendered 
 	const fold = foldOf(draft, conversation.items[stored.itemIndex]);
 	if (fold) return { message: digestAt(draft, stored, fold), edit: fold };
 	if (message.role === "assistant") return renderReply(draft, stored, asAnswered(message));
-	return draft.isActive ? withOutput(draft, stored, withCarried(draft, message)) : { message };
+	if (!draft.isActive) return { message };
+	if (message.role === "compactionSummary") return { message: withCarried(draft, message), isSummary: true };
+	return withOutput(draft, stored, message);
 }
 
 /** One stored message as it is sent. */

@@ -1,4 +1,5 @@
-// Some chat templates refuse a second user message until the model has answered the first in words.
+// Some chat templates refuse a user message straight after a tool result, or a second one until the model has answered the
+// first in words. Others take it for a new turn, and drop the reasoning before it. One form of request serves them all.
 
 import { hasParts, isSent, type Message, partsOf, textPart, wordsIn } from "../base/messages.ts";
 import { isFolded, type Rendered } from "./render.ts";
@@ -10,10 +11,11 @@ function withTextAfter(message: Message, text: string): Message | undefined {
 	return "summary" in message ? { ...message, summary: `${message.summary}\n${text}` } : undefined;
 }
 
-/** A compaction can end just before a user message, which then brings its summary along. */
-function withSummaryBefore(before: Message, message: Message): Message | undefined {
-	if (before.role !== "compactionSummary" || message.role !== "user") return undefined;
-	return { ...message, content: [textPart(`<summary>\n${before.summary}\n</summary>`), ...partsOf(message.content)] };
+/** A compaction can end just before a message in the user's role, which then brings its summary along. */
+function withSummaryBefore(summary: Message, message: Message): Message | undefined {
+	if (message.role !== "user" && message.role !== "custom") return undefined;
+	const parts = hasParts(summary) ? partsOf(summary.content) : [textPart(`<summary>\n${wordsIn(summary)}\n</summary>`)];
+	return { ...message, content: [...parts, ...partsOf(message.content)] };
 }
 
 /** The same text, with no digest or summary as a user message of its own. The request keeps its size and its indexes. */
@@ -25,7 +27,7 @@ export function withAlternatingRoles(request: readonly Rendered[]): Rendered[] {
 		if (!message || !isSent(message)) continue;
 		const before = result[last]?.message;
 		const withDigest = before && isFolded(rendered) && withTextAfter(before, wordsIn(message));
-		const withSummary = before && withSummaryBefore(before, message);
+		const withSummary = before && result[last]?.isSummary && withSummaryBefore(before, message);
 		if (withDigest) {
 			result[last] = { ...result[last], message: withDigest };
 			result[index] = { ...rendered, message: undefined };

@@ -1,4 +1,4 @@
-// What a model's name says about its cache, reasoning and roles. Tested against every model in Pi's catalog.
+// What a model's name says about its cache and reasoning. Tested against every model in Pi's catalog.
 
 export interface Family {
 	/**
@@ -42,11 +42,6 @@ const FAMILIES: [matches: (name: string) => boolean, family: Family][] = [
 	[(name) => name.includes("deepseek"), { cache: "prefix", bindsReasoning: false, leastLifeMs: DEEPSEEK_LIFE_MS }],
 	[(name) => OTHER_MAKERS.test(name), { cache: "prefix", bindsReasoning: false }],
 ];
-
-/** Whether the model's chat template is known to refuse a user message before the last one has its answer. */
-export function alternatesRoles(names: readonly (string | undefined)[]): boolean {
-	return names.some((name = "") => /devstral|ministral/i.test(name));
-}
 
 /** By the first of a model's names that tells. */
 export function familyOf(names: readonly (string | undefined)[]): Family | undefined {

@@ -1,5 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import { alternatesRoles, type Family, familyOf, GPT_CACHE } from "./families.ts";
+import { type Family, familyOf, GPT_CACHE } from "./families.ts";
 
 /** Dollars per token. */
 export interface Rates {
@@ -18,6 +18,8 @@ export interface ModelProfile {
 	/** The same for the model whose prices these are. It differs behind a router or a fallback. */
 	readonly answeredBy: string;
 	readonly window: number;
+	/** The provider has refused a request that fits the declared window, which is all that Pi goes by. */
+	readonly isWindowLearned: boolean;
 	/** If it is enabled, Pi compacts a context larger than `above`, and keeps the last `kept` tokens. */
 	readonly compaction: { enabled: boolean; above: number; kept: number };
 	/** Without prices the rates are stand-ins: good for timing, never shown as money. */
@@ -38,7 +40,7 @@ export interface ModelProfile {
 	readonly reasoning: "free" | "dropped" | "refused";
 	/** The thinking blocks that are sent must follow one another, with none left out between them. */
 	readonly gapless: boolean;
-	/** A user message is refused until the one before it has an answer with no calls. */
+	/** No text of ours may stand as a user message of its own. */
 	readonly needsAlternatingRoles: boolean;
 	/** The most that the provider takes in one request. */
 	readonly most: { bytes: number; images: number };
@@ -68,6 +70,7 @@ export interface Observed {
 	readonly refusedBreakpoints?: boolean;
 	readonly reasoning?: "dropped" | "refused";
 	readonly refusedRoles?: boolean;
+	readonly window?: number;
 }
 
 /** Pi's defaults: the room that it keeps free for the reply, and the recent messages that a compaction keeps. */
@@ -81,6 +84,7 @@ export const SHORT_LIFE_MS = 300_000;
 const LONG_LIFE_MS = 3_600_000;
 /** Anthropic's limits. They also serve where a route declares none, since few take more. */
 const MOST = { bytes: 32_000_000, images: 100 };
+const CHAT_APIS = ["openai-completions", "mistral-conversations"];
 const LOCAL_HOST = /^\w+:\/\/(?:localhost|127\.|10\.|192\.168\.|0\.0\.0\.0|\[::1\]|[\w.-]+\.local[:/])/;
 
 /** Whether Pi asks the provider to drop stale thinking, as its adapters decide. */
@@ -148,13 +152,20 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 	const markedLifeMs = isLong ? LONG_LIFE_MS : SHORT_LIFE_MS;
 	const usualLifeMs = family?.cache === "marked" ? markedLifeMs : undefined;
 	const unpaid = LOCAL_HOST.test(model.baseUrl ?? "") ? "local" : "free";
-	const window = model.contextWindow > 0 ? model.contextWindow : Infinity;
+	const declaredWindow = model.contextWindow > 0 ? model.contextWindow : Infinity;
+	const window = Math.min(declaredWindow, seen.window ?? Infinity);
+	const isWindowLearned = window < declaredWindow;
 	const { enabled, reserveTokens, keepRecentTokens } = { ...PI_COMPACTION, ...route.compaction };
+	// Pi's reserve was chosen for the declared window.
+	const reserve = isWindowLearned ? Math.min(reserveTokens, window / 2) : reserveTokens;
+	// Behind these APIs stands a chat template, which may refuse a user message in mid-turn or drop the reasoning before it.
+	const hasTemplate = CHAT_APIS.includes(model.api) && family?.cache !== "marked";
 	return {
 		model: nameOfModel(model),
 		answeredBy: nameOfModel({ provider: model.provider, id }),
 		window,
-		compaction: { enabled, above: window - reserveTokens, kept: keepRecentTokens },
+		isWindowLearned,
+		compaction: { enabled, above: window - reserve, kept: keepRecentTokens },
 		priced,
 		billing: route.subscription ? "subscription" : priced ? "money" : unpaid,
 		base: priced ? ratesOf(cost) : STAND_IN,
@@ -168,7 +179,7 @@ export function profileOf(model: ModelFacts, route: Route, seen: Observed = {}):
 		refreshMs: refreshMsOf(model, route),
 		reasoning: reasoningOf(model, route, seen, family),
 		gapless: mayBeClaude,
-		needsAlternatingRoles: seen.refusedRoles || alternatesRoles(names),
+		needsAlternatingRoles: seen.refusedRoles || hasTemplate,
 		most: {
 			bytes: Math.min(inputLimits?.maxRequestBytes ?? MOST.bytes, mayBeClaude ? MOST.bytes : Infinity),
 			images: inputLimits?.images?.maxPerRequest ?? (mayBeClaude ? MOST.images : Infinity),

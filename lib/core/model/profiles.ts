@@ -14,6 +14,8 @@ import {
 
 type Named = Pick<AssistantMessage, "provider" | "model" | "api" | "responseModel">;
 
+type Learned = Pick<Observed, "window" | "refusedRoles" | "refusedBreakpoints">;
+
 const STALE_THINKING = /thinking.*(?:prefix|bound|binding)|(?:prefix|bound|binding).*thinking/is;
 const DROPPED_THINKING = ["thinking_dropped", "reasoning"];
 /** In the words of the chat templates, and of Mistral's own checker. */
@@ -63,6 +65,7 @@ export class Profiles {
 	readonly #catalog: Catalog;
 	readonly #known = new Map<string, ModelProfile>();
 	readonly #seen = new Map<string, Observed>();
+	readonly #learned = new Map<string, Learned>();
 
 	constructor(catalog: Catalog) {
 		this.#catalog = catalog;
@@ -70,7 +73,7 @@ export class Profiles {
 
 	/** Whether any model has refused a request over its roles. */
 	get hasRefusedRoles(): boolean {
-		return this.#seen.values().some(({ refusedRoles }) => refusedRoles);
+		return [...this.#seen.values(), ...this.#learned.values()].some(({ refusedRoles }) => refusedRoles);
 	}
 
 	/** Of the model that gave a reply, or that a request would go to. */
@@ -82,9 +85,22 @@ export class Profiles {
 		const { find, routeOf } = this.#catalog;
 		const model = find(provider, id) ?? unlistedModel(provider, id, api && realApi(api));
 		const answeredBy = answeredAs === undefined ? undefined : find(provider, answeredAs);
-		const profile = profileOf(model, routeOf(model), { ...this.#seen.get(name), answeredAs, answeredBy });
+		const profile = profileOf(model, routeOf(model), { ...this.#factsOf(name), answeredAs, answeredBy });
 		this.#known.set(key, profile);
 		return profile;
+	}
+
+	#factsOf(name: string): Observed {
+		const [seen, learned] = [this.#seen.get(name), this.#learned.get(name)];
+		const refusedRoles = seen?.refusedRoles || learned?.refusedRoles;
+		const refusedBreakpoints = seen?.refusedBreakpoints || learned?.refusedBreakpoints;
+		return { ...seen, window: learned?.window, refusedRoles, refusedBreakpoints };
+	}
+
+	/** Takes in what was concluded from a refusal whose words do not tell it. */
+	learn(name: string, lesson: Learned): void {
+		this.#learned.set(name, { ...this.#learned.get(name), ...lesson });
+		this.refresh();
 	}
 
 	/** Returns whether the reply has taught something new. */

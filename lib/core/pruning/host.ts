@@ -1,6 +1,5 @@
 import type { Config, Prompts } from "../config/schema.ts";
 import type { Tuning } from "../config/tuning.ts";
-import type { Transcript } from "../conversation/transcript.ts";
 import type { ModelProfile } from "../model/profile.ts";
 
 /** What Pi and the user's files say at the moment of a request. */
@@ -15,11 +14,6 @@ export interface Host {
 	readonly tools: { compress: boolean; recall: boolean };
 	/** The previous request carried our cache breakpoint. */
 	readonly breakpointHeld: boolean;
-	/**
-	 * The messages as they were last seen to leave for the provider, where other extensions can change them on the way.
-	 * Our texts quote only from these, so that a redaction holds.
-	 */
-	readonly quotable?: Transcript;
 	readonly skillFiles: readonly string[];
 	/** Why we are off whatever the config and the session say, if we are. */
 	readonly unavailable?: string;

@@ -3,15 +3,16 @@ import type { Branch } from "../branch.ts";
 import { type Limits, limitsFor } from "../config/limits.ts";
 import type { Call } from "../conversation/call.ts";
 import { matchTranscript, type Transcript, transcriptOf } from "../conversation/transcript.ts";
+import { type Rendered, render } from "../edits/render.ts";
+import { withAlternatingRoles } from "../edits/roles.ts";
 import type { Host } from "./host.ts";
 import { type Power, powerOf } from "./power.ts";
 import { type Protection, protectionOf } from "./protection.ts";
 
 /** Everything a decision may depend on. The functions answer by the decisions that are recorded when they are called. */
-export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" | "counter" | "cache"> {
+export interface PlanInput extends Host, Pick<Branch, "conversation" | "quotable" | "ledger" | "counter" | "cache"> {
 	readonly branch: Branch;
 	readonly transcript: Transcript;
-	readonly quotable: Transcript;
 	/** The transcript's calls that are not folded. In a long session they are few, and only they can still be changed. */
 	readonly unfoldedCalls: readonly Call[];
 	readonly limits: Limits;
@@ -27,10 +28,11 @@ export interface PlanInput extends Host, Pick<Branch, "conversation" | "ledger" 
 
 /** Without `messages`, the input is that of the stored conversation. */
 export function planInputOf(branch: Branch, host: Host, messages?: readonly Message[]): PlanInput {
-	const { conversation, ledger, counter, cache } = branch;
+	const { conversation, quotable, ledger, counter, cache } = branch;
 	const { config, profile } = host;
-	const live = conversation.liveMessages();
-	const transcript = messages ? matchTranscript(live, messages) : transcriptOf(live);
+	// Most events need only sizes, and these take a pass over the whole context.
+	let transcript: Transcript | undefined;
+	let unfoldedCalls: Call[] | undefined;
 	let protection: Protection | undefined;
 	const input: PlanInput = {
 		...host,
@@ -39,9 +41,17 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 		ledger,
 		counter,
 		cache,
-		transcript,
-		quotable: host.quotable ?? transcript,
-		unfoldedCalls: transcript.liveCalls.filter(({ id }) => counter.shownTokens(id) > 0),
+		quotable,
+		get transcript() {
+			transcript ??= messages
+				? matchTranscript(conversation.liveMessages(), messages)
+				: transcriptOf(conversation.liveMessages(), quotable);
+			return transcript;
+		},
+		get unfoldedCalls() {
+			unfoldedCalls ??= input.transcript.liveCalls.filter(({ id }) => counter.shownTokens(id) > 0);
+			return unfoldedCalls;
+		},
 		limits: limitsFor(config, profile),
 		get protection() {
 			protection ??= protectionOf(branch, host);
@@ -56,4 +66,10 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 		power: () => powerOf(branch, host, input.unprunedSize()),
 	};
 	return input;
+}
+
+/** The next request in the form that its model takes, with one element for each of the transcript's messages. */
+export function requestOf({ branch, transcript, profile, ledger }: PlanInput): Rendered[] {
+	const request = render(branch, transcript);
+	return profile.needsAlternatingRoles && ledger.isActive ? withAlternatingRoles(request) : request;
 }

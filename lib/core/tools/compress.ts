@@ -47,12 +47,18 @@ export function refuse(reason: Refusal["reason"], detail: string): Refusal {
 	return { reason, detail };
 }
 
-function resolve({ conversation }: PlanInput, reference: string): Call | Refusal {
+function resolve({ conversation, quotable }: PlanInput, reference: string): Call | Refusal {
 	const all = conversation.find(reference);
 	const live = all.filter(({ id }) => conversation.live.has(id));
 	const [call, other] = live.length > 0 ? live : all.slice(-1);
 	if (call && !other) return call;
-	return refuse(call ? "ambiguous_id" : "endpoint_not_found", whyNotOne(reference, live));
+	return refuse(
+		call ? "ambiguous_id" : "endpoint_not_found",
+		whyNotOne(
+			reference,
+			live.map((one) => quotable.callAsIn(one)),
+		),
+	);
 }
 
 /** The calls that the arguments name. Ends may be reversed, or lie in what Pi has compacted away. */

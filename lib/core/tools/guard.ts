@@ -6,7 +6,7 @@ import { commandsIn } from "../conversation/shell.ts";
 import { labelFor, markersIn, titleOf } from "../edits/stubs.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 
-type Guarded = Pick<PlanInput, "conversation" | "ledger" | "power" | "tools">;
+type Guarded = Pick<PlanInput, "conversation" | "quotable" | "ledger" | "power" | "tools">;
 
 /** What a call would do to files. */
 interface Writing {
@@ -114,7 +114,9 @@ export function whyBlocked(input: Guarded, tool: string, args: Args): string | u
 	if (!writing) return undefined;
 	const sources = new Set([...sourcesOfMarkers(input, writing), ...sourcesOfLabels(input, writing)]);
 	if (sources.size === 0 || input.power().state === "off") return undefined;
-	const ways = [...sources].slice(0, MOST_CHOICES).map((call) => `recall {"id":"${call.label}"} for ${titleOf(call)}`);
+	const ways = [...sources]
+		.slice(0, MOST_CHOICES)
+		.map((call) => `recall {"id":"${call.label}"} for ${titleOf(input.quotable.callAsIn(call))}`);
 	const remedy = input.tools.recall ? `Get the original (${ways.join(", ")}) or read` : "Read";
 	return `This call holds a pi-dcp placeholder or label, which is not the real content. ${remedy} the file again, then repeat the call without it.`;
 }

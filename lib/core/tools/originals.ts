@@ -1,14 +1,15 @@
 // What `recall` can return, and the labels that name it.
-import { type Content, imagesIn, textOf, wordsIn } from "../base/messages.ts";
+import { type Content, imagesIn, stringsIn, textOf, wordsIn } from "../base/messages.ts";
 import { quoted } from "../base/text.ts";
 import type { Branch } from "../branch.ts";
 import type { Call } from "../conversation/call.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { callsIn, type Item, messageLabel } from "../conversation/item.ts";
+import type { Quotable } from "../conversation/quotable.ts";
 import { causeOf, isFolded, renderMessage } from "../edits/render.ts";
 import { titleOf, whyNotOne } from "../edits/stubs.ts";
 
-/** A call, or the words of a message, as stored. */
+/** A call, or the words of a message, as stored, less what other extensions hide. */
 export interface Original {
 	readonly label: string;
 	readonly title: string;
@@ -28,10 +29,11 @@ function argumentsOf({ args }: Call): string {
 }
 
 /** What the request no longer shows of a call: its output, its arguments, both, or the summary that it gave. */
-export function originalOf(branch: Branch, call: Call): string {
-	const { ledger, conversation } = branch;
+export function originalOf(branch: Branch, stored: Call): string {
+	const { ledger, conversation, quotable } = branch;
+	const call = quotable.callAsIn(stored);
 	const output = textOf(call.output);
-	if (call.tool === "compress") return `${output}\n\n${call.args.summary ?? ""}`.trim();
+	if (call.tool === "compress") return [output, ...stringsIn(call.args.summary)].join("\n\n").trim();
 	const input = argumentsOf(call);
 	const cause = causeOf(branch, call);
 	const isLive = conversation.live.has(call.id);
@@ -42,31 +44,33 @@ export function originalOf(branch: Branch, call: Call): string {
 	return cause === "fold" || (!isLive && !isBare) ? `${output}\n\n[The arguments of ${call.label}]\n${input}` : output;
 }
 
-function ofCall(call: Call): Original {
+function ofCall(quotable: Quotable, stored: Call): Original {
+	const call = quotable.callAsIn(stored);
 	const images = call.output.filter(({ type }) => type === "image");
 	return { label: call.label, title: titleOf(call), text: textOf(call.output), images, call };
 }
 
-function ofWords(item: Item): Original {
-	const { message } = item.first;
+function ofWords(quotable: Quotable, { first }: Item): Original {
+	const { role } = first.message;
+	const message = quotable.message(first.id);
 	// Both the model and the user read these, so neither is called "you".
-	const title = message.role === "assistant" || message.role === "user" ? message.role : "message";
-	return { label: messageLabel(item.first), title, text: wordsIn(message), images: imagesIn(message) };
+	const title = role === "assistant" || role === "user" ? role : "message";
+	return { label: messageLabel(first), title, text: message ? wordsIn(message) : "", images: imagesIn(message) };
 }
 
 /** A compaction's summary is left out, since it only repeats what came before it. */
-function originalsIn(item: Item): Original[] {
+function originalsIn(quotable: Quotable, item: Item): Original[] {
 	if (item.first.message.role === "compactionSummary") return [];
-	const words = ofWords(item);
-	const calls = callsIn(item).map(ofCall);
+	const words = ofWords(quotable, item);
+	const calls = callsIn(item).map((call) => ofCall(quotable, call));
 	return words.text || words.images.length > 0 ? [words, ...calls] : calls;
 }
 
 /** All that the request no longer shows, oldest first. */
-export function hiddenOriginals(branch: Branch): Original[] {
+export function prunedOriginals(branch: Branch): Original[] {
 	const { items, live } = branch.conversation;
 	return items.flatMap((item) =>
-		originalsIn(item).filter(({ call }) => {
+		originalsIn(branch.quotable, item).filter(({ call }) => {
 			if (call) return !live.has(call.id) || causeOf(branch, call);
 			return !live.has(item.first.id) || isFolded(renderMessage(branch, item.first));
 		}),
@@ -83,24 +87,35 @@ function labelsIn(conversation: Conversation): string {
 }
 
 /** The one call that a label or id means. Throws a message that says what to give instead, followed by `hint`. */
-export function callNamed(conversation: Conversation, reference: string, hint = ""): Call {
+export function callNamed(
+	{ conversation, quotable }: Pick<Branch, "conversation" | "quotable">,
+	reference: string,
+	hint = "",
+): Call {
 	const calls = conversation.find(reference);
 	if (calls[0] && calls.length === 1) return calls[0];
 	const range = calls.length === 0 ? ` ${callLabelsIn(conversation)}` : "";
-	throw new Error(whyNotOne(reference, calls) + range + hint);
+	throw new Error(
+		whyNotOne(
+			reference,
+			calls.map((call) => quotable.callAsIn(call)),
+		) +
+			range +
+			hint,
+	);
 }
 
 /** The call or the words that a label or id means, as `recall` returns them. Throws where there is no such one. */
 export function originalNamed(branch: Branch, reference: string): Original {
-	const { conversation } = branch;
+	const { conversation, quotable } = branch;
 	const number = MESSAGE_LABEL.exec(reference)?.[1];
 	if (number === undefined) {
-		const call = callNamed(conversation, reference);
-		return { ...ofCall(call), text: originalOf(branch, call) };
+		const call = callNamed(branch, reference);
+		return { ...ofCall(quotable, call), text: originalOf(branch, call) };
 	}
 	const item = conversation.items[Number(number) - 1];
 	if (!item) throw new Error(`No message has the label ${quoted(reference)}. ${labelsIn(conversation)}`);
-	return ofWords(item);
+	return ofWords(quotable, item);
 }
 
 /** The first and the last index that a label covers. One past the newest lies after them all. */
@@ -121,11 +136,11 @@ function spanOf(items: readonly Original[][], all: readonly Original[], kind: st
  * All that lies in a range such as `r12-r40` or `m5..m31`, oldest first, whether or not the request shows it. An `m`
  * label covers its whole step. Undefined where the reference is no range. Throws where the range is empty.
  */
-export function originalsInRange(conversation: Conversation, reference: string): Original[] | undefined {
+export function originalsInRange({ conversation, quotable }: Branch, reference: string): Original[] | undefined {
 	const match = RANGE.exec(reference);
 	if (!match || conversation.find(reference).length > 0) return undefined;
 	const [, fromKind = "", from, toKind = "", to] = match;
-	const items = conversation.items.map(originalsIn);
+	const items = conversation.items.map((item) => originalsIn(quotable, item));
 	const all = items.flat();
 	const [firstOfFrom = 0, lastOfFrom = 0] = spanOf(items, all, fromKind || toKind, Number(from));
 	const [firstOfTo = 0, lastOfTo = 0] = spanOf(items, all, toKind || fromKind, Number(to));

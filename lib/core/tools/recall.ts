@@ -2,7 +2,7 @@ import { textPart } from "../base/messages.ts";
 import { counted, head } from "../base/text.ts";
 import type { Branch } from "../branch.ts";
 import type { Call } from "../conversation/call.ts";
-import { hiddenOriginals, type Original, originalNamed, originalsInRange } from "./originals.ts";
+import { type Original, originalNamed, originalsInRange, prunedOriginals } from "./originals.ts";
 import { readRange } from "./range.ts";
 import { relevanceOf } from "./relevance.ts";
 import { page, type Recalled } from "./reply.ts";
@@ -47,10 +47,12 @@ function matchesIn(lines: readonly string[], { pattern, query, offset = 1 }: Sea
 	return scores.slice(offset - 1).map((score) => score > best / 2);
 }
 
-function wasEditedSince({ conversation }: Branch, host: RecallHost, call: Call): boolean {
+function wasEditedSince({ conversation }: Branch, host: RecallHost, id: string): boolean {
+	const { call, message } = conversation.all.get(id) ?? {};
+	if (!call || !message) return false;
 	const later = conversation.calls.slice(conversation.calls.indexOf(call) + 1);
 	if (later.some(({ changes }) => changes.some((path) => call.shows.includes(path)))) return true;
-	return host.changedOnDisk(call, conversation.all.get(call.id)?.message.timestamp ?? 0);
+	return host.changedOnDisk(call, message.timestamp);
 }
 
 function readOne(branch: Branch, host: RecallHost, original: Original, args: Search): Recalled {
@@ -70,7 +72,7 @@ function readOne(branch: Branch, host: RecallHost, original: Original, args: Sea
 
 	const text = shown.map((row) => row.text).join("");
 	const images = offset === 1 && !matches ? original.images : [];
-	const edited = call && wasEditedSince(branch, host, call);
+	const edited = call && wasEditedSince(branch, host, call.id);
 	const notices = [
 		matches && isWhole && !text && `[No line of ${label} matches. It has ${counted(lines.length, "line")}.]`,
 		!matches && !text.trim() && images.length === 0 && `[That part of ${label} is blank.]`,
@@ -88,9 +90,9 @@ export function recall(branch: Branch, host: RecallHost, given: RecallArgs): Rec
 	const id = given.id?.trim();
 	const args = { ...given, query: given.query?.trim(), offset: whole(given.offset), limit: whole(given.limit) };
 	const isSearch = args.query || args.pattern?.trim();
-	if (!id && isSearch) return search(hiddenOriginals(branch), "what is pruned or compacted", args, host.grep);
+	if (!id && isSearch) return search(prunedOriginals(branch), "what is pruned or compacted", args, host.grep);
 	if (!id) throw new Error('Give id to fetch one result, as in {"id":"r12"}, or query to search all that was pruned.');
-	const range = originalsInRange(branch.conversation, id);
+	const range = originalsInRange(branch, id);
 	if (!range) return readOne(branch, host, originalNamed(branch, id), args);
 	return isSearch ? search(range, "that range", args, host.grep) : readRange(range, args.offset, args.limit);
 }

@@ -1,8 +1,8 @@
 import { sumOf } from "../../core/base/messages.ts";
 import { oneLine, short } from "../../core/base/text.ts";
+import { isCompactionNext } from "../../core/compaction/limits.ts";
 import { carryOf, pinsBefore, roomForPins } from "../../core/compaction/pins.ts";
 import type { Call } from "../../core/conversation/call.ts";
-import type { Transcript } from "../../core/conversation/transcript.ts";
 import type { Ledger } from "../../core/edits/ledger.ts";
 import { causeOf, isCompacted } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
@@ -17,8 +17,11 @@ type Verb = "restore" | "pin" | "unpin";
 
 /** Throws where these calls are too large to be sent whole again. */
 function requireRoom(input: PlanInput, returning: readonly Call[]): void {
-	const whole = input.size() + input.counter.scale * sumOf(returning, ({ tokens }) => tokens);
-	if (returning.length === 0 || whole <= lineOf(input)) return;
+	const tokens = input.counter.scale * sumOf(returning, (call) => call.tokens);
+	const whole = input.size() + tokens;
+	// The compaction that comes before the next request makes room for pins.
+	const fits = isCompactionNext(input) ? tokens <= roomForPins(input) : whole <= lineOf(input);
+	if (returning.length === 0 || fits) return;
 	const excess = `${short(whole)} tokens, past the ${short(lineOf(input))} at which the context is full`;
 	throw new Error(`That would make the request ${excess}. Name fewer results.`);
 }
@@ -59,7 +62,7 @@ function unpin(input: PlanInput, record: Recorder, word: string): string {
 }
 
 /** Restoring pins too, or the next batch would prune the call again. */
-function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quotable: Transcript): string {
+function pin(input: PlanInput, record: Recorder, verb: Verb, word: string): string {
 	const { branch, ledger } = input;
 	const { calls: chosen, path } = select(input, word, verb);
 	const possible = chosen.filter(({ id }) => !ledger.editOn(id, "images"));
@@ -79,20 +82,16 @@ function pin(input: PlanInput, record: Recorder, verb: Verb, word: string, quota
 	}
 
 	requireRoom(input, returning);
-	const carry = compacted.length > 0 ? carryOf(input, compacted, quotable) : undefined;
+	const carry = compacted.length > 0 ? carryOf(input, compacted) : undefined;
 	const cost = recordPriced(input, record, carry, { kind: "pin-all", ids: calls.map(({ id }) => id), path: globs[0] });
 	return `${returning.length > 0 ? "Restored and pinned" : "Pinned"} ${namedWithPaths(calls, globs)}. ${cost}`;
 }
 
-export async function keep(session: Session, verb: Verb, words: readonly string[]): Promise<string> {
-	const { conversation, quotable: sent } = session.input();
-	// While Pi is busy the change waits, and a compaction that is under way can take any call first.
-	const mayBeCompacted = !session.ctx.isIdle() || conversation.calls.some(({ id }) => !conversation.live.has(id));
-	const quotable = verb !== "unpin" && mayBeCompacted ? await session.neighbours.quotable(conversation) : sent;
+export function keep(session: Session, verb: Verb, words: readonly string[]): string {
 	return change(session, (input, record) => {
 		for (const word of words) select(input, word, verb);
 		const answers = words.map((word) =>
-			verb === "unpin" ? unpin(input, record, word) : pin(input, record, verb, word, quotable),
+			verb === "unpin" ? unpin(input, record, word) : pin(input, record, verb, word),
 		);
 		return [...answers, ...(verb === "unpin" ? [] : pinsAtRisk(input))].join("\n");
 	});

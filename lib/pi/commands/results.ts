@@ -25,14 +25,15 @@ export interface Selected {
 }
 
 /** The calls that a word means. Throws for a label or a range that names no call. */
-export function select({ conversation, ledger }: PlanInput, word: string, verb: string): Selected {
+export function select(input: PlanInput, word: string, verb: string): Selected {
+	const { conversation, ledger } = input;
 	const isSent = ({ id }: Call): boolean => conversation.live.has(id) || ledger.pinned.has(id);
 	if (word === "all" && (verb === "restore" || verb === "unpin")) return { calls: conversation.calls.filter(isSent) };
 	const isId = conversation.find(word).length > 0;
 	const range = isId ? undefined : callsInRange(conversation, word);
 	if (range?.[0]) return { calls: range, isRange: true };
 	if (isId || range || labelNumber(word) !== undefined || /^m\d+(?:-m?\d+)?$/.test(word)) {
-		return { calls: [callNamed(conversation, word, `\nUsage: /dcp ${verb} <label|range|path>`)] };
+		return { calls: [callNamed(input, word, `\nUsage: /dcp ${verb} <label|range|path>`)] };
 	}
 	const bringsBack = verb === "pin" || verb === "restore";
 	return { path: word, calls: bringsBack ? newestShowing(conversation, word) : callsShowing(conversation, word) };

@@ -2,6 +2,7 @@ import type { Api, AssistantMessage, Context, Model } from "@earendil-works/pi-a
 import { isSent, type Message, sumOf, toolCallsOf, withoutThinking } from "../../core/base/messages.ts";
 import { messageOf, printable, short } from "../../core/base/text.ts";
 import { messageTokens, textTokens } from "../../core/base/tokens.ts";
+import { TRIAL_USAGE } from "../../core/edits/decision.ts";
 import { type ModelProfile, nameOfModel, ratesAt } from "../../core/model/profile.ts";
 import { type Asked, type TrialReport, type TrialStep, trialReport } from "../../core/reports/trial.ts";
 import { sampleSteps } from "../../replay/sample.ts";
@@ -10,7 +11,7 @@ import { money } from "../../ui/status.ts";
 import { trialPage } from "../../ui/trial-page.ts";
 import { modelNamed } from "../session/models.ts";
 import type { Session } from "../session/session.ts";
-import { listenForEscape, messagesToSend, sideOptions } from "../side-request.ts";
+import { bookUsage, listenForEscape, messagesToSend, sideOptions } from "../side-request.ts";
 import { type Command, FLAG, parseOptions, TEXT, wordsOfLine } from "./command.ts";
 import { pathsToPlay, replayHostIn, replayOptions } from "./replay.ts";
 
@@ -20,6 +21,7 @@ const MOST_STEPS = 1000;
 /** The size of a reply, for the estimate of the price. */
 const REPLY_TOKENS = 500;
 const FAILURES_IN_A_ROW = 3;
+const UNWATCHED = "What another extension hides from requests is left out only if pi-dcp saw that happen.";
 
 type Request = Pick<Asked, "step"> & Record<"unpruned" | "pruned", Context>;
 
@@ -62,7 +64,7 @@ function questionAbout(requests: readonly Request[], profile: ModelProfile): str
 	);
 	const price = sumOf(sizes, (size) => size * ratesAt(profile, size).miss + REPLY_TOKENS * profile.base.output);
 	const cost = profile.billing === "money" ? `, about ${money(price)} if nothing is cached` : "";
-	return `This sends your recorded sessions to ${profile.model}: ${sizes.length} requests, ${short(sumOf(sizes, Number))} tokens${cost}.`;
+	return `This sends your recorded sessions to ${profile.model}: ${sizes.length} requests, ${short(sumOf(sizes, Number))} tokens${cost}. ${UNWATCHED}`;
 }
 
 /** Asks about each step, until Esc is pressed or too many fail. */
@@ -75,6 +77,7 @@ async function askAll(session: Session, model: Model<Api>, requests: readonly Re
 	const ask = async (context: Context): Promise<AssistantMessage> => {
 		const options = { ...sideOptions(session), signal: escaped, reasoning };
 		const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
+		bookUsage(session, TRIAL_USAGE, reply);
 		if (!isSent(reply)) throw new Error(reply.errorMessage);
 		return reply;
 	};
@@ -114,13 +117,7 @@ export const trialCommand: Command = {
 		const host = replayHostIn(session);
 		const profile = session.models.profileOf(model);
 		const options = replayOptions(host, host.settingsFor, model);
-		const steps = await sampleSteps(
-			pathsToPlay(positionals, host),
-			options,
-			count,
-			profile.compaction.above,
-			(messages) => session.neighbours.ask(messages),
-		);
+		const steps = await sampleSteps(pathsToPlay(positionals, host), options, count, profile.compaction.above);
 		if (steps.length === 0) throw new Error("No recorded step has anything pruned. /dcp replay shows what was read.");
 
 		const requests = steps.map((step) => requestFor(session, step));
@@ -128,6 +125,9 @@ export const trialCommand: Command = {
 		if (!values.yes && !ctx.hasUI) throw new Error(`${question} Nothing was sent: add --yes to go ahead.`);
 		if (!values.yes && !(await agrees(session, question))) return "Nothing was sent.";
 		const report = await askAll(session, model, requests);
+		session.showStatus();
+		session.catchUp();
+		await session.home.flush(1);
 		return values.json ? JSON.stringify(report) : trialPage(report);
 	},
 };

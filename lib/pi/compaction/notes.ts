@@ -5,13 +5,18 @@ import { serializeConversation } from "@earendil-works/pi-coding-agent";
 import { type Message, wordsIn } from "../../core/base/messages.ts";
 import { shorten } from "../../core/base/shorten.ts";
 import { messageOf, oneLine } from "../../core/base/text.ts";
-import { textTokens, usageOf } from "../../core/base/tokens.ts";
+import { textTokens } from "../../core/base/tokens.ts";
+import type { Branch } from "../../core/branch.ts";
+import type { Cut } from "../../core/compaction/digest.ts";
+import { storedContext } from "../../core/compaction/limits.ts";
+import { transcriptOf } from "../../core/conversation/transcript.ts";
 import { SUMMARY_USAGE } from "../../core/edits/decision.ts";
+import { messagesIn, render } from "../../core/edits/render.ts";
 import { nameOfModel } from "../../core/model/profile.ts";
 import { warn } from "../notify.ts";
 import { modelNamed } from "../session/models.ts";
 import type { Session } from "../session/session.ts";
-import { listenForEscape, messagesToSend, sideOptions } from "../side-request.ts";
+import { bookUsage, listenForEscape, messagesToSend, sideOptions } from "../side-request.ts";
 
 const TIMEOUT_MS = 90_000;
 /** Room for 500 words, and for the thinking of a model that cannot do without. */
@@ -19,6 +24,14 @@ const MOST_TOKENS = 4000;
 /** The share of the model's window that the steps may fill by our estimate, which can be low. */
 const STEPS_SHARE = 0.6;
 const STATUS_KEY = "dcp-note";
+
+/** The messages that leave the context at a cut, as the request showed them. */
+function leavingAt(branch: Branch, { firstKept }: Cut): Message[] {
+	const { conversation, quotable } = branch;
+	const end = conversation.all.get(firstKept)?.itemIndex ?? Infinity;
+	const leaving = storedContext(branch).filter(({ itemIndex }) => itemIndex < end);
+	return messagesIn(render(branch, transcriptOf(leaving, quotable)));
+}
 
 function ask(
 	session: Session,
@@ -50,14 +63,11 @@ export function noteFrom(reply: AssistantMessage): string {
 }
 
 /** Undefined where the config names no model, the user skips the note, or it fails. A failure gives one message. */
-export async function writeNote(
-	session: Session,
-	steps: readonly Message[],
-	cancel?: AbortSignal,
-): Promise<string | undefined> {
-	const { ctx, pi } = session;
+export async function writeNote(session: Session, cut: Cut, cancel?: AbortSignal): Promise<string | undefined> {
+	const { ctx } = session;
 	const name = session.settings.config.summaries.model;
-	if (!name || steps.length === 0) return undefined;
+	const steps = name ? leavingAt(session.catchUp(), cut) : [];
+	if (steps.length === 0) return undefined;
 	const { escaped, unlisten } = listenForEscape(ctx);
 	const skipped = cancel ? AbortSignal.any([escaped, cancel]) : escaped;
 	const timeout = AbortSignal.timeout(TIMEOUT_MS);
@@ -67,8 +77,7 @@ export async function writeNote(
 		const hint = ctx.mode === "tui" ? " (Esc skips it)" : "";
 		ctx.ui.setStatus(STATUS_KEY, `dcp: ${oneLine(nameOfModel(model))} is writing a note${hint}`);
 		const reply = await ask(session, model, steps, AbortSignal.any([skipped, timeout]));
-		if (usageOf(reply).sent > 0)
-			pi.appendUsage({ kind: SUMMARY_USAGE, provider: reply.provider, model: reply.model, usage: reply.usage });
+		bookUsage(session, SUMMARY_USAGE, reply);
 		if (timeout.aborted) throw new Error(`no answer in ${TIMEOUT_MS / 1000} s`);
 		return skipped.aborted ? undefined : noteFrom(reply);
 	} catch (error) {

@@ -1,22 +1,15 @@
-import type {
-	AgentBeforeSettleEvent,
-	BoundaryResult,
-	ExtensionAPI,
-	TurnEndEvent,
-} from "@earendil-works/pi-coding-agent";
+import type { AgentBeforeSettleEvent, BoundaryResult, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { DigestPlan } from "../../core/compaction/plan.ts";
 
-interface Boundaries {
-	turn_end: TurnEndEvent;
-	agent_before_settle: AgentBeforeSettleEvent;
-}
-type BoundaryHandler<Name extends keyof Boundaries> = (
-	event: Boundaries[Name],
-) => BoundaryResult | undefined | Promise<BoundaryResult | undefined>;
-
-/** Why we wait for one of Pi's boundaries. */
-type Purpose = "end of step" | "asked" | "overflow" | "refusal";
 /** Runs an action, and reports what it throws. */
 type Guard = <Result>(action: () => Result) => Result | undefined;
+
+/** A `/dcp compact` that was given while Pi was busy. */
+interface Wish {
+	readonly focus: string | undefined;
+	/** Tells the user what has come of it. */
+	readonly tell: () => void;
+}
 
 /** What has to wait for a later moment of a run. */
 export class Agenda {
@@ -24,20 +17,20 @@ export class Agenda {
 	readonly #guarded: Guard;
 	readonly #changes: (() => void)[] = [];
 	readonly #notices: (() => void)[] = [];
-	/** What ends each handler given to `watch`. */
-	readonly #watchers = new Map<Purpose, () => void>();
+	#wish?: Wish;
+	#plan?: DigestPlan;
+	#removeRecovery?: () => void;
 
 	constructor(pi: ExtensionAPI, guarded: Guard) {
 		this.#pi = pi;
 		this.#guarded = guarded;
 	}
 
-	/** Makes a change that the user has asked for once no request is under way. */
+	/** Makes a change that the user has asked for once no request is under way, and before anything else is planned. */
 	changeLater(change: () => void): void {
 		this.#changes.push(change);
 	}
 
-	/** Call it before planning a request or a compaction, so that neither overrules the user. */
 	makeChanges(): void {
 		for (const change of this.#changes.splice(0)) this.#guarded(change);
 	}
@@ -51,30 +44,41 @@ export class Agenda {
 		for (const tell of this.#notices.splice(0)) this.#guarded(tell);
 	}
 
-	/**
-	 * Handles the next such event of this run, and no later one. While a handler for one of Pi's boundaries exists, Pi
-	 * stops its cache warming. A second handler for the same `purpose` takes the place of the first.
-	 */
-	watch<Name extends keyof Boundaries>(name: Name, purpose: Purpose, handler: BoundaryHandler<Name>): void {
-		this.stopWatching(purpose);
-		const on = this.#pi.on as unknown as (name: Name, handler: BoundaryHandler<Name>) => () => void;
-		const stop = on(name, (event) => {
-			this.stopWatching(purpose);
-			return this.#guarded(() => handler(event));
+	get wish(): Wish | undefined {
+		return this.#wish;
+	}
+
+	compactLater(wish: Wish): void {
+		this.#wish = wish;
+	}
+
+	/** Pi has compacted, or has had its chance to. */
+	endWish(): void {
+		if (this.#wish) this.tellLater(this.#wish.tell);
+		this.#wish = undefined;
+	}
+
+	/** Leaves the plan for a compaction that we start. It is taken once, so a `/compact` that interrupts it stays Pi's. */
+	leavePlan(plan: DigestPlan): void {
+		this.#plan = plan;
+	}
+
+	takePlan(): DigestPlan | undefined {
+		const plan = this.#plan;
+		this.#plan = undefined;
+		return plan;
+	}
+
+	/** Handles the end of this run, and no later one. While such a handler exists, Pi stops its cache warming. */
+	recoverWith(recover: (event: AgentBeforeSettleEvent) => Promise<BoundaryResult | undefined>): void {
+		this.#removeRecovery = this.#pi.on("agent_before_settle", (event) => {
+			this.callOffRecovery();
+			return this.#guarded(() => recover(event));
 		});
-		this.#watchers.set(purpose, stop);
 	}
 
-	isWatching(purpose: Purpose): boolean {
-		return this.#watchers.has(purpose);
-	}
-
-	stopWatching(purpose: Purpose): void {
-		this.#watchers.get(purpose)?.();
-		this.#watchers.delete(purpose);
-	}
-
-	endRun(): void {
-		for (const purpose of this.#watchers.keys()) this.stopWatching(purpose);
+	callOffRecovery(): void {
+		this.#removeRecovery?.();
+		this.#removeRecovery = undefined;
 	}
 }

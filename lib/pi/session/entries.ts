@@ -5,7 +5,7 @@ import type { Receipt } from "../../core/cost/savings.ts";
 import type { Detour } from "../../core/edits/decision.ts";
 
 type Manager = ExtensionContext["sessionManager"];
-type Listener = (entry: SessionEntry, receipts: Receipt[]) => void;
+type Listener = (receipts: Receipt[]) => void;
 
 /** Follows the session's current branch. It takes in only what is new while that just grows, and starts over after `/tree`. */
 export class BranchFollower {
@@ -17,7 +17,7 @@ export class BranchFollower {
 	/** It is in force at once, and stored with the next request: an entry would move the place at which Pi resumes. */
 	#detour: Detour | undefined;
 
-	/** `onNew` hears once of each entry added from now on. */
+	/** `onNew` hears once of what each entry added from now on has cost. */
 	constructor(host: BranchHost, onNew: Listener) {
 		this.#host = host;
 		this.#onNew = onNew;
@@ -60,7 +60,7 @@ export class BranchFollower {
 			this.#last = entry;
 			if (known.has(entry.id)) continue;
 			known.add(entry.id);
-			this.#onNew(entry, receipts.slice(counted));
+			this.#onNew(receipts.slice(counted));
 		}
 	}
 }

@@ -22,6 +22,8 @@ export type SettingsFor = (model: string) => Settings;
 
 /** The longest wait before the lock on the stats is tried again. */
 const RETRY_MS = 20;
+/** A run that is killed loses at most this much of its stats. */
+const FLUSH_EVERY_MS = 10_000;
 
 /** With an empty `HOME` the path would be relative, and our files would land in the project. */
 function homeFolder(): string | undefined {
@@ -71,6 +73,7 @@ export class Home {
 	readonly #project: string | undefined;
 	readonly #warn: (text: string, kind?: string) => void;
 	#unwritten?: Tally;
+	#flushedAt = 0;
 
 	constructor(trustedProject: string | undefined, warn: (text: string, kind?: string) => void) {
 		this.#project = trustedProject;
@@ -119,6 +122,13 @@ export class Home {
 			if (written) this.#unwritten = undefined;
 			else if (left > 1) await sleep(Math.random() * RETRY_MS);
 		}
+	}
+
+	/** Writing the file costs as much as planning a request, so a run does not do it at each. */
+	flushNowAndThen(): void {
+		if (Date.now() - this.#flushedAt < FLUSH_EVERY_MS) return;
+		this.#flushedAt = Date.now();
+		void this.flush(1);
 	}
 
 	/** The lifetime totals, with what is not yet written. */

@@ -70,6 +70,11 @@ export function nameOfNext(selected: ModelFacts | undefined, lastReply: Assistan
 	return nameOfModel(selected ?? { provider: "none", id: "none" });
 }
 
+/** Whether the next request may go to this model. */
+export function isSelected(selected: ModelFacts | undefined, name: string): boolean {
+	return selected !== undefined && (selected.api === VIRTUAL || nameOfModel(selected) === name);
+}
+
 export function modelNamed<Found>(registry: { find: (provider: string, id: string) => Found }, name: string): Found {
 	const [provider = "", ...id] = name.split("/");
 	return registry.find(provider, id.join("/"));

@@ -1,61 +1,63 @@
-// Our only patch of Pi. Its extension runner is not handed to extensions, so a wrapper of `emit` notes which runner an
-// event came from. The wrapper changes neither an event nor a result, unless a handler of ours has left a last resort.
-// A wrapper of `emitContext` only looks.
+// Our only patch of Pi: a wrapper of its extension runner's `emit`. Pi takes the compaction of the last handler that returns
+// one, and shows no handler the others', so returning ours would overrule an extension that was loaded earlier.
 
-import { ExtensionRunner, type SessionBeforeCompactResult } from "@earendil-works/pi-coding-agent";
-import type { Message } from "../../core/base/messages.ts";
+import {
+	ExtensionRunner,
+	type SessionBeforeCompactEvent,
+	type SessionBeforeCompactResult,
+} from "@earendil-works/pi-coding-agent";
+import { lowerForCompaction } from "../compaction/raised-usage.ts";
 
 export type CompactionAnswer = SessionBeforeCompactResult | undefined;
 
-interface Notes {
-	readonly runners: WeakMap<object, ExtensionRunner>;
-	readonly lastResorts: WeakMap<object, () => Promise<CompactionAnswer> | undefined>;
-	readonly onlookers: WeakMap<object, (messages: readonly Message[]) => void>;
+/** What the wrapper and our handlers tell each other about one event. */
+export interface Emission {
+	readonly runner: ExtensionRunner;
+	/** The compaction comes because we said that it was due. */
+	readonly wasRaised: boolean;
+	/** Asked for a compaction only if no handler has any. It must not throw. */
+	lastResort?: () => Promise<CompactionAnswer> | undefined;
 }
 
-interface Patched extends Pick<ExtensionRunner, "emitContext"> {
-	[NOTES]?: Notes;
-	emit(event: object): Promise<unknown>;
+type Emit = (event: { type: string }) => Promise<unknown>;
+type Wrapper = (runner: ExtensionRunner, event: { type: string }, emit: Emit) => Promise<unknown>;
+
+/** Shared symbols, since `/reload` evaluates this module again while Pi's class and other sessions stay. */
+const WRAPPER = Symbol.for("pi-dcp.emit-wrapper");
+const EMISSION = Symbol.for("pi-dcp.emission");
+
+function attach(event: object, emission: Emission): Emission {
+	Object.defineProperty(event, EMISSION, { value: emission, configurable: true });
+	return emission;
 }
 
-/** The notes live on Pi's class, since `/reload` evaluates this module again and the wrapper stays. */
-const NOTES = Symbol.for("pi-dcp.runner-notes");
-const prototype: Patched = ExtensionRunner.prototype;
+async function emitCompaction(runner: ExtensionRunner, event: SessionBeforeCompactEvent, emit: Emit): Promise<unknown> {
+	// Before any handler, so that none sees or stores the raised figure.
+	const emission = attach(event, { runner, wasRaised: lowerForCompaction(runner.createContext(), event) });
+	const result = (await emit(event)) as CompactionAnswer;
+	if (result?.cancel || result?.compaction) return result;
+	return (await emission.lastResort?.()) ?? result;
+}
 
-export function watchRunners(): void {
-	if (prototype[NOTES]) return;
-	const notes: Notes = { runners: new WeakMap(), lastResorts: new WeakMap(), onlookers: new WeakMap() };
-	const { emit, emitContext } = prototype;
-	prototype[NOTES] = notes;
-	prototype.emit = function (this: ExtensionRunner, event: { type?: string }) {
-		notes.runners.set(event, this);
-		const emitted = emit.call(this, event) as Promise<CompactionAnswer>;
-		if (event.type !== "session_before_compact") return emitted;
-		return emitted.then(async (result) => {
-			if (result?.cancel || result?.compaction) return result;
-			return (await notes.lastResorts.get(event)?.()) ?? result;
-		});
+const wrapper: Wrapper = (runner, event, emit) => {
+	if (event.type === "session_before_compact") return emitCompaction(runner, event as SessionBeforeCompactEvent, emit);
+	if (event.type === "session_start" || event.type === "agent_start") attach(event, { runner, wasRaised: false });
+	return emit(event);
+};
+
+/** Pi's method is patched once, and calls the wrapper of whichever copy of pi-dcp has loaded last. */
+export function wrapEmit(): void {
+	const prototype = ExtensionRunner.prototype as unknown as { [WRAPPER]: Wrapper; emit: Emit };
+	const isPatched = Object.hasOwn(prototype, WRAPPER);
+	prototype[WRAPPER] = wrapper;
+	if (isPatched) return;
+	const { emit } = prototype;
+	prototype.emit = function (this: ExtensionRunner, event) {
+		return prototype[WRAPPER](this, event, emit.bind(this));
 	};
-	prototype.emitContext = async function (this: ExtensionRunner, messages) {
-		const passed = await emitContext.call(this, messages);
-		notes.onlookers.get(this)?.(passed);
-		return passed;
-	};
 }
 
-/** Shows `look` the messages as the last of all extensions' hooks has left them, which no handler can see. It must not throw. */
-export function lookAfterHooks(runner: ExtensionRunner, look: (messages: readonly Message[]) => void): void {
-	prototype[NOTES]?.onlookers.set(runner, look);
-}
-
-export function runnerOf(event: unknown): ExtensionRunner | undefined {
-	return prototype[NOTES]?.runners.get(event as object);
-}
-
-/**
- * Pi takes the compaction of the last handler that returns one, and shows no handler the others'. Returning ours would
- * overrule an extension that was loaded earlier. So `answer` is asked only if no handler has any. It must not throw.
- */
-export function leaveLastResort(event: object, answer: () => Promise<CompactionAnswer> | undefined): void {
-	prototype[NOTES]?.lastResorts.set(event, answer);
+/** Undefined where the host runs a copy of Pi other than the one that we import. */
+export function emissionOf(event: object): Emission | undefined {
+	return Reflect.get(event, EMISSION);
 }

@@ -1,26 +1,26 @@
 import { homedir } from "node:os";
+import type { AssistantMessage } from "@earendil-works/pi-ai";
 import {
 	type ExtensionAPI,
 	type ExtensionContext,
-	type SessionEntry,
+	type ExtensionRunner,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
 import type { Message } from "../../core/base/messages.ts";
 import { messageOf } from "../../core/base/text.ts";
 import { textTokens } from "../../core/base/tokens.ts";
 import type { Branch } from "../../core/branch.ts";
-import type { Moment } from "../../core/compaction/plan.ts";
 import type { Receipt } from "../../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../../core/cost/stats.ts";
-import { type Decision, isOurCompaction } from "../../core/edits/decision.ts";
+import type { Decision } from "../../core/edits/decision.ts";
+import type { Outgoing } from "../../core/edits/hidden.ts";
 import type { Host } from "../../core/pruning/host.ts";
 import { type PlanInput, planInputOf } from "../../core/pruning/plan-input.ts";
 import { setupChange } from "../../core/pruning/setup.ts";
 import { appendLog, type Facts, factsOf } from "../../disk/log.ts";
-import { batchLine, compactionLine } from "../../ui/notices.ts";
+import { batchLine } from "../../ui/notices.ts";
 import { statusLine } from "../../ui/status.ts";
 import { warn } from "../notify.ts";
-import { Neighbours } from "../request/neighbours.ts";
 import { OwnTools } from "../tools/tools.ts";
 import { Agenda } from "./agenda.ts";
 import { tellOfConfig } from "./config-notice.ts";
@@ -38,7 +38,6 @@ export class Session {
 	readonly pi: ExtensionAPI;
 	readonly home: Home;
 	readonly models: Models;
-	readonly neighbours = new Neighbours();
 	readonly tools: OwnTools;
 	readonly agenda: Agenda;
 	#unavailable: string | undefined;
@@ -46,8 +45,9 @@ export class Session {
 	#branch?: Branch;
 	/** The last request of this process, if there was one. */
 	#lastRequest?: { breakpointHeld: boolean };
-	/** The compaction that we have asked Pi for, while it lasts. It has a signal once Pi has begun. */
-	#ownCompaction?: { moment: Moment; signal?: AbortSignal };
+	#outgoing?: Outgoing;
+	#runner?: ExtensionRunner;
+	#sideRequests = 0;
 	#showsStatus = false;
 	readonly #warned = new Set<string>();
 	readonly #follower: BranchFollower;
@@ -64,7 +64,7 @@ export class Session {
 		if (hasRival(pi)) this.warn(`off, because ${this.#unavailable}. Remove one of the two (see \`pi list\`).`);
 		const folders = { cwd: ctx.cwd, home: homedir() };
 		const host = { folders, profiles: this.models.profiles, messagesOf: sessionEntryToContextMessages };
-		this.#follower = new BranchFollower(host, (entry, receipts) => this.#noteEntry(entry, receipts));
+		this.#follower = new BranchFollower(host, (receipts) => this.#count(receipts));
 	}
 
 	/** The context of the latest event. Pi's contexts are live views of the session, so it serves between events too. */
@@ -72,8 +72,9 @@ export class Session {
 		return this.#ctx;
 	}
 
-	useContext(ctx: ExtensionContext): void {
+	useContext(ctx: ExtensionContext, runner = this.#runner): void {
 		this.#ctx = ctx;
+		this.#runner = runner;
 	}
 
 	/** The settings for the model that the next request will go to. */
@@ -98,50 +99,55 @@ export class Session {
 		this.#lastRequest = { breakpointHeld };
 	}
 
-	/** Call it before a request, or once Pi is idle. */
+	/** The last request as it left our `context` hook, if we watch what other extensions make of it. */
+	get outgoing(): Outgoing | undefined {
+		return this.#outgoing;
+	}
+
+	noteOutgoing(outgoing: Outgoing | undefined): void {
+		this.#outgoing = outgoing;
+	}
+
+	/** The payload that is passing through the extensions' hooks is that of a request of our own. */
+	get isSideRequest(): boolean {
+		return this.#sideRequests > 0;
+	}
+
+	/** Passes the payload of a request of our own through the `before_provider_request` hooks, as Pi does with its own. */
+	async throughHooks(payload: unknown): Promise<unknown> {
+		this.#sideRequests++;
+		try {
+			return await this.#runner?.emitBeforeProviderRequest(payload);
+		} finally {
+			this.#sideRequests--;
+		}
+	}
+
+	/** For when Pi is idle. */
 	runWaiting(): void {
 		this.agenda.makeChanges();
-		// A new entry can bring something to tell.
-		this.catchUp();
 		this.agenda.tellNow();
 	}
 
-	/** Compacts by Pi's ordinary route, which tells other extensions and ends any run. Pi reports a failure itself. */
-	async compact(moment: Moment): Promise<void> {
-		this.#ownCompaction = { moment };
-		await new Promise((done) => this.ctx.compact({ onComplete: done, onError: done }));
-		this.#ownCompaction = undefined;
-	}
-
-	/** The moment for which we asked, if the compaction with this signal is ours. The user's can interrupt ours. */
-	ownMoment(signal: AbortSignal): Moment | undefined {
-		const own = this.#ownCompaction;
-		if (!own) return undefined;
-		own.signal ??= signal;
-		return own.signal === signal ? own.moment : undefined;
-	}
-
-	#noteEntry(entry: SessionEntry, receipts: readonly Receipt[]): void {
-		const { config } = this.settings;
-		if (!this.#unavailable && config.enabled) for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
-		if (entry.type !== "compaction" || !isOurCompaction(entry)) return;
-		// `/dcp compact` gives its own answer.
-		if (config.pruneNotification === "off" || this.#ownCompaction?.moment === "asked") return;
-		this.agenda.tellLater(() => this.ctx.ui.notify(compactionLine(this.input(), entry), "info"));
+	#count(receipts: readonly Receipt[]): void {
+		if (this.#unavailable || !this.settings.config.enabled) return;
+		for (const receipt of receipts) this.home.count(tallyOfReceipt(receipt));
 	}
 
 	/** Takes in the entries that were added since the last call, and returns the branch. */
 	catchUp(): Branch {
 		this.#branch = this.#follower.catchUp(this.ctx.sessionManager);
 		if (this.#branch.skipped > 0) this.warn(UNREADABLE);
+		if (this.#branch.fault) this.#warnOfFault(this.#branch.fault);
 		return this.#branch;
 	}
 
-	/** Without `messages`, the input is that of the stored conversation. */
-	input(messages?: readonly Message[]): PlanInput {
+	/** Without `messages`, the input is that of the stored conversation. With `reply`, it is for the model that gave that. */
+	input(messages?: readonly Message[], reply?: AssistantMessage): PlanInput {
 		const branch = this.catchUp();
 		const active = this.tools.active();
-		const profile = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
+		const current = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
+		const profile = reply ? this.models.profiles.profileFor(reply) : current;
 		const skills = this.pi.getCommands().filter(({ source }) => source === "skill");
 		const host: Host = {
 			...this.settings,
@@ -150,11 +156,10 @@ export class Session {
 			systemTokens: textTokens(this.ctx.getSystemPrompt()),
 			tools: { compress: active.has("compress"), recall: active.has("recall") },
 			breakpointHeld: this.#lastRequest?.breakpointHeld ?? false,
-			quotable: this.neighbours.sent(),
 			skillFiles: skills.map(({ sourceInfo }) => sourceInfo.path),
 			unavailable: this.#unavailable,
 		};
-		return planInputOf(branch, host, messages ?? this.neighbours.expected(branch.conversation));
+		return planInputOf(branch, host, messages);
 	}
 
 	/** Stores a decision, if there is one, and takes it into the branch before it returns. */
@@ -207,20 +212,18 @@ export class Session {
 		}
 	}
 
-	/** The user can leave a session while a hook waits for a compaction. From then on, all that Pi gave us throws. */
-	get #hasEnded(): boolean {
-		try {
-			this.ctx.isIdle();
-			return false;
-		} catch {
-			return true;
-		}
+	#warnOfFault(error: unknown): void {
+		this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
 	}
 
+	/** Must not throw. */
 	#report(error: unknown): undefined {
-		if (this.#hasEnded) return;
-		if (error instanceof SessionNotWritten) this.warn(error.message);
-		else this.warn(`internal error: ${messageOf(error)}. Earlier decisions still apply.`, "internal");
-		this.log("error", { type: error instanceof Error ? error.name : typeof error });
+		try {
+			if (error instanceof SessionNotWritten) this.warn(error.message);
+			else this.#warnOfFault(error);
+			this.log("error", { type: error instanceof Error ? error.name : typeof error });
+		} catch {
+			// The fault may lie in what reporting needs. And once the user has left a session, all that Pi gave us throws.
+		}
 	}
 }

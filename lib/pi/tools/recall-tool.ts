@@ -78,6 +78,7 @@ export function recallTool(session: Session): ToolDefinition {
 		...RECALL_DEFINITION,
 		...recallRenderers,
 		label: "recall",
+		annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
 		async execute(_id, args) {
 			const { content, headline } = recall(session.catchUp(), RECALL_HOST, args as RecallArgs);
 			return { content, details: { headline } };

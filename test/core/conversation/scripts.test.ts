@@ -60,10 +60,11 @@ test("what an earlier release pruned in spite of a pinned path is sent as it was
 
 test("only those inner arguments can be quoted that the model was sent", () => {
 	const session = viaAdapter(core(), "ticket", JSON.stringify({ title: 'A "bug"', token: "secret" }));
-	const { transcript, conversation } = session.input();
-	const [part] = transcript.messages[1].content;
-	part.arguments = { ...part.arguments, args: part.arguments.args.replace("secret", "***") };
-	assert.deepEqual(transcript.callAsIn(conversation.calls[0]).inner[0].args, { title: 'A "bug"' });
+	const { quotable, conversation } = session.input();
+	const [{ replyId, args }] = conversation.calls;
+	const sent = { text: "", args: [{ ...args, args: args.args.replace("secret", "***") }], images: true };
+	session.decide({ kind: "hidden", messages: [{ id: replyId, sent }] });
+	assert.deepEqual(quotable.callAsIn(conversation.calls[0]).inner[0].args, { title: 'A "bug"' });
 });
 
 const script = (code) => call("codemode", { code });

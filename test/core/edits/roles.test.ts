@@ -5,12 +5,12 @@ import { unlistedModel } from "../../../lib/core/model/profile.ts";
 import { Models } from "../../../lib/pi/session/models.ts";
 import { table } from "../../support/core.ts";
 import { start } from "../../support/pi.ts";
-import { ROLES_MUST_ALTERNATE, rolesOutOfTurn } from "../../support/provider-rules.ts";
-import { bulk, call, cats, idle, say } from "../../support/steps.ts";
+import { ROLES_MUST_ALTERNATE } from "../../support/provider-rules.ts";
+import { bulk, call, cats, FILES, idle } from "../../support/steps.ts";
 
 const DIGEST = { message: { role: "user", content: "D" }, edit: { part: "steps" } };
 const one = (role, more = { content: role }) => ({ message: { role, ...more } });
-const SUMMARY = one("compactionSummary", { summary: "S" });
+const SUMMARY = { ...one("compactionSummary", { summary: "S" }), isSummary: true };
 const textIn = ({ summary, output, content }) =>
 	summary ?? output ?? content.map?.(({ text }) => text).join() ?? content;
 const sent = (...request) => withAlternatingRoles(request).map(({ message }) => message && textIn(message));
@@ -31,6 +31,11 @@ table("with alternating roles", [
 		"a summary joins a prompt",
 		() => sent(SUMMARY, one("user"), DIGEST),
 		[GONE, "<summary>\nS\n</summary>,user,D", GONE],
+	],
+	[
+		"also one with pins",
+		() => sent({ ...one("user", { content: "P" }), isSummary: true }, one("user")),
+		[GONE, "P,user"],
 	],
 	["the user's words never join a result", () => sent(one("toolResult"), one("user")), ["toolResult", "user"]],
 ]);
@@ -63,23 +68,21 @@ test("folds and a compaction made for another model neither strand Devstral nor 
 	assert.deepEqual(pi.overflows, []);
 });
 
-const REFUSAL = { status: 400, message: ROLES_MUST_ALTERNATE };
+test("a pin and a compaction do not strand Devstral", async (t) => {
+	const pi = await start(t, { wire, model: { id: "devstral" } });
+	await pi.turn(cats(1));
+	await pi.dcp("pin r1");
+	await pi.ask("And then?");
+	const { id } = pi.entries().findLast(({ message }) => message?.role === "user");
+	pi.session.sessionManager.appendCompaction("What came before.", id, 1000);
+	assert.ok(await pi.ask("Go on.", idle(1)));
+	assert.equal(pi.last.count(FILES["big1.ts"]), 1);
+});
 
-test("where the name does not tell, the error does: the prompt gets its answer, and a restart remembers", async (t) => {
-	const pi = await start(t, { wire });
-	let refusals = 0;
-	const strict = ({ payload }) => {
-		if (!rolesOutOfTurn(payload)) return say("Here it is.");
-		refusals++;
-		return REFUSAL;
-	};
-	await pi.turn(WORK);
-	await pi.dcp("prune");
-	await pi.turn(strict, strict);
-	assert.deepEqual([refusals, pi.session.getLastAssistantText()], [1, "Here it is."]);
-	await pi.restart();
-	assert.equal(folded(await pi.turn(strict)), 4);
-	assert.equal(refusals, 1);
+test("on Chat Completions, a fold in mid-run starts no user turn, whatever the model is called", async (t) => {
+	const pi = await start(t, { wire, config: { timing: { mode: "immediate" } } });
+	const sent = await pi.turn(WORK);
+	assert.deepEqual([folded(sent), sent.payload.messages.filter(({ role }) => role === "user").length], [4, 1]);
 });
 
 test("behind a router, one model's refusal holds for whichever answers next", () => {
@@ -91,13 +94,4 @@ test("behind a router, one model's refusal holds for whichever answers next", ()
 	assert.equal(alternates(router), false);
 	models.profiles.observe({ provider: "p", model: "b", errorMessage: ROLES_MUST_ALTERNATE });
 	assert.deepEqual([alternates(router), alternates(unlistedModel("p", "a", "x"))], [true, false]);
-});
-
-test("a refusal that we cannot mend is asked again only once, and any other error not at all", async (t) => {
-	const pi = await start(t, { wire });
-	await pi.turn();
-	await pi.turn({ status: 400, message: "No." }, REFUSAL, REFUSAL, REFUSAL);
-	assert.equal(pi.steps.length, 3);
-	await pi.session.prompt("Again.");
-	assert.equal(pi.steps.length, 1);
 });

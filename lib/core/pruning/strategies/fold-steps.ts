@@ -31,14 +31,14 @@ function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[]
 	const canGo = ({ id, call }: StoredMessage): boolean => {
 		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
 		const isSmall = call.tokens < minTokens && call.output.every(({ type }) => type === "text");
-		return isGone(call) || ((isSmall || mayBeDenial(call)) && quotable.indexOf.has(id));
+		return isGone(call) || ((isSmall || mayBeDenial(call)) && quotable.has(id));
 	};
 	const canFold = ({ first: reply, results }: Item): boolean =>
 		reply.step + protection.patience <= conversation.step &&
 		!ledger.editOn(reply.id, "steps") &&
 		results.length >= toolCallsOf(reply.message as AssistantMessage).length &&
 		results.every(canGo) &&
-		quotable.indexOf.has(reply.id);
+		quotable.has(reply.id);
 
 	const runs: Item[][] = [];
 	for (const { step: number, replyId, position } of input.unfoldedCalls) {

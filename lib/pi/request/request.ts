@@ -1,19 +1,27 @@
-import type { ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
+// The way of a request, in the order of Pi's events.
+
+import type {
+	ContextEvent,
+	MessageEndEvent,
+	ToolCallEvent,
+	ToolCallEventResult,
+} from "@earendil-works/pi-coding-agent";
 import type { Args, Message } from "../../core/base/messages.ts";
-import { isNearlyDue } from "../../core/compaction/plan.ts";
-import { type Rendered, render } from "../../core/edits/render.ts";
-import { withAlternatingRoles } from "../../core/edits/roles.ts";
+import { hiddenAfter, hiddenBefore, hiddenLast, outgoingOf } from "../../core/edits/hidden.ts";
+import type { Rendered } from "../../core/edits/render.ts";
+import { asStored } from "../../core/model/bound-replies.ts";
 import { plan } from "../../core/pruning/plan.ts";
-import type { PlanInput } from "../../core/pruning/plan-input.ts";
+import { type PlanInput, requestOf } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { savedIn } from "../../core/reports/saved.ts";
 import { whyBlocked } from "../../core/tools/guard.ts";
 import { atTooLowLine } from "../../ui/notices.ts";
 import { savingWords } from "../../ui/status.ts";
-import { compactAfterStep } from "../compaction/compaction.ts";
+import { carryPins } from "../compaction/answer.ts";
+import { stopAsking } from "../compaction/due.ts";
 import { warn } from "../notify.ts";
-import { lookAfterHooks, runnerOf } from "../session/runner.ts";
 import type { Session } from "../session/session.ts";
+import { resultIn } from "./payload.ts";
 
 type Request = Pick<ContextEvent, "messages">;
 
@@ -49,43 +57,60 @@ function warnOfUnmetSettings(session: Session, input: PlanInput): void {
 	if (power.state === "still pruned") session.warn(`off, because ${power.why}. ${power.notice}`, power.state);
 }
 
+/** Also while we are off for a time, since a later digest is written from the whole branch. */
+function watchesHooks({ ledger, unavailable, config }: PlanInput): boolean {
+	return ledger.setup !== undefined && !unavailable && config.enabled;
+}
+
 export function pruneRequest(session: Session, { messages }: Request): void {
-	if (session.neighbours.areBeingAsked) return;
-	session.runWaiting();
+	stopAsking(session);
+	session.agenda.makeChanges();
+	// Another extension can put a compaction in with no event.
+	session.guarded(() => carryPins(session));
+	session.agenda.tellNow();
 	const input = session.input(messages);
 	// If planning fails, the request still goes out with the earlier decisions.
 	session.guarded(() => {
 		session.recordSetup(input);
+		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript));
 		session.record(plan(input));
-		if (isNearlyDue(input)) compactAfterStep(session, "end of step");
 		warnOfUnmetSettings(session, input);
 	});
-	const request = render(input.branch, input.transcript);
-	session.neighbours.noteArrival(input.conversation, input.transcript, request);
-	const alternates = input.profile.needsAlternatingRoles && input.ledger.isActive;
-	assign(messages, alternates ? withAlternatingRoles(request) : request);
+	const request = requestOf(input);
+	session.noteOutgoing(watchesHooks(input) ? outgoingOf(input.transcript, request) : undefined);
+	assign(messages, request);
 	if (!input.cache.isContinued && input.ledger.setup) forgetUsage(messages);
 	session.log("request", { messages: messages.length, tokens: input.size() });
 	session.showStatus(input);
-	void session.home.flush(1);
+	session.home.flushNowAndThen();
 }
 
 export function removeFolded({ messages }: Request): Request {
 	return { messages: messages.filter((one) => one.role !== "custom" || one.customType !== BLANK.customType) };
 }
 
-/** Keeps hold of the runner that an event came from, and watches what leaves it. */
-export function followRunner(session: Session, event: unknown): void {
-	const runner = runnerOf(event);
-	if (!runner) return;
-	session.neighbours.useRunner(runner);
-	lookAfterHooks(runner, (messages) => session.guarded(() => session.neighbours.noteDeparture(messages)));
+/** Runs after every extension's `context` hook. */
+export function recordHidden(session: Session, { messages }: Request): void {
+	const { outgoing } = session;
+	if (outgoing) session.record(hiddenAfter(session.catchUp(), outgoing, messages));
 }
 
-/** Runs after every extension's `context` hook. */
-export function addOwed({ neighbours }: Session, { messages }: Request): Request | undefined {
-	if (neighbours.areBeingAsked) return undefined;
-	return { messages: [...messages, ...neighbours.takeOwed(messages)] };
+export function recordHiddenLast(session: Session, { payload }: { payload: unknown }): void {
+	const { outgoing, isSideRequest } = session;
+	if (!outgoing || isSideRequest) return;
+	session.record(hiddenLast(session.catchUp(), outgoing, (toolCallId) => resultIn(payload, toolCallId)));
+	// A refresh of the cache passes here again, and must store nothing.
+	session.noteOutgoing(undefined);
+}
+
+/** In a session that we never took part in, Pi alone would send the same requests, and a reply stays as it is. */
+export function storeReply(
+	session: Session,
+	{ message }: MessageEndEvent,
+): Pick<MessageEndEvent, "message"> | undefined {
+	if (message.role !== "assistant" || !session.catchUp().ledger.setup) return undefined;
+	const stored = asStored(message, session.models.profiles.profileFor(message));
+	return stored === message ? undefined : { message: stored };
 }
 
 export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {
@@ -94,7 +119,9 @@ export function checkToolCall(session: Session, { toolName, input }: ToolCallEve
 }
 
 export function settle(session: Session): Promise<void> {
-	session.agenda.endRun();
+	stopAsking(session);
+	session.agenda.endWish();
+	session.agenda.callOffRecovery();
 	session.showStatus();
 	session.runWaiting();
 	return session.home.flush(FINAL_TRIES);

@@ -1,0 +1,197 @@
+// What a request shows that other extensions' hooks hide. It is recorded, since no later request may show it again.
+
+import { isDeepStrictEqual } from "node:util";
+import { type Args, imagesIn, type Message, stringsIn, textOf, textPart, toolCallsOf } from "../base/messages.ts";
+import type { Conversation } from "../conversation/conversation.ts";
+import type { StoredMessage } from "../conversation/item.ts";
+import type { Quotable, SentForm } from "../conversation/quotable.ts";
+import { matchTranscript, Transcript } from "../conversation/transcript.ts";
+import type { Hidden } from "./decision.ts";
+import type { Rendered } from "./render.ts";
+
+interface Known {
+	readonly conversation: Conversation;
+	readonly quotable: Quotable;
+}
+
+/** Our own text around a message's, such as its label. */
+interface Added {
+	readonly before: string;
+	readonly after: string;
+}
+
+/** A request as it leaves our hook. */
+export interface Outgoing {
+	/** Each message as we pass it on, under the id of the stored one in whose place it stands. */
+	readonly given: readonly StoredMessage[];
+	/** The messages that we took nothing out of. */
+	readonly whole: ReadonlyMap<string, Added>;
+	/** Those in whose place stands a message of ours, such as a fold's digest. */
+	readonly standIns: ReadonlySet<string>;
+}
+
+const NOTHING_ADDED: Added = { before: "", after: "" };
+
+function textIn(message: Message): string {
+	if (message.role === "bashExecution") return message.output;
+	if (message.role === "branchSummary" || message.role === "compactionSummary") return message.summary;
+	return "content" in message ? textOf(message.content ?? "") : "";
+}
+
+function argsIn(message: Message): Args[] {
+	if (message.role === "bashExecution") return [{ command: message.command }];
+	return message.role === "assistant" ? toolCallsOf(message).map((call) => call.arguments) : [];
+}
+
+function thinkingIn(message: Message): string[] {
+	if (message.role !== "assistant") return [];
+	return message.content.filter((part) => part.type === "thinking").map(({ thinking }) => thinking);
+}
+
+function hasImagesOf(sent: Message, known: Message): boolean {
+	return imagesIn(known).every(({ data }) => imagesIn(sent).some((image) => image.data === data));
+}
+
+/** Text that a hook has only added to counts as whole, and so does a reply whose thinking it has left out altogether. */
+function isWholeIn(sent: Message, known: Message): boolean {
+	const [args, thinking] = [argsIn(sent), thinkingIn(sent)];
+	return (
+		holdsLines(textIn(sent), textIn(known)) &&
+		hasImagesOf(sent, known) &&
+		argsIn(known).every((one, position) => isDeepStrictEqual(one, args[position])) &&
+		(thinking.length === 0 || thinkingIn(known).every((one) => thinking.includes(one)))
+	);
+}
+
+/** Whether `text` has each line of `known`, in their order. */
+function holdsLines(text: string, known: string): boolean {
+	if (text === known || text.startsWith(known)) return true;
+	let from = 0;
+	for (const line of known.split("\n")) {
+		const at = text.indexOf(line, from);
+		if (at < 0) return false;
+		from = at + line.length;
+	}
+	return true;
+}
+
+function wordsOf(message: Message): Set<string> {
+	return new Set([textIn(message), ...stringsIn(argsIn(message))].join(" ").match(/[\p{L}\p{N}]+/gu));
+}
+
+/** A hook may write another mask in each request, so a form is recorded anew only if it loses more of the stored words. */
+function hidesMore(stored: Message, known: Message, sent: Message): boolean {
+	if (isWholeIn(sent, known)) return false;
+	return known === stored || !wordsOf(known).intersection(wordsOf(stored)).isSubsetOf(wordsOf(sent));
+}
+
+/** The arguments keep the places of the stored calls, also where a hook has dropped one of them. */
+function formOf(stored: Message, sent: Message): SentForm {
+	const images = hasImagesOf(sent, stored);
+	if (stored.role !== "assistant" || sent.role !== "assistant")
+		return { text: textIn(sent), args: argsIn(sent), images };
+	const byId = Map.groupBy(toolCallsOf(sent), ({ id }) => id);
+	const args = toolCallsOf(stored).map(({ id }) => byId.get(id)?.shift()?.arguments ?? {});
+	return { text: textIn(sent), args, images };
+}
+
+/**
+ * The oldest messages, where a hook sends only the newest ones, with or without the first prompt. That hides nothing.
+ * An extension that withdraws its own messages, and no others, does hide them.
+ */
+function outOfWindow(given: readonly StoredMessage[], isDropped: (one: StoredMessage) => boolean): Set<StoredMessage> {
+	const start = given.findIndex(isDropped);
+	const isHead = ({ message }: StoredMessage): boolean => message.role !== "assistant";
+	if (start < 0 || !given.slice(0, start).every(isHead)) return new Set();
+	const end = given.findIndex((one, at) => at > start && !isDropped(one));
+	const oldest = given.slice(start, end < 0 ? undefined : end);
+	return new Set(oldest.some(({ message }) => message.role !== "custom") ? oldest : []);
+}
+
+/** Those of the `given` messages that hooks have withheld from the model. */
+function withheld({ conversation }: Known, given: readonly StoredMessage[], passed: Transcript): StoredMessage[] {
+	if (passed.indexOf.size === given.length) return [];
+	// A message to which a hook has given another time or role is still there.
+	const keyOf = (message: Message): string => JSON.stringify([textIn(message), argsIn(message)]);
+	const unmatched = new Set(passed.messages.filter((_message, index) => !passed.stored[index]).map(keyOf));
+	const isDropped = ({ id, message }: StoredMessage): boolean =>
+		!passed.indexOf.has(id) && !unmatched.has(keyOf(message));
+	const old = outOfWindow(given, isDropped);
+	const wasSentBefore = (one: StoredMessage): boolean => old.has(one) && one.step < conversation.step;
+	return given.filter((one) => !wasSentBefore(one) && isDropped(one));
+}
+
+function addedTo(own: string, text: string): Added {
+	const at = text.indexOf(own);
+	return at < 0 ? NOTHING_ADDED : { before: text.slice(0, at), after: text.slice(at + own.length) };
+}
+
+function without({ before, after }: Added, text: string): string {
+	const start = text.startsWith(before) ? before.length : 0;
+	const end = text.endsWith(after) ? text.length - after.length : text.length;
+	return text.slice(start, end);
+}
+
+/** `added` is undefined for a message that we did not pass on whole, since a stub tells nothing of what it stands for. */
+function decisionOn(
+	{ conversation, quotable }: Known,
+	dropped: readonly StoredMessage[],
+	passed: Transcript,
+	added: (id: string) => Added | undefined,
+): Hidden | undefined {
+	const messages: Hidden["messages"] = dropped.filter(({ id }) => quotable.has(id)).map(({ id }) => ({ id }));
+	for (const id of passed.indexOf.keys()) {
+		const [stored, known, sent, ours] = [conversation.all.get(id), quotable.message(id), passed.message(id), added(id)];
+		if (!stored || !known || !sent || !ours || !hidesMore(stored.message, known, sent)) continue;
+		const form = formOf(stored.message, sent);
+		messages.push({ id, sent: { ...form, text: without(ours, form.text) } });
+	}
+	return messages.length > 0 ? { kind: "hidden", messages } : undefined;
+}
+
+/** What the hooks before ours hide, as far as that is news. `arrived` are the messages that ours got. */
+export function hiddenBefore(known: Known, arrived: Transcript): Hidden | undefined {
+	const dropped = withheld(known, known.conversation.liveMessages(), arrived);
+	return decisionOn(known, dropped, arrived, () => NOTHING_ADDED);
+}
+
+/** Notes how `request`, which is rendered from `arrived`, leaves our hook. */
+export function outgoingOf(arrived: Transcript, request: readonly Rendered[]): Outgoing {
+	const given: StoredMessage[] = [];
+	const whole = new Map<string, Added>();
+	const standIns = new Set<string>();
+	for (const [index, { message, edit }] of request.entries()) {
+		const [stored, original] = [arrived.stored[index], arrived.messages[index]];
+		if (!stored || !original || !message) continue;
+		given.push({ ...stored, message });
+		if (message.role !== original.role) standIns.add(stored.id);
+		else if (!edit) whole.set(stored.id, addedTo(textIn(original), textIn(message)));
+	}
+	return { given, whole, standIns };
+}
+
+/** What the hooks after ours hide, as far as that is news. They have made `messages` of the outgoing request. */
+export function hiddenAfter(known: Known, outgoing: Outgoing, messages: readonly Message[]): Hidden | undefined {
+	const { given, whole, standIns } = outgoing;
+	const passed = matchTranscript(given, messages);
+	const dropped = withheld(known, given, passed).filter(({ id }) => !standIns.has(id));
+	return decisionOn(known, dropped, passed, (id) => whole.get(id));
+}
+
+/** What the very last hooks hide of the newest results. `resultOf` gives the text of a call's result as it is sent. */
+export function hiddenLast(
+	known: Known,
+	{ given, whole }: Outgoing,
+	resultOf: (toolCallId: string) => string | undefined,
+): Hidden | undefined {
+	const newest = given.slice(given.findLastIndex(({ message }) => message.role === "assistant"));
+	const stored: StoredMessage[] = [];
+	const messages: Message[] = [];
+	for (const [toolCallId, [one, twin]] of Map.groupBy(newest, ({ call }) => call?.toolCallId)) {
+		const text = toolCallId && !twin ? resultOf(toolCallId) : undefined;
+		if (text === undefined || one?.message.role !== "toolResult") continue;
+		stored.push(one);
+		messages.push({ ...one.message, content: [textPart(text), ...imagesIn(known.quotable.message(one.id))] });
+	}
+	return decisionOn(known, [], new Transcript(messages, stored), (id) => whole.get(id));
+}

@@ -1,0 +1,36 @@
+// Pi has no call that compacts within a run. But its own check, after each step and each run, goes by `totalTokens` on the
+// live object of the last reply. So that figure is raised until Pi has looked. A Pi that ignores it compacts at its own line.
+
+import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
+import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+
+type Raised = Usage & { toJSON?: () => Usage };
+
+/** What is stored or printed meanwhile has the true figures, and a copy lacks the raised one. */
+export function raiseUsage(ctx: ExtensionContext, reply: AssistantMessage): void {
+	lowerUsage(reply);
+	const { usage } = reply;
+	const window = ctx.getContextUsage()?.contextWindow;
+	if (!window) return;
+	reply.usage = Object.defineProperties(
+		{ ...usage },
+		{ totalTokens: { value: window + 1, enumerable: false }, toJSON: { value: () => usage } },
+	);
+}
+
+/** Returns whether it was raised. */
+export function lowerUsage(reply: AssistantMessage | undefined): boolean {
+	const usage: Raised | undefined = reply?.usage;
+	if (!reply || !usage?.toJSON) return false;
+	reply.usage = usage.toJSON();
+	return true;
+}
+
+/** Also mends the size that Pi has worked out from it, which a compaction stores. Returns whether it was raised. */
+export function lowerForCompaction(ctx: ExtensionContext, event: SessionBeforeCompactEvent): boolean {
+	const wasRaised = event.branchEntries.some(
+		(entry) => entry.type === "message" && entry.message.role === "assistant" && lowerUsage(entry.message),
+	);
+	if (wasRaised) event.preparation.tokensBefore = ctx.getContextUsage()?.tokens ?? 0;
+	return wasRaised;
+}
