@@ -62,17 +62,17 @@ test("fit prints no more of a piece than its source allows, whatever the room", 
 	assert.equal(printed, SOURCES.user.most / 40);
 });
 
-test("fit keeps to its room, and uses most of it where there is more to say", () => {
+test("fit keeps to its room, and uses most of it where there is more to say", async () => {
 	const source = fc.constantFrom("user", "record", "model", "document", "command", "edit");
 	const pieces = fc.array(fc.tuple(source, fc.integer({ min: 10, max: 40 })), { minLength: 60, maxLength: 100 });
 	const holds = (given, room) => {
 		const used = textTokens(fitted(room, ...given.map(([kind, count], at) => [kind, novel(`p${at}_`, count)])));
 		assert.ok(used <= room && used > 0.9 * room, `${used} of ${room}`);
 	};
-	fc.assert(fc.property(pieces, fc.integer({ min: 1000, max: 5000 }), holds), { seed: 1, numRuns: 20 });
+	await fc.assert(fc.property(pieces, fc.integer({ min: 1000, max: 5000 }), holds), { seed: 1, numRuns: 20 });
 });
 
-test("the excerpts of a text are that text", () => {
+test("the excerpts of a text are that text", async () => {
 	const parts = [
 		"Ein Satz, der lang genug ist. ",
 		"短い文です。これも文です。",
@@ -95,7 +95,10 @@ test("the excerpts of a text are that text", () => {
 			text,
 		);
 	};
-	fc.assert(fc.property(fc.array(fc.constantFrom(...parts), { maxLength: 30 }), holds), { seed: 1, numRuns: 500 });
+	await fc.assert(fc.property(fc.array(fc.constantFrom(...parts), { maxLength: 30 }), holds), {
+		seed: 1,
+		numRuns: 500,
+	});
 });
 
 table("words", [

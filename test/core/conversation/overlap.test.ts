@@ -7,7 +7,7 @@ const callWith = (text) => ({ output: [{ type: "text", text }] });
 const linesOf = (text) => text.split("\n").flatMap((line) => line.trim() || []);
 const count = (lines, wanted) => lines.filter((line) => line === wanted).length;
 
-test("the quick ways to compare two outputs agree with counting their lines", () => {
+test("the quick ways to compare two outputs agree with counting their lines", async () => {
 	const text = fc.string({ unit: fc.constantFrom("a", "b", " ", "\n", "\r\n"), maxLength: 5 });
 	const agrees = fc.property(text, text, text, (shared, more, other) => {
 		const [held, shown] = [shared + more, shared + other];
@@ -16,5 +16,5 @@ test("the quick ways to compare two outputs agree with counting their lines", ()
 		assert.equal(holdsAllOf(callWith(held), callWith(shown)), expected);
 		assert.equal(shareHeld(callWith(held), callWith(shown)) === 1, expected);
 	});
-	fc.assert(agrees, { seed: 1, numRuns: 2000 });
+	await fc.assert(agrees, { seed: 1, numRuns: 2000 });
 });
