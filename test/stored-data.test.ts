@@ -13,7 +13,7 @@ const otherWarnings = (pi) => pi.warnings().filter((text) => !text.endsWith("may
 
 async function openFixture(t, format) {
 	const files = format === 1 ? { ".pi/dcp.json": readFileSync(fixture(1, "project-config.json")) } : {};
-	const model = format === 3 ? { id: "claude-fable-5-2", reasoning: true } : { reasoning: format > 1 };
+	const model = format === 3 ? { id: "claude-fable-5-2", reasoning: true } : { reasoning: format === 2 };
 	const pi = await start(t, { files, models: [model, { id: "cheap" }] });
 	const sessionFile = join(pi.home, "session.jsonl");
 	cpSync(fixture(format, "home"), join(pi.home, ".pi-dcp"), { recursive: true });
@@ -85,7 +85,24 @@ test("the note and the pins of a session in format 3 outlive a new compaction", 
 		assert.ok(text.includes(kept), kept);
 });
 
-for (const format of [1, 2, 3]) {
+test("a session in format 4 is sent exactly as it was, with what refusals have taught", async (t) => {
+	const pi = await openFixture(t, 4);
+	await assertSentAsBefore(pi, 4);
+	assert.match(pi.last.of("result").at(-10).text, /^Successfully wrote.*\n\[pi-dcp digest of your steps/);
+	assert.equal((await pi.report()).limits.compaction, 100_000 - 16_384);
+	assert.deepEqual(otherWarnings(pi), []);
+});
+
+test("what hooks hid in a session in format 4 stays hidden without them", async (t) => {
+	const pi = await openFixture(t, 4);
+	assert.match((await pi.turn(recall({ id: "r1" }))).result(-1), /^USER=admin\nPASSWORD=hidden$/m);
+	await pi.turn(cats(3));
+	assert.match(await pi.dcp("compact"), /^pi-dcp compacted/);
+	const { count } = await pi.turn();
+	assert.deepEqual([count("hunter2"), count("Edit nothing.")], [0, 0]);
+});
+
+for (const format of [1, 2, 3, 4]) {
 	test(`a home folder in format ${format} keeps its config, and its totals carry on`, async (t) => {
 		const pi = await openFixture(t, format);
 		const before = stored(format, "home/stats.json");
