@@ -43,7 +43,7 @@ for (const mode of ["digest", "pi"]) {
 		});
 		// Replay estimates what the provider counted, so each step is larger than the error of that estimate.
 		const step = () => run(4, 36);
-		for (const steps of [12, 2, 2, 1, 2]) await pi.turn(Array.from({ length: steps }, () => step));
+		for (const steps of [12, 2, 2, 2, 2]) await pi.turn(Array.from({ length: steps }, () => step));
 		await pi.turn();
 		assert.ok(pi.compactions().length > 1);
 		assert.deepEqual(replayedCompactions(pi, config), liveCompactions(pi));

@@ -38,7 +38,8 @@ export function compactionByPi(
 		scale * sumOf(messages.slice(from, to), ({ message, tokens }) => summariserTokens(message, tokens));
 	// Where the cut splits a turn, Pi summarises the turn's beginning by itself.
 	const lastUser = messages.slice(0, cut + 1).findLastIndex(({ message }) => message.role === "user");
-	const turn = Math.max(0, lastUser);
+	// A turn that began before the last compaction does not count as split.
+	const turn = lastUser < 0 ? cut : lastUser;
 	const older = turn > 0 ? summaryOfTokens(profile, previous + read(0, turn)) : { tokens: previous, dollars: 0 };
 	const recent = summaryOfTokens(profile, read(turn, cut));
 	return { cut, tokens: older.tokens + recent.tokens, dollars: older.dollars + recent.dollars };
