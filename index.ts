@@ -10,8 +10,8 @@ import { warn } from "./lib/pi/notify.ts";
 import { afterFailedCompaction, prepareRecovery } from "./lib/pi/request/recovery.ts";
 import {
 	checkToolCall,
+	finishRequest,
 	pruneRequest,
-	recordHidden,
 	recordHiddenLast,
 	removeFolded,
 	settle,
@@ -75,7 +75,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("agent_start", hook(endAnnouncement));
 	pi.on("context", hook(pruneRequest));
 	pi.on("context_with_system", removeFolded);
-	pi.on("context_with_system", hook(recordHidden));
+	pi.on("context_with_system", hook(finishRequest));
 	pi.on("before_provider_request", hook(recordHiddenLast));
 	pi.on("before_provider_request", hook(markRequest));
 	pi.on("message_end", hook(storeReply));

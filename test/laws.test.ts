@@ -229,6 +229,10 @@ sizedTest("the laws hold for generated sessions", RUNS, async (t, numRuns) => {
 		}
 		recalled += await assertRecallable(pi);
 		await assertPlansOnce(pi);
+		assert.ok(
+			ours(pi).every(({ data }) => data.kind !== "hidden"),
+			"no hook hides anything here",
+		);
 		assert.deepEqual(
 			pi.warnings().filter((text) => text.startsWith("pi-dcp:")),
 			[],

@@ -4,9 +4,9 @@ import { setImmediate } from "node:timers/promises";
 import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
 import { wordsIn } from "../core/base/messages.ts";
 import { Branch } from "../core/branch.ts";
-import { messagesIn } from "../core/edits/render.ts";
+import { messagesIn, render } from "../core/edits/render.ts";
 import { Profiles } from "../core/model/profiles.ts";
-import { type PlanInput, requestOf } from "../core/pruning/plan-input.ts";
+import { inFormFor, type PlanInput } from "../core/pruning/plan-input.ts";
 import type { TrialStep } from "../core/reports/trial.ts";
 import { filesAt, type Recording, readRecording } from "./recording.ts";
 import { type Options, simulate } from "./simulate.ts";
@@ -31,7 +31,7 @@ function trialStepOf(input: PlanInput): TrialStep {
 	const { conversation, ledger, counter, transcript } = input;
 	return {
 		unpruned: transcript.messages,
-		pruned: messagesIn(requestOf(input)),
+		pruned: inFormFor(input, messagesIn(render(input.branch, transcript))),
 		hidden: transcript.liveCalls.filter(({ id }) => ledger.stubOf(id)),
 		folders: conversation.folders,
 		scale: counter.scale,

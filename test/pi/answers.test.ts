@@ -126,6 +126,7 @@ async function answered(t, generated, ours) {
 		pi.warnings().filter((text) => text.includes("internal error")),
 		[],
 	);
+	if (neighbour !== "redactor") assert.ok(pi.entries().every(({ data }) => data?.kind !== "hidden"));
 	return turns.length;
 }
 

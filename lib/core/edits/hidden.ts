@@ -14,23 +14,15 @@ interface Known {
 	readonly quotable: Quotable;
 }
 
-/** Our own text around a message's, such as its label. */
-interface Added {
-	readonly before: string;
-	readonly after: string;
-}
-
 /** A request as it leaves our hook. */
 export interface Outgoing {
 	/** Each message as we pass it on, under the id of the stored one in whose place it stands. */
 	readonly given: readonly StoredMessage[];
-	/** The messages that we took nothing out of. */
-	readonly whole: ReadonlyMap<string, Added>;
+	/** The messages that we took nothing out of, each with the text that we added to it, such as its label. */
+	readonly whole: ReadonlyMap<string, string>;
 	/** Those in whose place stands a message of ours, such as a fold's digest. */
 	readonly standIns: ReadonlySet<string>;
 }
-
-const NOTHING_ADDED: Added = { before: "", after: "" };
 
 function textIn(message: Message): string {
 	if (message.role === "bashExecution") return message.output;
@@ -67,7 +59,7 @@ function isWholeIn(sent: Message, known: Message): boolean {
 function holdsLines(text: string, known: string): boolean {
 	if (text === known || text.startsWith(known)) return true;
 	let from = 0;
-	for (const line of known.split("\n")) {
+	for (const line of known.split("\n").map((one) => one.trim())) {
 		const at = text.indexOf(line, from);
 		if (at < 0) return false;
 		from = at + line.length;
@@ -121,30 +113,20 @@ function withheld({ conversation }: Known, given: readonly StoredMessage[], pass
 	return given.filter((one) => !wasSentBefore(one) && isDropped(one));
 }
 
-function addedTo(own: string, text: string): Added {
-	const at = text.indexOf(own);
-	return at < 0 ? NOTHING_ADDED : { before: text.slice(0, at), after: text.slice(at + own.length) };
-}
-
-function without({ before, after }: Added, text: string): string {
-	const start = text.startsWith(before) ? before.length : 0;
-	const end = text.endsWith(after) ? text.length - after.length : text.length;
-	return text.slice(start, end);
-}
-
 /** `added` is undefined for a message that we did not pass on whole, since a stub tells nothing of what it stands for. */
 function decisionOn(
 	{ conversation, quotable }: Known,
 	dropped: readonly StoredMessage[],
 	passed: Transcript,
-	added: (id: string) => Added | undefined,
+	added: (id: string) => string | undefined,
 ): Hidden | undefined {
 	const messages: Hidden["messages"] = dropped.filter(({ id }) => quotable.has(id)).map(({ id }) => ({ id }));
 	for (const id of passed.indexOf.keys()) {
 		const [stored, known, sent, ours] = [conversation.all.get(id), quotable.message(id), passed.message(id), added(id)];
-		if (!stored || !known || !sent || !ours || !hidesMore(stored.message, known, sent)) continue;
+		if (!stored || !known || !sent || ours === undefined || !hidesMore(stored.message, known, sent)) continue;
 		const form = formOf(stored.message, sent);
-		messages.push({ id, sent: { ...form, text: without(ours, form.text) } });
+		const text = ours && form.text.endsWith(ours) ? form.text.slice(0, -ours.length) : form.text;
+		messages.push({ id, sent: { ...form, text } });
 	}
 	return messages.length > 0 ? { kind: "hidden", messages } : undefined;
 }
@@ -152,20 +134,20 @@ function decisionOn(
 /** What the hooks before ours hide, as far as that is news. `arrived` are the messages that ours got. */
 export function hiddenBefore(known: Known, arrived: Transcript): Hidden | undefined {
 	const dropped = withheld(known, known.conversation.liveMessages(), arrived);
-	return decisionOn(known, dropped, arrived, () => NOTHING_ADDED);
+	return decisionOn(known, dropped, arrived, () => "");
 }
 
 /** Notes how `request`, which is rendered from `arrived`, leaves our hook. */
 export function outgoingOf(arrived: Transcript, request: readonly Rendered[]): Outgoing {
 	const given: StoredMessage[] = [];
-	const whole = new Map<string, Added>();
+	const whole = new Map<string, string>();
 	const standIns = new Set<string>();
 	for (const [index, { message, edit }] of request.entries()) {
 		const [stored, original] = [arrived.stored[index], arrived.messages[index]];
 		if (!stored || !original || !message) continue;
 		given.push({ ...stored, message });
 		if (message.role !== original.role) standIns.add(stored.id);
-		else if (!edit) whole.set(stored.id, addedTo(textIn(original), textIn(message)));
+		else if (!edit) whole.set(stored.id, textIn(message).slice(textIn(original).length));
 	}
 	return { given, whole, standIns };
 }

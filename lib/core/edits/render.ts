@@ -36,9 +36,12 @@ export interface Rendered {
 	/** Undefined for a message that a digest before it stands for. */
 	readonly message: Message | undefined;
 	readonly edit?: Edit;
-	/** It is a compaction's summary, which becomes a user message where it holds pinned results. */
-	readonly isSummary?: boolean;
 }
+
+/** The field that tells a fold's digest from a message of the user's, also after other extensions have copied it. */
+export const FOLD_FLAG = "isPiDcpFold";
+/** The type of the message that holds a compaction's summary together with pinned results. */
+export const CARRYING_SUMMARY = "pi-dcp-compacted";
 
 /** Stands for leaving out thinking that a rewrite has made stale, which no decision names. */
 const STALE_THINKING: Edit = { part: "thinking", ids: [], replacement: null, cause: "fold" };
@@ -90,7 +93,8 @@ function digestAt(draft: Draft, { itemIndex, message }: StoredMessage, fold: Edi
 	for (let at = itemIndex; foldOf(draft, items[at]) === fold; at++) {
 		lines.push(fold.replacement.texts.get(items[at]?.first.id ?? "") ?? "");
 	}
-	return { role: "user", content: [textPart(lines.join("\n"))], timestamp: message.timestamp };
+	const flag = { [FOLD_FLAG]: true };
+	return { role: "user", content: [textPart(lines.join("\n"))], timestamp: message.timestamp, ...flag };
 }
 
 function withInputs(draft: Draft, { itemIndex }: StoredMessage, reply: AssistantMessage): Rendered {
@@ -158,14 +162,17 @@ export function isCompacted({ conversation, ledger }: RenderInput, { id }: Call)
 	return !conversation.live.has(id) && !(ledger.pinned.has(id) && ledger.carried.has(id));
 }
 
-/** A summary can hold no images, so with pinned results it becomes the user message that Pi would make of it. */
-function withCarried(draft: Draft, message: Extract<Message, { role: "compactionSummary" }>): Message {
+/** A summary can hold no images, so with pinned results it becomes an extension's message, which Pi sends the same way. */
+function withCarried(draft: Draft, message: Message): Message {
+	if (message.role !== "compactionSummary") return message;
 	const parts = carriedResults(draft).flatMap(({ id, text, images }) => [
 		textPart(text),
 		...(images ? imagesIn(draft.conversation.all.get(id)?.message) : []),
 	]);
 	const summary = textPart(`What came before, compacted:\n\n<summary>\n${message.summary}\n</summary>`);
-	return parts.length > 0 ? { role: "user", content: [summary, ...parts], timestamp: message.timestamp } : message;
+	if (parts.length === 0) return message;
+	const { timestamp } = message;
+	return { role: "custom", customType: CARRYING_SUMMARY, content: [summary, ...parts], display: false, timestamp };
 }
 
 /** `message` is how the stored one reached us. If nothing changes, the same object is returned. */
@@ -175,9 +182,7 @@ function shown(draft: Draft, stored: StoredMessage, message: Message): Rendered 
 	const fold = foldOf(draft, conversation.items[stored.itemIndex]);
 	if (fold) return { message: digestAt(draft, stored, fold), edit: fold };
 	if (message.role === "assistant") return renderReply(draft, stored, asAnswered(message));
-	if (!draft.isActive) return { message };
-	if (message.role === "compactionSummary") return { message: withCarried(draft, message), isSummary: true };
-	return withOutput(draft, stored, message);
+	return draft.isActive ? withOutput(draft, stored, withCarried(draft, message)) : { message };
 }
 
 /** One stored message as it is sent. */

@@ -2,7 +2,7 @@
 
 import { sumOf } from "../base/messages.ts";
 import type { Lesson } from "../edits/decision.ts";
-import { render } from "../edits/render.ts";
+import { messagesIn, render } from "../edits/render.ts";
 import { withAlternatingRoles } from "../edits/roles.ts";
 import type { PlanInput } from "./plan-input.ts";
 
@@ -52,8 +52,8 @@ export function lessonOfOverflow(input: PlanInput, error: string): Lesson | unde
 
 function hasRolesOutOfTurn({ branch, transcript, ledger, profile }: PlanInput): boolean {
 	if (profile.needsAlternatingRoles || !ledger.isActive) return false;
-	const request = render(branch, transcript);
-	return withAlternatingRoles(request).some((rendered, index) => rendered !== request[index]);
+	const request = messagesIn(render(branch, transcript));
+	return withAlternatingRoles(request).length < request.length;
 }
 
 /**

@@ -3,7 +3,6 @@ import type { Branch } from "../branch.ts";
 import { type Limits, limitsFor } from "../config/limits.ts";
 import type { Call } from "../conversation/call.ts";
 import { matchTranscript, type Transcript, transcriptOf } from "../conversation/transcript.ts";
-import { type Rendered, render } from "../edits/render.ts";
 import { withAlternatingRoles } from "../edits/roles.ts";
 import type { Host } from "./host.ts";
 import { type Power, powerOf } from "./power.ts";
@@ -68,8 +67,7 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 	return input;
 }
 
-/** The next request in the form that its model takes, with one element for each of the transcript's messages. */
-export function requestOf({ branch, transcript, profile, ledger }: PlanInput): Rendered[] {
-	const request = render(branch, transcript);
-	return profile.needsAlternatingRoles && ledger.isActive ? withAlternatingRoles(request) : request;
+/** A rendered request in the form that its model takes. */
+export function inFormFor({ profile, ledger }: Pick<PlanInput, "profile" | "ledger">, messages: Message[]): Message[] {
+	return profile.needsAlternatingRoles && ledger.isActive ? withAlternatingRoles(messages) : messages;
 }

@@ -28,9 +28,10 @@ export function lowerUsage(reply: AssistantMessage | undefined): boolean {
 
 /** Also mends the size that Pi has worked out from it, which a compaction stores. Returns whether it was raised. */
 export function lowerForCompaction(ctx: ExtensionContext, event: SessionBeforeCompactEvent): boolean {
-	const wasRaised = event.branchEntries.some(
-		(entry) => entry.type === "message" && entry.message.role === "assistant" && lowerUsage(entry.message),
-	);
+	let wasRaised = false;
+	for (const entry of event.branchEntries) {
+		if (entry.type === "message" && entry.message.role === "assistant" && lowerUsage(entry.message)) wasRaised = true;
+	}
 	if (wasRaised) event.preparation.tokensBefore = ctx.getContextUsage()?.tokens ?? 0;
 	return wasRaised;
 }

@@ -72,9 +72,9 @@ async function recover(
 	reply: AssistantMessage,
 	remedy: Remedy,
 ): Promise<BoundaryResult | undefined> {
-	const isOthersTurn = entries.some(({ type }) => type !== "custom");
+	const isAnotherAtWork = entries.some(({ type }) => type === "compaction" || type === "context_edit");
 	const hasSwitched = !isSelected(session.ctx.model, nameOfModel({ provider: reply.provider, id: reply.model }));
-	if (isOthersTurn || hasSwitched) return undefined;
+	if (isAnotherAtWork || hasSwitched) return undefined;
 	session.agenda.makeChanges();
 	// Pi takes a failed reply out for an attempt of its own, and leaves it in when that has failed too.
 	const targetId = context.contextEntries.findLast(({ messages }) => messages.includes(reply))?.sourceEntry.id;

@@ -8,10 +8,10 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { Args, Message } from "../../core/base/messages.ts";
 import { hiddenAfter, hiddenBefore, hiddenLast, outgoingOf } from "../../core/edits/hidden.ts";
-import type { Rendered } from "../../core/edits/render.ts";
+import { type Rendered, render } from "../../core/edits/render.ts";
 import { asStored } from "../../core/model/bound-replies.ts";
 import { plan } from "../../core/pruning/plan.ts";
-import { type PlanInput, requestOf } from "../../core/pruning/plan-input.ts";
+import { inFormFor, type PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { savedIn } from "../../core/reports/saved.ts";
 import { whyBlocked } from "../../core/tools/guard.ts";
@@ -76,7 +76,7 @@ export function pruneRequest(session: Session, { messages }: Request): void {
 		session.record(plan(input));
 		warnOfUnmetSettings(session, input);
 	});
-	const request = requestOf(input);
+	const request = render(input.branch, input.transcript);
 	session.noteOutgoing(watchesHooks(input) ? outgoingOf(input.transcript, request) : undefined);
 	assign(messages, request);
 	if (!input.cache.isContinued && input.ledger.setup) forgetUsage(messages);
@@ -89,10 +89,12 @@ export function removeFolded({ messages }: Request): Request {
 	return { messages: messages.filter((one) => one.role !== "custom" || one.customType !== BLANK.customType) };
 }
 
-/** Runs after every extension's `context` hook. */
-export function recordHidden(session: Session, { messages }: Request): void {
+/** Runs after every extension's `context` hook. One that drops a summary must not take the user's prompt with it. */
+export function finishRequest(session: Session, { messages }: Request): Request {
+	const input = session.input();
 	const { outgoing } = session;
-	if (outgoing) session.record(hiddenAfter(session.catchUp(), outgoing, messages));
+	if (outgoing) session.guarded(() => session.record(hiddenAfter(input, outgoing, messages)));
+	return { messages: inFormFor(input, messages) };
 }
 
 export function recordHiddenLast(session: Session, { payload }: { payload: unknown }): void {

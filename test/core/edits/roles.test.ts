@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { CARRYING_SUMMARY, FOLD_FLAG } from "../../../lib/core/edits/render.ts";
 import { withAlternatingRoles } from "../../../lib/core/edits/roles.ts";
 import { unlistedModel } from "../../../lib/core/model/profile.ts";
 import { Models } from "../../../lib/pi/session/models.ts";
@@ -8,34 +9,29 @@ import { start } from "../../support/pi.ts";
 import { ROLES_MUST_ALTERNATE } from "../../support/provider-rules.ts";
 import { bulk, call, cats, FILES, idle } from "../../support/steps.ts";
 
-const DIGEST = { message: { role: "user", content: "D" }, edit: { part: "steps" } };
-const one = (role, more = { content: role }) => ({ message: { role, ...more } });
-const SUMMARY = { ...one("compactionSummary", { summary: "S" }), isSummary: true };
+const one = (role, more = { content: role }) => ({ role, ...more });
+const DIGEST = one("user", { content: "D", [FOLD_FLAG]: true });
+const SUMMARY = one("compactionSummary", { summary: "S" });
 const textIn = ({ summary, output, content }) =>
 	summary ?? output ?? content.map?.(({ text }) => text).join() ?? content;
-const sent = (...request) => withAlternatingRoles(request).map(({ message }) => message && textIn(message));
-const GONE = undefined;
+const sent = (...request) => withAlternatingRoles(request).map(textIn);
 
 table("with alternating roles", [
-	["digests join the prompt", () => sent(one("user"), DIGEST, {}, DIGEST), ["user,D,D", GONE, GONE, GONE]],
-	["or a result", () => sent(one("toolResult"), DIGEST), ["toolResult,D", GONE]],
-	["or a shell command", () => sent(one("bashExecution", { output: "out" }), DIGEST), ["out\nD", GONE]],
-	["or a summary", () => sent(SUMMARY, DIGEST), ["S\nD", GONE]],
+	["digests join the prompt", () => sent(one("user"), DIGEST, DIGEST), ["user,D,D"]],
+	["or a result", () => sent(one("toolResult"), DIGEST), ["toolResult,D"]],
+	["or a shell command", () => sent(one("bashExecution", { output: "out" }), DIGEST), ["out\nD"]],
+	["or a summary", () => sent(SUMMARY, DIGEST), ["S\nD"]],
 	["never a reply", () => sent(one("assistant"), DIGEST), ["assistant", "D"]],
 	[
 		"nor what is not sent",
 		() => sent(one("user"), one("assistant", { content: "", stopReason: "error" }), DIGEST),
-		["user,D", "", GONE],
+		["user,D", ""],
 	],
-	[
-		"a summary joins a prompt",
-		() => sent(SUMMARY, one("user"), DIGEST),
-		[GONE, "<summary>\nS\n</summary>,user,D", GONE],
-	],
+	["a summary joins a prompt", () => sent(SUMMARY, one("user"), DIGEST), ["<summary>\nS\n</summary>,user,D"]],
 	[
 		"also one with pins",
-		() => sent({ ...one("user", { content: "P" }), isSummary: true }, one("user")),
-		[GONE, "P,user"],
+		() => sent(one("custom", { customType: CARRYING_SUMMARY, content: "P" }), one("user")),
+		["P,user"],
 	],
 	["the user's words never join a result", () => sent(one("toolResult"), one("user")), ["toolResult", "user"]],
 ]);
@@ -77,6 +73,20 @@ test("a pin and a compaction do not strand Devstral", async (t) => {
 	pi.session.sessionManager.appendCompaction("What came before.", id, 1000);
 	assert.ok(await pi.ask("Go on.", idle(1)));
 	assert.equal(pi.last.count(FILES["big1.ts"]), 1);
+});
+
+test("a later hook that drops user messages with certain words takes neither a summary nor the prompt after it", async (t) => {
+	const isDropped = (message) => message.role === "user" && JSON.stringify(message).includes("[PLAN MODE]");
+	const hook = (api) =>
+		api.on("context", ({ messages }) => ({ messages: messages.filter((message) => !isDropped(message)) }));
+	const pi = await start(t, { wire, extensions: [hook] });
+	await pi.turn(cats(1));
+	await pi.dcp("pin r1");
+	await pi.ask("And then?");
+	const { id } = pi.entries().findLast(({ message }) => message?.role === "user");
+	pi.session.sessionManager.appendCompaction("It began in [PLAN MODE].", id, 1000);
+	const { count } = await pi.turn();
+	assert.deepEqual(["It began in", FILES["big1.ts"], "And then?"].map(count), [1, 1, 1]);
 });
 
 test("on Chat Completions, a fold in mid-run starts no user turn, whatever the model is called", async (t) => {
