@@ -1,6 +1,7 @@
 // Which lines of a program's output tell something. It goes by their form alone, so the language does not matter.
 import { stripVTControlCharacters } from "node:util";
-import { oneLine } from "./text.ts";
+import { hasWord } from "./prose.ts";
+import { oneLine, printable } from "./text.ts";
 
 export interface LogLine {
 	readonly text: string;
@@ -43,8 +44,10 @@ function byForm(line: string): number {
 
 /** Printable, without colours, and only those that hold a letter or a digit. */
 export function plainLines(output: string): string[] {
-	const lines = stripVTControlCharacters(output).split(/[\n\r]/);
-	return lines.filter((line) => /[\p{L}\p{N}]/u.test(line)).map((line) => oneLine(line, LINE_CHARS));
+	const text = stripVTControlCharacters(output).replaceAll("\r", "\n");
+	const lines = printable(text.replace(/[^\S\n]{2,}|[^\S\n ]/g, " ")).split("\n");
+	const shortened = (line: string): string => (line.length > LINE_CHARS ? oneLine(line, LINE_CHARS) : line.trim());
+	return lines.filter(hasWord).map(shortened);
 }
 
 /**

@@ -10,6 +10,10 @@ const SENTENCE = /.{16,400}?(?:[.!?]\s+(?!\p{Ll})|[。！？؟।]\s*)|.{1,400}(
 /** With the lines after it that hold no word, such as blank ones and closing brackets. */
 const LINE = /[^\n]+(?:\n[\s`}\]);,]*\n|\n|$)/g;
 
+export function hasWord(text: string): boolean {
+	return /[\p{L}\p{N}]/u.test(text);
+}
+
 /** In lower case. Where a script has no spaces, each two neighbouring characters stand for a word. */
 export function wordsOf(text: string): string[] {
 	const pairs: string[] = [];

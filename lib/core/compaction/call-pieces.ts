@@ -2,7 +2,7 @@
 
 import { type LogLine, mostTelling, plainLines } from "../base/log.ts";
 import { type Args, stringsIn, sumOf, textOf, textPart } from "../base/messages.ts";
-import { wordsOf } from "../base/prose.ts";
+import { hasWord, wordsOf } from "../base/prose.ts";
 import { bothEnds } from "../base/shorten.ts";
 import { type Call, OWN_TOOLS } from "../conversation/call.ts";
 import { commandIn } from "../conversation/files.ts";
@@ -57,7 +57,7 @@ const SHORT_TOKENS = 20;
  * So many characters are read of the newest failures, deeds and documents, and as many of the newest other calls, which
  * bounds the time. Of an older command only the ends are read, and of an older edit or search nothing.
  */
-const READ_CHARS = 300_000;
+const READ_CHARS = 200_000;
 const ENDS_CHARS = 200;
 /** The most that is read of one edit or search. */
 const MINOR_CHARS = 10_000;
@@ -75,7 +75,7 @@ function addedLines(args: Args, length: number): string[] {
 	const before = new Set(textsOf(/^old/).flatMap(linesIn));
 	const patched = textsOf(/^(?:patch|input|diff)$/).flatMap((text) => text.match(/(?<=^\+)[^+].*/gm) ?? []);
 	const after = [...textsOf(/^(?:new|content$|file_text$)/), ...patched].flatMap(linesIn);
-	return [...new Set(after).difference(before)].filter((line) => /[\p{L}\p{N}]/u.test(line));
+	return [...new Set(after).difference(before)].filter(hasWord);
 }
 
 function writesDocument({ changes }: Call): boolean {

@@ -40,12 +40,9 @@ function earlierSummary({ summarised }: Branch, quotable: Quotable): Piece[] {
 	return quotation(summarised.end - 1, "A summary of the conversation up to here", wordsIn(message));
 }
 
-/**
- * The digest of all before the cut. It quotes only from `quotable`, which holds the branch's messages as other
- * extensions let them through. `note` is a second model's, on the steps that leave now.
- */
-export function writeDigest(input: PlanInput, cut: Cut, quotable: Quotable, note?: string): DigestCompaction {
-	const { branch, conversation, protection } = input;
+/** The digest of all before the cut. `note` is a second model's, on the steps that leave now. */
+export function writeDigest(input: PlanInput, cut: Cut, note?: string): DigestCompaction {
+	const { branch, conversation, protection, quotable } = input;
 	const end = conversation.all.get(cut.firstKept)?.itemIndex ?? conversation.items.length;
 	const past: Past = {
 		items: conversation.items.slice(0, end),

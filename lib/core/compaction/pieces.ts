@@ -2,6 +2,7 @@
 
 import { areRoutine } from "../base/log.ts";
 import { imagesIn, toolCallsOf, wordsIn } from "../base/messages.ts";
+import { hasWord } from "../base/prose.ts";
 import { counted } from "../base/text.ts";
 import { isInvitation } from "../conversation/conversation.ts";
 import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.ts";
@@ -75,7 +76,7 @@ function excerptsOfRequest(said: string, source: Source): Excerpt[] {
 	const isRoutine = areRoutine(excerpts.map(({ text }) => text.trim()));
 	const isPasted = excerpts.map(({ text }, at) => {
 		const isOfLog = isRoutine[at] && /\d/.test(text);
-		const isOfCode = /^\s/.test(text) || !/[\p{L}\p{N}]/u.test(text);
+		const isOfCode = /^\s/.test(text) || !hasWord(text);
 		return !ITEM.test(text) && (isOfLog || isOfCode);
 	});
 	// The ends of a paste stay with the user's words, to show what it is.

@@ -190,7 +190,7 @@ export function planAsked(input: PlanInput, focus?: string): DigestPlan | Unplan
 	if (!usual) return "all is recent";
 	if (!piCanCompact(input)) return "pi keeps all";
 	const cut = { ...usual, focus };
-	const written = writeDigest(input, cut, input.quotable);
+	const written = writeDigest(input, cut);
 	const after = fixedTokens(input) + input.counter.scale * textTokens(written.summary) + cut.kept;
 	if (after > (1 - LEAST_GAIN) * input.size()) return "no gain";
 	return { do: "digest", cut, reason: "asked", written };
@@ -215,5 +215,5 @@ export function carryOut(
 ): DigestCompaction | undefined {
 	if (plan.do === "batch") record(plan.batch);
 	if (plan.do !== "digest") return undefined;
-	return plan.written ?? writeDigest(input, plan.cut, input.quotable, note);
+	return plan.written ?? writeDigest(input, plan.cut, note);
 }

@@ -65,7 +65,7 @@ export function forSummariser(input: PlanInput, preparation: Preparation): Readi
 	if (sizeOf(messages) > left) {
 		first = firstFitting(messages, room / 2);
 		const firstKept = stored.slice(first).find(Boolean)?.id ?? firstKeptEntryId;
-		previousSummary = writeDigest(input, { firstKept, room: room / 2 }, input.quotable).summary;
+		previousSummary = writeDigest(input, { firstKept, room: room / 2 }).summary;
 	}
 	// With no messages before a split turn, Pi would copy a digest into its summary whole.
 	const isDigest = previousSummary !== branch.summarised?.entry.summary;

@@ -62,7 +62,7 @@ function talking(request = "Tidy the project.") {
 function digestOf(session, room, focus) {
 	const input = session.user("The request that stays.").input();
 	const cut = { firstKept: input.conversation.items.at(-1).first.id, room, focus };
-	return writeDigest(input, cut, input.quotable);
+	return writeDigest(input, cut);
 }
 
 const tasks = (...subjects) => ({ tasks: subjects.map((subject, at) => ({ id: at + 1, subject, status: "pending" })) });
@@ -412,7 +412,7 @@ test("digest: only a command that ran can have changed a file", () => {
 test("digest: it says what is gone, and names recall only where there is one", () => {
 	const input = talking().reads(2).user().input();
 	const cut = { firstKept: input.conversation.items.at(-1).first.id, room: 1000 };
-	const opening = (recall) => writeDigest({ ...input, tools: { recall } }, cut, input.quotable).summary.split("\n")[0];
+	const opening = (recall) => writeDigest({ ...input, tools: { recall } }, cut).summary.split("\n")[0];
 	assert.match(opening(true), /left out.* recall .* your thinking is gone/);
 	assert.doesNotMatch(opening(false), /recall/);
 });
