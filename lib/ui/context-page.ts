@@ -1,5 +1,6 @@
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
 import { counted, oneLine, short } from "../core/base/text.ts";
+import { EARLY } from "../core/cost/token-counter.ts";
 import { CATEGORIES, type Category, type ContextReport } from "../core/reports/context.ts";
 import { chart } from "./chart.ts";
 import { type Fact, facts, type Page, type Paint } from "./page.ts";
@@ -56,13 +57,26 @@ function cacheWords({ cacheHitRate, saved: { rewrites, reprocessed } }: ContextR
 	return `${hits}; pruning caused ${counted(rewrites, "refill")}, ${short(reprocessed)} tokens in all`;
 }
 
-function compactionWords({ limits, window, compactions: { avoided, instead } }: ContextReport): string {
-	const never =
-		window === null ? "not by size: the window is not known" : "never by itself: Pi's auto-compaction is off";
-	const when = limits.compaction === null ? never : `at ${short(limits.compaction)} tokens`;
+function limitWords({ firstLimit, limits, window }: ContextReport): string {
+	if (!firstLimit) {
+		return window === null ? "not by size: the window is not known" : "never by itself: Pi's auto-compaction is off";
+	}
+	const { reason, tokens, used } = firstLimit;
+	const early = `between runs from ${short(EARLY * tokens)} on`;
+	if (reason === "window") return `at ${short(tokens)} tokens, Pi's limit for this window`;
+	if (reason === "compaction.at") return `at ${short(tokens)} tokens, by compaction.at; ${early}`;
+	if (reason === "provider's limit")
+		return `at ${short(tokens)} tokens, for a limit that the provider has shown; ${early}`;
+	const latest = limits.compaction === null ? "" : `; at ${short(limits.compaction)} tokens at the latest`;
+	const share = `now at ${Math.round(100 * used)}%, and due between runs from ${100 * EARLY}% on`;
+	return `when the unpruned history is as large as Pi can summarise: ${share}${latest}`;
+}
+
+function compactionWords(report: ContextReport): string {
+	const { avoided, instead } = report.compactions;
 	const made = instead > 0 && `${instead} so far by pi-dcp`;
 	const spared = avoided > 0 && `Pi alone would have paid a model for ${avoided}`;
-	return [when, made, spared].filter(Boolean).join("; ");
+	return [limitWords(report), made, spared].filter(Boolean).join("; ");
 }
 
 function factsAbout(report: ContextReport, paint: Paint): Fact[] {

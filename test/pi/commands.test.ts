@@ -405,3 +405,24 @@ test("list says in plain words what has not gone yet, and when it will", async (
 	skip(120);
 	assert.match(await pi.dcp("list goes"), /\nr1 +goes next +repeated later /);
 });
+
+test("context names the limit that brings the next compaction", async (t) => {
+	const pi = await start(t, { model: { contextWindow: 65_536 } });
+	const line = async () => /^Compaction (.*?)\n\S/ms.exec(await pi.dcp("context"))[1].replace(/\s+/g, " ");
+	assert.equal(await line(), "at 49k tokens, Pi's limit for this window");
+	await pi.dcp("set compaction.at 40k");
+	assert.equal(await line(), "at 40k tokens, by compaction.at; between runs from 34k on");
+	await pi.dcp("unset compaction.at");
+
+	let before = "";
+	for (let turn = 0; pi.compactions().length === 0 && turn < 30; turn++) {
+		before = await line();
+		await pi.turn(["a.ts", "b.ts", "c.ts", "d.ts", "a.ts", "b.ts"].map((file) => read(file)));
+		await pi.dcp("sweep");
+	}
+	assert.match(
+		before,
+		/^when the unpruned history is as large as Pi can summarise: now at [78]\d%.* 49k tokens at the/,
+	);
+	assert.ok(pi.notices.some(({ text }) => text.includes("because the unpruned history")));
+});

@@ -3,6 +3,7 @@
 import { sumOf, toolCallsOf } from "../base/messages.ts";
 import { short } from "../base/text.ts";
 import { messageTokens, partTokens } from "../base/tokens.ts";
+import { firstLimit, type Limit } from "../compaction/limits.ts";
 import type { Limits } from "../config/limits.ts";
 import type { Point } from "../cost/savings.ts";
 import { type ByCause, noneByCause } from "../cost/token-counter.ts";
@@ -35,6 +36,8 @@ export interface ContextReport {
 	/** The category "system" in its parts. */
 	readonly system: SystemParts;
 	readonly limits: Limits & { readonly compaction: number | null };
+	/** The limit that brings the next compaction. It can come before `limits.compaction`. */
+	readonly firstLimit: Limit | null;
 	readonly billing: ModelProfile["billing"];
 	readonly saved: Saved;
 	/** What the model fetched back, and what pi-dcp does about it. */
@@ -162,6 +165,7 @@ export function contextReport(input: PlanInput, outlook: Outlook, system: System
 		categories,
 		system: sharedOut(system, categories.system),
 		limits: { ...input.limits, compaction: profile.compaction.enabled ? finite(Math.round(lineOf(input))) : null },
+		firstLimit: firstLimit(input) ?? null,
 		billing: profile.billing,
 		saved: savedIn(input),
 		refetches: refetchesOf(input),
