@@ -12,7 +12,8 @@ import { bigTurns, bulk, compress, idle, read, recall } from "../support/steps.t
 
 const piece = (at) => read(`big${(at % 9) + 1}.ts`, { offset: 100 * Math.floor(at / 9) + 1, limit: 100 });
 const WORK = Array.from({ length: 70 }, (_, at) => piece(at));
-const inputCost = (requests) => dollarsOf(requests.map(({ usage }) => ({ usage: { ...usage, output: 0 } })));
+const inputCost = (requests) =>
+	dollarsOf(requests.map(({ usage, blocks }) => ({ usage: { ...usage, output: 0 }, blocks })));
 const replay = async (pi, line = "") => JSON.parse(await pi.dcp(`replay ${line} --json`));
 
 /** A session recorded without pi-dcp, and a Pi with pi-dcp in the same project. */
