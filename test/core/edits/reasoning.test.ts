@@ -32,7 +32,7 @@ test("no 400 through prunes, compressions, commands and restarts, and newer reas
 	}
 	await pi.restart();
 	await pi.turn(thinking([bulk(8), bash(`exit 1 # ${"x".repeat(900)}`), idle(40)]));
-	assert.match(pi.last.text, /^r1 read big1.ts$/m);
+	assert.match(pi.last.text, /^r27 read big1.ts$/m);
 });
 
 test("no 400 when the model is switched away and back", async (t) => {
