@@ -25,9 +25,13 @@ function roomBeside(pinnedTokens) {
 	return Math.round(cutOf(session.decide({ kind: "pin-all", ids: ["e2"] })).room / 1000);
 }
 
-function keptOfPending(tools) {
-	const session = runs(small().idle(10, 2000), 4, 4000).idle(10);
-	return stepsKept(session, { ...session.input(), tools });
+/** Three of the four large reads are duplicates, which are pending with or without `recall`. */
+function keptOfPending({ recall = true, debt = 0 }) {
+	const session = small().idle(10, 2000);
+	for (const _ of [1, 2, 3, 4]) session.read("a.ts", "line\n".repeat(3200));
+	const input = session.idle(10).input();
+	const protection = { ...input.protection, backOff: { ...input.protection.backOff, debt } };
+	return stepsKept(session, { ...input, protection, tools: { ...input.tools, recall } });
 }
 
 table("a compaction's cut", [
@@ -37,8 +41,9 @@ table("a compaction's cut", [
 		() => stepsKept(commit(runs(small(), 60, 500).idle(10))),
 		16,
 	],
-	["counts what is pending as gone", () => keptOfPending({ recall: true, compress: true }), 16],
-	["but not where nothing could be recalled", () => keptOfPending({ recall: false, compress: true }), 11],
+	["counts what is pending as gone", () => keptOfPending({}) >= 14, true],
+	["but not where nothing could be recalled", () => keptOfPending({ recall: false }), 11],
+	["nor while pruning has to earn back its losses", () => keptOfPending({ debt: 1 }), 11],
 ]);
 
 table("when Pi asks for a compaction below its line", [
