@@ -190,6 +190,15 @@ for (const [when, order] of Object.entries(ORDERS)) {
 	});
 }
 
+test("a redactor that is installed before us after a step was folded is seen to hide that step's text", async (t) => {
+	const pi = await start(t, { files: ENV, settings: SHORT });
+	await pi.pruned(bulk(), bash("cat .env"), idle(22));
+	assert.match(pi.last.digests.join(), /hunter2/);
+	await pi.restart({ load: [redactor, piDcp] });
+	assert.match((await pi.turn(recall({ id: "r4" }))).result(-1), /^USER=admin\nPASSWORD=hidden/);
+	assert.equal(hiddenEntries(pi).length, 1);
+});
+
 test("a resume beside an idle hook sends what it would with no neighbour", async (t) => {
 	const resumed = async (extensions) => {
 		const pi = await start(t, { extensions, files: { "check.sh": "seq 500; echo Error: no such table; exit 1" } });

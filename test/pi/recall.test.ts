@@ -67,3 +67,9 @@ test("escape codes stay text in what Tab offers", async (t) => {
 	const [item] = await pi.session.extensionRunner.getCommand("dcp").getArgumentCompletions("unpin a");
 	assert.deepEqual([item.value, item.label], ["unpin a\ufffd[2Jb.ts", "a\ufffd[2Jb.ts"]);
 });
+
+test("recall is marked read-only, for extensions that ask before other tools", async (t) => {
+	const pi = await start(t);
+	const annotationsOf = (tool) => pi.session.getAllTools().find(({ name }) => name === tool).annotations;
+	assert.deepEqual([annotationsOf("recall").readOnlyHint, annotationsOf("compress")?.readOnlyHint], [true, undefined]);
+});

@@ -113,7 +113,7 @@ function withheld({ conversation }: Known, given: readonly StoredMessage[], pass
 	return given.filter((one) => !wasSentBefore(one) && isDropped(one));
 }
 
-/** `added` is undefined for a message that we did not pass on whole, since a stub tells nothing of what it stands for. */
+/** `added` gives the text that we put after a message's own. It is undefined for one that is not to be compared, such as a stub. */
 function decisionOn(
 	{ conversation, quotable }: Known,
 	dropped: readonly StoredMessage[],
@@ -122,8 +122,10 @@ function decisionOn(
 ): Hidden | undefined {
 	const messages: Hidden["messages"] = dropped.filter(({ id }) => quotable.has(id)).map(({ id }) => ({ id }));
 	for (const id of passed.indexOf.keys()) {
-		const [stored, known, sent, ours] = [conversation.all.get(id), quotable.message(id), passed.message(id), added(id)];
-		if (!stored || !known || !sent || ours === undefined || !hidesMore(stored.message, known, sent)) continue;
+		const ours = added(id);
+		if (ours === undefined) continue;
+		const [stored, known, sent] = [conversation.all.get(id), quotable.message(id), passed.message(id)];
+		if (!stored || !known || !sent || !hidesMore(stored.message, known, sent)) continue;
 		const form = formOf(stored.message, sent);
 		const text = ours && form.text.endsWith(ours) ? form.text.slice(0, -ours.length) : form.text;
 		messages.push({ id, sent: { ...form, text } });
@@ -131,10 +133,15 @@ function decisionOn(
 	return messages.length > 0 ? { kind: "hidden", messages } : undefined;
 }
 
-/** What the hooks before ours hide, as far as that is news. `arrived` are the messages that ours got. */
-export function hiddenBefore(known: Known, arrived: Transcript): Hidden | undefined {
-	const dropped = withheld(known, known.conversation.liveMessages(), arrived);
-	return decisionOn(known, dropped, arrived, () => "");
+/**
+ * What the hooks before ours hide, as far as that is news. `arrived` are the messages that ours got. Most of a long context
+ * is folded, and that part is compared only at the start of a turn, since hooks are installed and set up between turns.
+ */
+export function hiddenBefore(known: Known, arrived: Transcript, isFolded: (id: string) => boolean): Hidden | undefined {
+	const { conversation } = known;
+	const isMidRun = conversation.newest?.message.role === "toolResult";
+	const dropped = withheld(known, conversation.liveMessages(), arrived);
+	return decisionOn(known, dropped, arrived, (id) => (isMidRun && isFolded(id) ? undefined : ""));
 }
 
 /** Notes how `request`, which is rendered from `arrived`, leaves our hook. */

@@ -6,7 +6,7 @@ import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { settingLines } from "../../ui/config-page.ts";
 import { atEffectLine, atTooLowLine } from "../../ui/notices.ts";
-import { tellOfConfig } from "../session/config-notice.ts";
+import { tellOfConfig } from "../notify.ts";
 import type { Session } from "../session/session.ts";
 import { syncTools } from "../tools/offered-tools.ts";
 import type { Choice, Command } from "./command.ts";

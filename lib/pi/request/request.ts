@@ -72,7 +72,8 @@ export function pruneRequest(session: Session, { messages }: Request): void {
 	// If planning fails, the request still goes out with the earlier decisions.
 	session.guarded(() => {
 		session.recordSetup(input);
-		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript));
+		const isFolded = (id: string): boolean => input.counter.shownTokens(id) === 0;
+		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript, isFolded));
 		session.record(plan(input));
 		warnOfUnmetSettings(session, input);
 	});
