@@ -5,7 +5,7 @@ import { isRateLimit, statedLimit } from "../../lib/core/pruning/lessons.ts";
 import { table } from "../support/core.ts";
 import { start } from "../support/pi.ts";
 import { ROLES_MUST_ALTERNATE, userAfterResult } from "../support/provider-rules.ts";
-import { bulk, call, cats, filler, idle, say, writesOf } from "../support/steps.ts";
+import { bulk, call, cats, filler, idle, run, runTool, say, writesOf } from "../support/steps.ts";
 
 table(
 	"the limit that an error states",
@@ -59,11 +59,21 @@ test("a session that is far too large for such a server gets its answer too, and
 	assert.equal((await pi.report()).limits.compaction, 200_000 - 16_384);
 });
 
+const LIMITED = { status: 429, message: "Tokens per minute limit exceeded - too many tokens processed" };
+
+test("a rate limit soon after our compaction is asked again once, as it would be in Pi alone", async (t) => {
+	const pi = await start(t, { model: { contextWindow: 64_000 } });
+	await pi.turn(writesOf(8, 4000));
+	await pi.dcp("compact");
+	assert.ok(await pi.ask("Go on.", LIMITED));
+	await pi.turn(LIMITED, LIMITED, LIMITED);
+	assert.deepEqual([pi.steps.length, pi.compactions().length], [1, 1]);
+});
+
 test("after a rate limit that speaks of too many tokens, we take no more than Pi alone does", async (t) => {
-	const limited = { status: 429, message: "Tokens per minute limit exceeded - too many tokens processed" };
 	const left = async (options) => {
 		const pi = await start(t, { model: { contextWindow: 64_000 }, ...options });
-		await pi.turn(writesOf(10, 4000), limited, limited, limited);
+		await pi.turn(writesOf(10, 4000), LIMITED, LIMITED, LIMITED);
 		const unasked = pi.steps.splice(0).length;
 		const sent = await pi.turn();
 		return { unasked, calls: sent.of("call").length, compactions: pi.compactions().length };
@@ -118,6 +128,21 @@ for (const message of ["messages.3.cache_control: Extra inputs are not permitted
 		assert.equal(pi.refusals.length, 1);
 	});
 }
+
+test("a refusal is mended also where Pi first asks for a compaction that is not needed", async (t) => {
+	const refuses = (request) => (ourMarks(request).length > 0 ? { status: 400, message: "No." } : undefined);
+	const pi = await start(t, { model: { contextWindow: 64_000 }, extensions: [runTool], refuses });
+	await pi.turn(run(3, 700), idle(1));
+	assert.ok(
+		await pi.ask("Go on.", idle(1), () =>
+			pi
+				.dcp("prune r2 r3")
+				.then(() => pi.dcp("prune"))
+				.then(() => run(1, 1500)[0]),
+		),
+	);
+	assert.ok(pi.notices.some(({ text }) => text.startsWith("No compaction was needed")));
+});
 
 test("a guess that brings no answer is taken back, and the run ends in the error", async (t) => {
 	let isDown = false;

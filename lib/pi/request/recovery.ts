@@ -45,6 +45,9 @@ function makeRoom(session: Session, input: PlanInput, reply: AssistantMessage): 
 	};
 }
 
+/** After what it takes for an overflow Pi compacts and asks once more, unless our digests have left it nothing to compact. */
+const askOnceMore: Remedy = (hasPiTried) => (hasPiTried ? undefined : []);
+
 function changeForm(session: Session, input: PlanInput): Remedy | undefined {
 	const guess = nextGuess(input);
 	const withdrawal = withdrawalOfGuesses(input);
@@ -60,7 +63,8 @@ function remedyFor(session: Session, reply: AssistantMessage): Remedy | undefine
 	const error = reply.errorMessage ?? "";
 	if (!input.ledger.setup) return undefined;
 	if (input.branch.failure?.isMended) return () => [];
-	if (isRateLimit(error) || input.power().state === "off") return undefined;
+	if (input.power().state === "off") return undefined;
+	if (isRateLimit(error)) return isContextOverflow(reply) ? askOnceMore : undefined;
 	if (lackedRoom(session, input, reply)) return makeRoom(session, input, reply);
 	const isPassing = isRetryableAssistantError(reply) && !MAY_BE_ABOUT_FORM.test(error);
 	return reply.stopReason === "error" && !isPassing ? changeForm(session, input) : undefined;
@@ -93,8 +97,8 @@ export function prepareRecovery(session: Session, { messages }: AgentEndEvent): 
 	if (remedy) session.agenda.recoverWith((event) => recover(session, event, reply, remedy));
 }
 
-/** A compaction that the user or an extension has cancelled stays cancelled. */
-export function afterFailedCompaction({ agenda }: Session, { aborted }: SessionCompactFailedEvent): void {
+/** Where the user or an extension has cancelled Pi's compaction after an overflow, that stays cancelled. */
+export function afterFailedCompaction({ agenda }: Session, { aborted, reason }: SessionCompactFailedEvent): void {
 	agenda.endWish();
-	if (aborted) agenda.callOffRecovery();
+	if (aborted && reason === "overflow") agenda.callOffRecovery();
 }
