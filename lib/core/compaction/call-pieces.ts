@@ -33,31 +33,35 @@ export interface Setting {
 type Kind = "reply" | "denial" | "deed" | "edit" | "command" | "look";
 
 /** The sources of a call's line, of the rest of its input, and of its output. */
-const KINDS: Record<Kind, { line: Source; input?: Source; output?: Source }> = {
+const KINDS: Record<Kind, { line: Source; input?: Source; output: Source }> = {
 	reply: { line: "record", output: "record" },
-	denial: { line: "command", output: "record" },
-	deed: { line: "deed", input: "document", output: "command" },
-	edit: { line: "edit", input: "edit" },
-	command: { line: "command", input: "edit", output: "output" },
+	denial: { line: "result", output: "record" },
+	deed: { line: "deed", input: "document", output: "result" },
+	edit: { line: "edit", input: "edit", output: "look" },
+	command: { line: "result", input: "edit", output: "output" },
 	look: { line: "look", output: "look" },
 };
 
 const LOOKING_TOOLS = ["read", "grep", "find", "glob", "ls", ...OWN_TOOLS];
 const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|org)$/i;
 const COMMENT = /^(?:\/\/|\/\*|\* |# |-- |""")/;
-const COMMENT_STRESS = 2;
+/** Of code, only the first lines and the comments are offered. */
+const LINES_OF_CODE = 12;
 const FAILURE_STRESS = 2;
+const OUTDATED_STRESS = 0.6;
 const MOST_STRESS = 3;
 /** In characters: what a call's line gives of its command or its arguments, and the most that is offered of an output. */
 export const LINE_CHARS = 160;
 const OFFERED_CHARS = 2500;
+/** A command with a longer line is a script for one occasion. */
+const RUN_CHARS = 100;
 /** An output of no more tokens comes with its line. */
 const SHORT_TOKENS = 20;
 /**
- * So many characters are read of the newest failures, deeds and documents, and as many of the newest other calls, which
- * bounds the time. Of an older command only the ends are read, and of an older edit or search nothing.
+ * So many characters are read of the newest calls of each group, which bounds the time. Of an older command only the
+ * ends are read, and of an older edit or search nothing.
  */
-const READ_CHARS = 200_000;
+const READ_CHARS = { failuresAndDeeds: 150_000, documents: 150_000, edits: 400_000, others: 150_000 };
 const ENDS_CHARS = 200;
 /** The most that is read of one edit or search. */
 const MINOR_CHARS = 10_000;
@@ -108,6 +112,7 @@ function kindOf(calls: readonly Call[], at: number, { bringsReply }: Setting): K
 	const commands = commandsOf(call);
 	if (commands.length === 0) return looks(call) ? "look" : "command";
 	if (commands.every(onlyLooks)) return "look";
+	if (commands.every((command) => onlyLooks(command) || command.effect === "writes")) return "edit";
 	const isRecorded = commands.some(({ effect }) => effect === "records");
 	return isRecorded || (!call.failed && mends(call, before)) ? "deed" : "command";
 }
@@ -119,9 +124,8 @@ function inputOf(call: Call, given: Source, folders: Folders, length: number): E
 	const rest = command.length > LINE_CHARS ? command.slice(command.lastIndexOf(" ", LINE_CHARS) + 1, length) : "";
 	const lines = call.isEdit ? addedLines(call.args, length) : rest.split("\n").filter((line) => line.trim());
 	if (source === "document") return proseOf(lines.map((line) => `${line}\n`).join(""), source);
-	return plainLines(lines.join("\n")).map((line) =>
-		excerptOf(`${line}\n`, source, COMMENT.test(line) ? COMMENT_STRESS : 1),
-	);
+	const offered = lines.filter((line, at) => at < LINES_OF_CODE || COMMENT.test(line));
+	return plainLines(offered.join("\n")).map((line) => excerptOf(`${line}\n`, COMMENT.test(line) ? "document" : source));
 }
 
 /** The telling lines of an output, those among them that the call's line needs, and those that match the focus. */
@@ -133,7 +137,7 @@ function outputOf(call: Call, source: Source, focus: Focus | undefined): { lines
 	const inFocus = focus ? plainLines(textOf(call.output)).filter((line) => focus(line) > 0) : [];
 	const more = new Set(inFocus).difference(new Set(offered.map(({ text }) => text)));
 	const quoting = ({ text, telling }: LogLine): Excerpt =>
-		excerptOf(`${text}\n`, call.failed ? "command" : source, Math.min(MOST_STRESS, telling));
+		excerptOf(`${text}\n`, call.failed ? "result" : source, Math.min(MOST_STRESS, telling));
 	const lines = new Map(offered.map((line) => [line, quoting(line)]));
 	return {
 		lines: [...[...more].map((text) => quoting({ text, telling: 1 })), ...lines.values()],
@@ -157,27 +161,40 @@ function pieceOf(whole: Call, kind: Kind, length: number, { folders, focus }: Se
 	const isLong = whole.output.some((part) => part.type === "text" && part.text.length > length);
 	const call = isLong ? { ...whole, output: [textPart(bothEnds(textOf(whole.output), length, "\n"))] } : whole;
 	const input = sources.input && !call.failed ? inputOf(call, sources.input, folders, length) : [];
-	const output = sources.output && outputOf(call, sources.output, focus);
-	heading.needs.push(...(output?.verdict ?? []));
+	const isDone = call.isEdit && !call.failed;
+	const output = isDone ? { lines: [], verdict: [] } : outputOf(call, sources.output, focus);
+	heading.needs.push(...output.verdict);
 	if (kind !== "look" && mayHaveFailed(call)) heading.stress = FAILURE_STRESS;
 	// A deed's last line mostly names what it made: a commit, an address, an id.
-	const last = output?.lines.at(-1);
-	if (kind === "deed" && last) last.source = "deed";
-	return { ...piece, excerpts: [...input, ...(output?.lines ?? []), ...added], isWhole: false };
+	const last = output.lines.at(-1);
+	if (kind === "deed" && last) last.stress = MOST_STRESS;
+	return { ...piece, excerpts: [...input, ...output.lines, ...added], isWhole: false };
+}
+
+function groupOf(call: Call, kind: Kind): keyof typeof READ_CHARS {
+	if (call.failed || kind === "deed") return "failuresAndDeeds";
+	if (writesDocument(call)) return "documents";
+	return kind === "edit" ? "edits" : "others";
+}
+
+/** What a command runs and where, without what only filters its output. Empty for any other call. */
+function runOf(call: Call): string {
+	const working = commandsOf(call).filter((command) => command.program === "cd" || !onlyLooks(command));
+	return working.map(({ program, words }) => [program, ...words].join(" ")).join("; ");
 }
 
 /** How many characters are read of each call. */
 function lengthsOf(calls: readonly Call[], kinds: readonly Kind[]): number[] {
-	const left = { major: READ_CHARS, minor: READ_CHARS };
+	const left = { ...READ_CHARS };
 	const lengths: number[] = [];
 	for (const [at, call] of [...calls.entries()].reverse()) {
-		const kind = kinds[at];
-		const share = call.failed || kind === "deed" || writesDocument(call) ? "major" : "minor";
+		const kind = kinds[at] as Kind;
+		const group = groupOf(call, kind);
 		const isCommand = kind !== "look" && kind !== "edit";
-		const length = isCommand ? Math.max(ENDS_CHARS, left[share]) : Math.min(MINOR_CHARS, left[share]);
+		const length = isCommand ? Math.max(ENDS_CHARS, left[group]) : Math.min(MINOR_CHARS, left[group]);
 		const isFile = kind === "look" && call.shows.length > 0;
 		const size = isFile ? 0 : sumOf(stringsIn([call.args, call.output]), (text) => text.length);
-		left[share] = Math.max(0, left[share] - Math.min(length, size));
+		left[group] = Math.max(0, left[group] - Math.min(length, size));
 		lengths.push(length);
 	}
 	return lengths.reverse();
@@ -198,9 +215,15 @@ export function piecesOfCalls(calls: readonly Call[], setting: Setting): Map<str
 		if (laterLines.has(line)) heading.stress = 0;
 		laterLines.add(line);
 		// Without the last run of a command, an earlier one would pass for how things stand.
-		const lastRun = lastRuns.get(call.signature);
-		if (!lastRun) lastRuns.set(call.signature, heading);
-		else if (kinds[at] === "command") heading.needs.push(lastRun);
+		const run = kinds[at] === "command" ? runOf(call) : "";
+		const lastRun = lastRuns.get(run);
+		if (lastRun) {
+			heading.needs.push(lastRun);
+			for (const excerpt of [heading, ...piece.excerpts]) excerpt.stress *= OUTDATED_STRESS;
+		} else if (run) {
+			lastRuns.set(run, heading);
+			if (heading.text.length <= RUN_CHARS) heading.source = "run";
+		}
 		pieces.set(call.id, piece);
 	}
 	return pieces;

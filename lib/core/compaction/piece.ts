@@ -18,10 +18,13 @@ export const SOURCES = {
 	record: { weight: 20, plain: 0.5, ample: 300, most: 24_000 },
 	/** What a call did that no file shows: a commit, a branch, a job, a ticket, the form of a command that works. */
 	deed: { weight: 6, plain: 0.4, ample: Infinity, most: 1500 },
-	model: { weight: 3, plain: 0.24, ample: 2500, most: Infinity },
-	/** What the model wrote into a document or a commit, what the user pasted, and lists of files. */
-	document: { weight: 2, plain: 0.15, ample: 3000, most: 8000 },
-	command: { weight: 1.6, plain: 0.1, ample: Infinity, most: 1500 },
+	model: { weight: 2.5, plain: 0.22, ample: 2500, most: Infinity },
+	/** The last run of a short command: how things are built, tested and shipped here. */
+	run: { weight: 3, plain: 0.4, ample: Infinity, most: 1500 },
+	/** What the model wrote into a document, a comment or a commit, what the user pasted, and lists of files. */
+	document: { weight: 2.4, plain: 0.15, ample: 1500, most: 8000 },
+	/** The line of any other command, and the output of a deed or a failure. */
+	result: { weight: 1.6, plain: 0.1, ample: Infinity, most: 1500 },
 	edit: { weight: 0.9, plain: 0.05, ample: 2000, most: 600 },
 	output: { weight: 0.8, plain: 0.04, ample: 1000, most: 1000 },
 	/** A read or a search, which is quickly made again. */

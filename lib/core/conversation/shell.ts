@@ -10,7 +10,7 @@ const PROGRAMS = {
 	/** Prints what matches, and fails without a word where nothing does. */
 	searches: "grep, egrep, fgrep, zgrep, rg, ag, ack, findstr, select-string, git grep",
 	/** Answers by its exit status. */
-	tests: "test, [, [[, which, type, command -v, true, false, exit",
+	tests: "test, [, [[, which, type, command -v, true, false",
 	/** Prints something else, and changes nothing. */
 	prints:
 		"cd, pwd, echo, printf, ls, find, fd, tree, wc, sort, uniq, cut, tr, jq, diff, sleep, get-childitem, select-object, " +

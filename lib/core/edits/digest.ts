@@ -22,7 +22,7 @@ const NUMBER_KEY = /(?:^|_)(?:id|number)$|(?:Id|Number)$/;
 const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
 /** How the lines begin that say who spoke and what ran. */
 const LIKE_SKELETON = /^[\W_]*(?:User_*\b.{0,30}[:：]|r(?:\d+|\?)\W* \S|pi-dcp digest)/i;
-const CHANGE_OF_FOLDER = /^\s*cd ("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;)\s*/;
+const CHANGE_OF_FOLDER = /^\s*cd ("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;|\n)\s*/;
 /** A command's folder outside the project goes by its end. */
 const FOLDER_CHARS = 16;
 

@@ -52,7 +52,7 @@ table("fit", [
 ]);
 
 test("fit gives one piece about half of the room at most", () => {
-	const text = fitted(1000, ["task", novel("a", 500)], ["command", novel("b", 30)]);
+	const text = fitted(1000, ["task", novel("a", 500)], ["result", novel("b", 30)]);
 	assert.equal(text.match(/^b\d+a/gm).length, 30);
 	assert.equal(text.match(/^a\d+a/gm).length, 55);
 });
@@ -63,7 +63,7 @@ test("fit prints no more of a piece than its source allows, whatever the room", 
 });
 
 test("fit keeps to its room, and uses most of it where there is more to say", async () => {
-	const source = fc.constantFrom("user", "record", "model", "document", "command", "edit");
+	const source = fc.constantFrom("user", "record", "model", "document", "result", "edit");
 	const pieces = fc.array(fc.tuple(source, fc.integer({ min: 10, max: 40 })), { minLength: 60, maxLength: 100 });
 	const holds = (given, room) => {
 		const used = textTokens(fitted(room, ...given.map(([kind, count], at) => [kind, novel(`p${at}_`, count)])));
