@@ -67,15 +67,18 @@ test("the middle of a long plan is one named recall away", async (t) => {
 	assert.ok((await pi.turn(recall({ id: label }))).result(-1).includes(gone));
 });
 
-test("a mode's message leaves with the first digest after its extension has withdrawn it", async (t) => {
+test("a mode's message leaves the digest once its extension is seen to withdraw one of that type", async (t) => {
 	let isPlanning = true;
 	const planMode = (api) =>
 		api.on("context", ({ messages }) => ({
 			messages: messages.filter(({ customType }) => isPlanning || customType !== "plan-mode"),
 		}));
 	const pi = await start(t, { ...SMALL, extensions: [planMode] });
-	await pi.session.sendCustomMessage({ customType: "plan-mode", content: "Change no file.", display: false });
+	const remind = () =>
+		pi.session.sendCustomMessage({ customType: "plan-mode", content: "Change no file.", display: false });
+	await remind();
 	assert.equal((await compacted(pi)).count("The extension plan-mode:\n| Change no file."), 1);
+	await remind();
 	isPlanning = false;
 	assert.equal((await compacted(pi)).count("Change no file."), 0);
 });
