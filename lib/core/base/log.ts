@@ -73,11 +73,11 @@ function countsOf(texts: readonly string[]): Map<string, number> {
 	return counts;
 }
 
-/** For each line, whether more than a few are like it. */
-export function areRoutine(lines: readonly string[]): boolean[] {
+/** For each line, how many are like it, itself included. */
+export function timesAlike(lines: readonly string[]): number[] {
 	const shapes = shapesOf(lines);
 	const counts = countsOf(shapes);
-	return shapes.map((shape) => (counts.get(shape) ?? 0) > FEW);
+	return shapes.map((shape) => counts.get(shape) as number);
 }
 
 /** The lines that are unlike the others, the first of those that are alike unless it is routine, and the last. */

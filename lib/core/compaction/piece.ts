@@ -9,10 +9,11 @@ import { bothEnds } from "../base/shorten.ts";
  * long text cannot push out many short ones. `most` is the most characters that are printed of a piece.
  */
 export const SOURCES = {
-	/** The open items of the todo list, a skill in force, and what must be read again. */
+	/** The open items of the todo list, and a skill in force. */
 	state: { weight: 200, plain: 20, ample: Infinity, most: Infinity },
 	/** A request that is still being worked on. */
-	task: { weight: 60, plain: 5, ample: Infinity, most: Infinity },
+	task: { weight: 60, plain: 5, ample: 4000, most: Infinity },
+	/** The user's other words, and the list of their instructions that must be read again. */
 	user: { weight: 30, plain: 1, ample: 1000, most: 12_000 },
 	/** What a person or a sub-agent answered, a denial, a neighbour's rules, a summary or a note: nothing else holds it. */
 	record: { weight: 20, plain: 0.5, ample: 300, most: 24_000 },

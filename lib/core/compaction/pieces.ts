@@ -1,6 +1,6 @@
 // All that a digest could say of the conversation, turn by turn.
 
-import { areRoutine } from "../base/log.ts";
+import { timesAlike } from "../base/log.ts";
 import { imagesIn, toolCallsOf, wordsIn } from "../base/messages.ts";
 import { hasWord } from "../base/prose.ts";
 import { counted } from "../base/text.ts";
@@ -31,6 +31,8 @@ interface Turn {
 
 /** What Pi sends for `/skill:name`. The user's own words follow it. */
 export const SKILL_BLOCK = /^<skill name="([^"]+)" location="([^"]+)">\n[\s\S]*?\n<\/skill>\s*/;
+/** Nobody types more numbered lines than this that are alike. */
+const MOST_TYPED_ALIKE = 40;
 /** For the ends of the words with which the model closed a turn, and for a sentence that only leads to a call. */
 const OUTCOME_STRESS = 1.5;
 const LEAD_IN_STRESS = 0.2;
@@ -71,11 +73,11 @@ function sourceOfRequest({ first }: Item, { lastAnswerAt }: Past): Source {
 
 /** The user's own sentences outrank what they pasted between them. */
 function excerptsOfRequest(said: string, source: Source): Excerpt[] {
-	const pasted = source === "task" ? "deed" : "document";
+	const pasted = source === "task" ? "user" : "document";
 	const excerpts = proseOf(said, source, pasted);
-	const isRoutine = areRoutine(excerpts.map(({ text }) => text.trim()));
+	const times = timesAlike(excerpts.map(({ text }) => text.trim()));
 	const isPasted = excerpts.map(({ text }, at) => {
-		const isOfLog = isRoutine[at] && /\d/.test(text);
+		const isOfLog = (times[at] as number) > MOST_TYPED_ALIKE && /\d/.test(text);
 		const isOfCode = /^\s/.test(text) || !hasWord(text);
 		return !ITEM.test(text) && (isOfLog || isOfCode);
 	});

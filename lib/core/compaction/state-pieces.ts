@@ -154,7 +154,7 @@ export function statePieces(input: PlanInput, past: Past, skills: Skills): { pie
 		...compressionPieces(input.branch, past),
 		...foldNotePieces(input.branch, past),
 		...todoPieces(at, quotable, calls),
-		...list(at, "state", "Skills and protected results, to read again before you rely on them", [
+		...list(at, "user", "Skills and protected results, to read again before you rely on them", [
 			...skills.toReread,
 			...toReread.values(),
 		]),

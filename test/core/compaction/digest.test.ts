@@ -308,6 +308,20 @@ test("digest: the user's rules outlast 280 prompts to continue, and all that the
 	}
 });
 
+test("digest: numbered rules are no paste, and outlast a long request that is being worked on", () => {
+	const rules = Array.from({ length: 12 }, (_, at) => `Rule ${at}: never touch the table ${letters(at)}_log.`).join(
+		"\n",
+	);
+	const session = talking(rules).moreWork().user(PLAN.repeat(3)).reads(9);
+	assert.ok(digestOf(session, 1000).summary.includes(rules));
+});
+
+test("digest: the code that came with the request in hand is whole", () => {
+	const code = Array.from({ length: 150 }, (_, at) => `  total += part${at};`).join("\n");
+	const session = talking().moreWork().user(`Why is this slow?\n${code}`).reads(9);
+	assert.ok(digestOf(session, 3000).summary.includes(code));
+});
+
 test("digest: a new branch, and the form of a command that worked, outlive 130 turns", () => {
 	const session = talking().step("bash", { command: "git switch -c fix/rounding" }, "");
 	session.step("bash", { command: "psql -d shop -c 'select 1'" }, "refused\n\nCommand exited with code 2", true);
