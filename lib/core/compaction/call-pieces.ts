@@ -58,11 +58,12 @@ const RUN_CHARS = 100;
 /** An output of no more tokens comes with its line. */
 const SHORT_TOKENS = 20;
 /**
- * So many characters are read of the newest calls of each group, which bounds the time. Of an older command only the
- * ends are read, and of an older edit or search nothing.
+ * So many characters are read of the newest calls of each group, which bounds the time. Of some more commands the ends
+ * are read, and older calls have just their line.
  */
-const READ_CHARS = { failuresAndDeeds: 150_000, documents: 150_000, edits: 400_000, others: 150_000 };
+const READ_CHARS = { failuresAndDeeds: 200_000, documents: 150_000, edits: 350_000, others: 100_000 };
 const ENDS_CHARS = 200;
+const ALL_ENDS_CHARS = 60_000;
 /** The most that is read of one edit or search. */
 const MINOR_CHARS = 10_000;
 /** A command mends one that failed if it follows within so many calls, and has this share of its words. */
@@ -172,7 +173,7 @@ function pieceOf(whole: Call, kind: Kind, length: number, { folders, focus }: Se
 }
 
 function groupOf(call: Call, kind: Kind): keyof typeof READ_CHARS {
-	if (call.failed || kind === "deed") return "failuresAndDeeds";
+	if (kind === "deed" || (kind !== "look" && mayHaveFailed(call))) return "failuresAndDeeds";
 	if (writesDocument(call)) return "documents";
 	return kind === "edit" ? "edits" : "others";
 }
@@ -191,10 +192,11 @@ function lengthsOf(calls: readonly Call[], kinds: readonly Kind[]): number[] {
 		const kind = kinds[at] as Kind;
 		const group = groupOf(call, kind);
 		const isCommand = kind !== "look" && kind !== "edit";
-		const length = isCommand ? Math.max(ENDS_CHARS, left[group]) : Math.min(MINOR_CHARS, left[group]);
+		const least = isCommand && left[group] > -ALL_ENDS_CHARS ? ENDS_CHARS : 0;
+		const length = Math.max(least, Math.min(left[group], isCommand ? Infinity : MINOR_CHARS));
 		const isFile = kind === "look" && call.shows.length > 0;
 		const size = isFile ? 0 : sumOf(stringsIn([call.args, call.output]), (text) => text.length);
-		left[group] = Math.max(0, left[group] - Math.min(length, size));
+		left[group] -= Math.min(length, size);
 		lengths.push(length);
 	}
 	return lengths.reverse();

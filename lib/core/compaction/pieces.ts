@@ -4,6 +4,7 @@ import { timesAlike } from "../base/log.ts";
 import { imagesIn, toolCallsOf, wordsIn } from "../base/messages.ts";
 import { hasWord } from "../base/prose.ts";
 import { counted } from "../base/text.ts";
+import { textTokens } from "../base/tokens.ts";
 import { isInvitation } from "../conversation/conversation.ts";
 import { callsIn, type Item, isStep, messageLabel } from "../conversation/item.ts";
 import type { Quotable } from "../conversation/quotable.ts";
@@ -33,6 +34,8 @@ interface Turn {
 export const SKILL_BLOCK = /^<skill name="([^"]+)" location="([^"]+)">\n[\s\S]*?\n<\/skill>\s*/;
 /** Nobody types more numbered lines than this that are alike. */
 const MOST_TYPED_ALIKE = 40;
+/** Of what the model said along with its calls, only so many of the newest tokens are read, which bounds the time. */
+const READ_TOKENS = 80_000;
 /** For the ends of the words with which the model closed a turn, and for a sentence that only leads to a call. */
 const OUTCOME_STRESS = 1.5;
 const LEAD_IN_STRESS = 0.2;
@@ -153,12 +156,25 @@ function joinToOutcome(request: Piece, calls: readonly Piece[]): void {
 	if (deed) request.heading.needs.push(deed.heading);
 }
 
+/** The steps with calls whose words lie too far back to be read. */
+function unreadSteps(past: Past): Set<Item> {
+	const steps = past.items.filter((item) => isStep(item) && !isAnswer(item));
+	let left = READ_TOKENS;
+	const last = steps.findLastIndex((step) => {
+		left -= textTokens(saidIn(step, past));
+		return left < 0;
+	});
+	return new Set(steps.slice(0, Math.max(0, last)));
+}
+
 /** `skills` are the requests whose skill stands whole. */
 export function piecesOf(past: Past, skills: ReadonlySet<Item>): Piece[] {
 	const quotableCalls = past.items.flatMap(callsIn).map((call) => past.quotable.callAsIn(call));
 	const byId = piecesOfCalls(quotableCalls, past);
 	const ofCalls = (item: Item): Piece[] =>
 		callsIn(item).map(({ id }) => ({ ...(byId.get(id) as Piece), at: item.first.itemIndex }));
+	const unread = unreadSteps(past);
+	const ofWords = (step: Item): Piece[] => (unread.has(step) ? [] : pieceOfReply(step, past));
 	const pieces: Piece[] = [];
 	let lastWords: Piece | undefined;
 	for (const turn of turnsOf(past.items)) {
@@ -170,7 +186,7 @@ export function piecesOf(past: Past, skills: ReadonlySet<Item>): Piece[] {
 		}
 		lastWords = undefined;
 		for (const item of turn.items) {
-			const words = isStep(item) ? pieceOfReply(item, past) : pieceOfOthers(item, past, !turn.request);
+			const words = isStep(item) ? ofWords(item) : pieceOfOthers(item, past, !turn.request);
 			if (isStep(item)) [lastWords] = words;
 			pieces.push(...words, ...ofCalls(item), ...piecesOfUnanswered(item, past));
 		}
