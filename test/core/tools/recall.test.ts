@@ -104,7 +104,7 @@ test("a duplicate can be recalled after the newer copy was pruned and both were 
 
 test("a marker of this session pasted into write, edit or bash is blocked", async (t) => {
 	const pi = await start(t);
-	const sent = await pi.pruned(read("a.ts"), read("a.ts"), bash(`exit 1 # ${"x".repeat(900)}`), idle(20));
+	const sent = await pi.pruned(read("a.ts"), read("a.ts"), bash(`sh missing.sh # ${"x".repeat(900)}`), idle(20));
 	const [stub, cut] = [sent.result(1), sent.args(3).command];
 	await pi.turn(call("write", { path: "a.ts", content: `top\n${stub}` }), edit("a.ts", 1, stub), bash(cut));
 	assert.deepEqual(
