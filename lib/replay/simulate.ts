@@ -9,7 +9,7 @@ import { isSent, type Message } from "../core/base/messages.ts";
 import { messageTokens, usageOf } from "../core/base/tokens.ts";
 import { Branch } from "../core/branch.ts";
 import { isDueAfterStep, piCanCompact } from "../core/compaction/limits.ts";
-import { carryOut, isDueAfterRun, planCompaction } from "../core/compaction/plan.ts";
+import { type CompactionPlan, carryOut, planAfterRun, planCompaction } from "../core/compaction/plan.ts";
 import { compactionByPi } from "../core/cost/pi-summary.ts";
 import { refreshTimes } from "../core/cost/warming.ts";
 import { type Decision, ENTRY_TYPE, isOurCompaction, readDecision } from "../core/edits/decision.ts";
@@ -101,9 +101,7 @@ function pisCompaction({ conversation, profile }: PlanInput, scale: number): Com
 }
 
 /** Does what Pi and our answer do once Pi's check says to compact. Returns whether that was to compact. */
-function compact(run: Run, input: PlanInput): boolean {
-	if (!piCanCompact(input)) return false;
-	const planned = planCompaction(input, "pi's line");
+function compact(run: Run, input: PlanInput, planned: CompactionPlan): boolean {
 	const digest = carryOut(input, planned, (batch) => run.branch.applyDecision(batch));
 	const compaction = planned.do === "ask pi" ? pisCompaction(input, run.scale) : digest;
 	if (!compaction) return false;
@@ -119,7 +117,7 @@ function compactBetweenSteps(run: Run, input: PlanInput): boolean {
 	const isMidRun = (input.conversation.steps.at(-1)?.results.length ?? 0) > 0;
 	const isDue =
 		branch.savings.alone.isOverLine(profile, cache.last?.tokens ?? 0) || (isMidRun && isDueAfterStep(input));
-	return isDue && compact(run, input);
+	return isDue && piCanCompact(input) && compact(run, input, planCompaction(input, "pi's line"));
 }
 
 /** Refreshes the cache as Pi would in the pause until `time`. */
@@ -206,7 +204,8 @@ export function* simulate(name: string, recording: Recording, options: Options):
 		}
 		addMessages(run, [answered], entry.id);
 		const after = inputAt(run, reply);
-		if (reply.stopReason !== "toolUse" && isDueAfterRun(after)) compact(run, after);
+		const planned = reply.stopReason === "toolUse" ? undefined : planAfterRun(after);
+		if (planned) compact(run, after, planned);
 	}
 	const { with: pruned, without, history } = run.branch.savings;
 	return {

@@ -145,9 +145,11 @@ test("the size that /dcp compact names is that of the next request, which also p
 });
 
 test("/dcp compact says so where a digest would be as large as what it replaces", async (t) => {
-	const pi = await start(t);
-	for (let turn = 0; turn < 9; turn++) await pi.ask(lines(`paste${turn}`, 250));
-	assert.match(await pi.dcp("compact"), /no smaller than its \d+k tokens now\. Nothing was compacted\.$/);
+	const pi = await start(t, { system: lines("rule", 2000), settings: { compaction: { keepRecentTokens: 2000 } } });
+	for (let turn = 0; turn < 40; turn++)
+		await pi.ask(`Remember that part ${turn} of the parser is called p${turn * 37}.`);
+	await pi.ask(lines("paste", 150));
+	assert.match(await pi.dcp("compact"), /about as large as its \d+k tokens now\. Nothing was compacted\.$/);
 	assert.deepEqual(pi.compactions(), []);
 });
 

@@ -145,6 +145,11 @@ function compactionByMode({ config }: PlanInput, cut: Cut | undefined, reason: R
 	return { do: "digest", cut, reason };
 }
 
+/** The size of the request after this digest. */
+function sizeAfter(input: PlanInput, { kept }: SizedCut, { summary }: DigestCompaction): number {
+	return fixedTokens(input) + input.counter.scale * textTokens(summary) + kept;
+}
+
 /** At or near the line: a batch if that gets clear of it for less, and otherwise a compaction. */
 function makeRoom(input: PlanInput, reason: Reason): CompactionPlan {
 	const { tuning, counter, profile, size } = input;
@@ -152,15 +157,13 @@ function makeRoom(input: PlanInput, reason: Reason): CompactionPlan {
 	const { proposals, tokens, price, prices } = pending;
 	const cut = usualCut(input, pending);
 	const helps = clears(tuning, Math.min(size(), lineOf(input)), size(), tokens) && !counter.isTooLargeToLeave(profile);
-	if (helps && (!cut || beatsCompacting(input, prices.rates, tokens, price, mostAfter(input, cut)))) {
-		return { do: "batch", batch: batchOf(input, proposals, "window nearly full") };
-	}
-	return compactionByMode(input, cut, reason);
-}
-
-/** The size of the request after a digest that fills its room. */
-function mostAfter(input: PlanInput, { room, kept }: SizedCut): number {
-	return fixedTokens(input) + input.counter.scale * room + kept;
+	if (!helps) return compactionByMode(input, cut, reason);
+	const batch = { do: "batch", batch: batchOf(input, proposals, "window nearly full") } as const;
+	if (!cut) return batch;
+	const written = writeDigest(input, cut);
+	if (beatsCompacting(input, prices.rates, tokens, price, sizeAfter(input, cut, written))) return batch;
+	const plan = compactionByMode(input, cut, reason);
+	return plan.do === "digest" ? { ...plan, written } : plan;
 }
 
 function atPisLine(input: PlanInput): CompactionPlan {
@@ -179,9 +182,10 @@ export function planCompaction(input: PlanInput, moment: Moment): CompactionPlan
 	return compactionByMode(input, moment === "overflow" ? cutThatFits(input) : pisCut(input), moment);
 }
 
-/** Whether Pi is to compact now that a run has ended. A batch has no need to come early. */
-export function isDueAfterRun(input: PlanInput): boolean {
-	return isNearlyDue(input) && atPisLine(input).do !== "batch";
+/** The compaction that is due now that a run has ended, if one is. A batch has no need to come early. */
+export function planAfterRun(input: PlanInput): CompactionPlan | undefined {
+	const plan = isNearlyDue(input) ? atPisLine(input) : undefined;
+	return plan?.do === "batch" ? undefined : plan;
 }
 
 /** The plan for `/dcp compact`, or why there is none. */
@@ -191,8 +195,7 @@ export function planAsked(input: PlanInput, focus?: string): DigestPlan | Unplan
 	if (!piCanCompact(input)) return "pi keeps all";
 	const cut = { ...usual, focus };
 	const written = writeDigest(input, cut);
-	const after = fixedTokens(input) + input.counter.scale * textTokens(written.summary) + cut.kept;
-	if (after > (1 - LEAST_GAIN) * input.size()) return "no gain";
+	if (sizeAfter(input, cut, written) > (1 - LEAST_GAIN) * input.size()) return "no gain";
 	return { do: "digest", cut, reason: "asked", written };
 }
 
@@ -215,5 +218,6 @@ export function carryOut(
 ): DigestCompaction | undefined {
 	if (plan.do === "batch") record(plan.batch);
 	if (plan.do !== "digest") return undefined;
-	return plan.written ?? writeDigest(input, plan.cut, note);
+	if (plan.written && !note) return plan.written;
+	return writeDigest(input, plan.cut, note);
 }

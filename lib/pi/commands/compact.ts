@@ -19,7 +19,7 @@ function tooLittleLine({ profile, size }: PlanInput, why: Unplanned): string {
 	const reasons = {
 		"all is recent": "a compaction keeps the recent steps, and that is all there is",
 		"pi keeps all": `Pi starts no compaction until the messages outside a digest pass ${short(profile.compaction.kept)} tokens, its keepRecentTokens`,
-		"no gain": `with a digest, the request would be no smaller than its ${short(size())} tokens now`,
+		"no gain": `with a digest, the request would be about as large as its ${short(size())} tokens now`,
 	};
 	return `There is too little to compact: ${reasons[why]}. Nothing was compacted.`;
 }

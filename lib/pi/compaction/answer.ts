@@ -70,7 +70,8 @@ function planFor(
 	isOurAsk: boolean,
 ): CompactionPlan {
 	const { wish } = session.agenda;
-	if (reason === "manual") return session.agenda.takePlan() ?? { do: "ask pi" };
+	const planned = session.agenda.takePlan();
+	if (reason === "manual") return planned ?? { do: "ask pi" };
 	if (reason === "overflow") {
 		return planCompaction(input, isRateLimit(input.branch.failure?.error ?? "") ? "rate limit" : "overflow");
 	}
@@ -78,7 +79,8 @@ function planFor(
 	if (typeof asked === "object") return asked;
 	// What the user has changed since we asked, such as `/dcp off`, can leave no reason to compact.
 	const isVoid = isOurAsk && !limitReached(input, EARLY) && input.size() < input.profile.compaction.above;
-	return isVoid ? { do: "nothing" } : planCompaction(input, "pi's line");
+	if (isVoid) return { do: "nothing" };
+	return planned ?? planCompaction(input, "pi's line");
 }
 
 export function answerCompaction(

@@ -3,7 +3,7 @@
 import type { AgentEndEvent, MessageEndEvent } from "@earendil-works/pi-coding-agent";
 import { isSent, toolCallsOf } from "../../core/base/messages.ts";
 import { isDueAfterStep } from "../../core/compaction/limits.ts";
-import { isDueAfterRun } from "../../core/compaction/plan.ts";
+import { planAfterRun } from "../../core/compaction/plan.ts";
 import type { Session } from "../session/session.ts";
 import { lowerUsage, raiseUsage } from "./raised-usage.ts";
 
@@ -21,11 +21,15 @@ export function askAfterStep(session: Session, { message }: MessageEndEvent): vo
 export function askAfterRun(session: Session, { messages }: AgentEndEvent): void {
 	const reply = messages.findLast((message) => message.role === "assistant");
 	if (!reply || !isSent(reply)) return;
-	session.agenda.makeChanges();
-	if (session.agenda.wish || isDueAfterRun(session.input())) raiseUsage(session.ctx, reply);
+	const { ctx, agenda } = session;
+	agenda.makeChanges();
+	const plan = agenda.wish ? undefined : planAfterRun(session.input());
+	if (plan?.do === "digest") agenda.leavePlan(plan);
+	if (plan || agenda.wish) raiseUsage(ctx, reply);
 }
 
 /** For when Pi has looked and has not compacted, as it does not while it would keep all messages. */
 export function stopAsking(session: Session): void {
+	session.agenda.takePlan();
 	if (lowerUsage(session.catchUp().conversation.lastReply?.message)) session.agenda.endWish();
 }

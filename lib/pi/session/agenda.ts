@@ -58,7 +58,7 @@ export class Agenda {
 		this.#wish = undefined;
 	}
 
-	/** Leaves the plan for a compaction that we start. It is taken once, so a `/compact` that interrupts it stays Pi's. */
+	/** Leaves the plan for a compaction that we bring about. It is taken once, so a `/compact` that interrupts it stays Pi's. */
 	leavePlan(plan: DigestPlan): void {
 		this.#plan = plan;
 	}
