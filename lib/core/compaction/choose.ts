@@ -11,7 +11,7 @@ import { type Excerpt, type Piece, SOURCES, type Source } from "./piece.ts";
 const SPOKEN = 2;
 const NUMBER = 0.5;
 /** What is worth less is not printed, however much room there is. */
-const LEAST_WORTH = 0.05;
+const LEAST_WORTH = 0.07;
 /** In tokens: what a reader pays for each excerpt, and for one that stands apart from its neighbours. */
 const EACH = 4;
 const APART = 6;
