@@ -2,6 +2,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { CompactionEntry, ContextEditEntry, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Content, hasThinking, isSent, type Message, partsOf } from "./base/messages.ts";
 import { usageOf } from "./base/tokens.ts";
+import type { Call } from "./conversation/call.ts";
 import { Conversation } from "./conversation/conversation.ts";
 import { isStep, type StoredMessage } from "./conversation/item.ts";
 import type { Folders } from "./conversation/paths.ts";
@@ -193,9 +194,17 @@ export class Branch implements RenderInput {
 			const stored = conversation.add(entry.id, message);
 			const { call } = stored;
 			if (call) this.ledger.noteCall(call, conversation.folders);
-			if (call) this.refetches.note(this, call, savings.alone.firstStep);
+			if (call) this.#noteRefetch(call);
 			if (isShared) savings.alone.add(stored);
 			this.counter.measure(this, stored);
+		}
+	}
+
+	#noteRefetch(call: Call): void {
+		const { alone } = this.savings;
+		for (const { id, tokens } of this.refetches.note(this, call, alone.firstStep)) {
+			const stored = this.conversation.all.get(id);
+			if (stored) alone.resize(stored, this.counter.scale * tokens);
 		}
 	}
 

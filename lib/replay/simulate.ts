@@ -63,7 +63,8 @@ function replyIn(entry: SessionEntry): AssistantMessage | undefined {
 /** What the model or the user chose is played again. What pi-dcp decided, it now decides anew. */
 function isPlayed({ hasCompacted }: Run, entry: SessionEntry): boolean {
 	if (entry.type === "compaction") return !hasCompacted && !isOurCompaction(entry);
-	if (entry.type === "usage") return false;
+	// The usage of a refresh or of a failed reply is that of the recorded request.
+	if (entry.type === "usage" || (entry.type === "message" && entry.message.role === "assistant")) return false;
 	if (entry.type !== "custom" || entry.customType !== ENTRY_TYPE) return true;
 	const decision = readDecision(entry.data);
 	return decision !== undefined && !DECIDED_ANEW.includes(decision.kind);

@@ -81,10 +81,10 @@ test("a session from before the install that is larger than the window gets a di
 for (const wire of Object.keys(WIRES)) {
 	test(`after a batch in place of a compaction, the reply has its full room, and the user is told (${wire})`, async (t) => {
 		const pi = await start(t, { wire, model: { contextWindow: 64_000 }, extensions: [runTool] });
-		await pi.turn(run(4, 700), idle(1));
-		await pi.turn(idle(1));
+		await pi.turn(run(4, 700));
+		await pi.turn();
 		const long = together(say(filler("finding", 6000)), read("tiny.txt"));
-		assert.ok(await pi.ask("Go on.", idle(3), together(...run(2, 700)), long));
+		assert.ok(await pi.ask("Go on.", together(...run(2, 700)), long));
 		assert.deepEqual([pi.compactions(), cutReplies(pi), pi.requests.at(-2).mostTokens], [[], 0, 16_000]);
 		assert.match(pi.notices.at(-1).text, /^pi-dcp .*\(window nearly full\)\. That made enough room/);
 	});

@@ -13,8 +13,8 @@ async function resumed(t, { before = [EXTENSION], after = before, minutes = 120,
 	const wait = clock(t);
 	const pi = await start(t, { load: before, ...options });
 	await pi.turn(bulk(4));
-	await pi.turn(idle(3));
-	await pi.turn(read("a.ts"), idle(2));
+	await pi.turn();
+	await pi.turn(read("a.ts"));
 	wait(minutes);
 	await pi.restart({ load: after });
 	return pi;
@@ -67,7 +67,7 @@ test("a session that is resumed on too small a model says that it will be compac
 	await pi.useModel("small");
 	await pi.restart();
 	assert.match(pi.notices.at(-1).text, /will be compacted with your next message/);
-	await pi.dcp("pin r8");
+	await pi.dcp("pin r5");
 	assertWhole((await pi.turn()).text, "a.ts");
 	assert.equal(pi.compactions().length, 1);
 });
@@ -78,9 +78,9 @@ test("in the TUI the line stands above the editor, follows a pin, and goes with 
 		shown = lines?.join();
 	};
 	const pi = await resumed(t, { mode: "tui", ui: { setWidget } });
-	assert.match(shown, /will prune about 4\dk tokens/);
-	await pi.dcp("pin r2");
 	assert.match(shown, /will prune about 3\dk tokens/);
+	await pi.dcp("pin r2");
+	assert.match(shown, /will prune about 2\dk tokens/);
 	await pi.turn();
 	await pi.dcp("unpin r2");
 	assert.equal(shown, undefined);

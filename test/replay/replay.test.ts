@@ -183,6 +183,7 @@ sizedTest("npm run figures prints a table for a folder", { quick: 90, full: Infi
 		["--prefix", ROOT, "run", "--silent", "figures", "--", dirname(pi.file)],
 		{ env: pi.env },
 	);
-	assert.match(stdout, /^\| 64k window( \| [01]\.\d\d \(0\)){4} \|$/m);
-	assert.ok(Math.abs(/off \| ([\d.]+)/.exec(stdout)[1] - (await replay(pi)).total.billRatio) < 0.01);
+	assert.match(stdout, /^\| A window of 64k( \| [01]\.\d\d \(0\)){3} \|$/m);
+	const { total } = await replay(pi, "--model deepseek/deepseek-flash");
+	assert.equal(/^\| Default settings.* ([\d.]+) \(0\) \|$/m.exec(stdout)[1], total.billRatio.toFixed(2));
 });

@@ -92,7 +92,7 @@ const ConfigSchema = section({
 		enabled: protecting(flag(true, "Keep recent work whole.")),
 		turns: protecting(count(3, "How many of the last turns are protected.")),
 		maxSteps: tuning(
-			protecting(count(10, "The most steps that are protected, and the steps that count as a turn. 0 is no cap.")),
+			protecting(count(6, "The most steps that are protected, and the steps that count as a turn. 0 is no cap.")),
 		),
 	}),
 	timing: section({
@@ -153,7 +153,7 @@ const ConfigSchema = section({
 		staleReads: section(strategy("Stub reads of lines that were since read again or rewritten.")),
 		agedOutput: section({
 			enabled: protecting(flag(true, "Stub large old output once the context is above compress.minContextLimit.")),
-			steps: tuning(count(8, "How many steps old output must be.")),
+			steps: tuning(count(5, "How many steps old output must be.")),
 			minTokens: tuning(count(50, "How large output must be.")),
 			protectedTools: tuning(list("Tools that this strategy leaves alone.", COSTLY_ANSWERS)),
 		}),

@@ -8,6 +8,10 @@ const BALANCED = {
 	lineMargin: 0.1,
 	/** In the middle of a turn, the reasoning that a rewrite loses is still in use. */
 	midTurnReasoning: 2,
+	/** A refill also costs time, and on some models reasoning. So a warm cache is left alone this long after a batch. */
+	stepsBetweenBatches: 25,
+	/** Older text that stays is rewritten by this batch or by the next. Waiting spares it only if the session ends first. */
+	chanceOfLastBatch: 0.5,
 	/** Smaller output can wait for the next full rewrite, so it does not hold our cache breakpoint back. */
 	unsettledTokens: 200,
 
@@ -30,7 +34,7 @@ const BALANCED = {
 	/** Edits of one file come in runs; this many steps without one end the run. */
 	editRunSteps: 3,
 	/** Output that is likely to be needed again is kept this many times longer than other output. */
-	likelyNeeded: 2,
+	likelyNeeded: 3,
 	/** The newest read of a smaller file never ages. By default none is kept: it costs more than the re-reads it spares. */
 	keptFileTokens: 0,
 	/** A refetch now and then is the price of pruning. So many within `refetchSteps` say that we prune too soon. */
@@ -59,7 +63,7 @@ export const PRESETS: Record<Config["preset"], { keys: Record<string, unknown>; 
 	balanced: { keys: {}, tuning: BALANCED },
 	cautious: {
 		keys: { turnProtection: { maxSteps: 15 }, strategies: { agedOutput: { steps: 15 } } },
-		tuning: { ...BALANCED, editRunSteps: 20, keptFileTokens: 2500 },
+		tuning: { ...BALANCED, likelyNeeded: 2, editRunSteps: 20, keptFileTokens: 2500 },
 	},
 	aggressive: {
 		keys: {
@@ -69,6 +73,7 @@ export const PRESETS: Record<Config["preset"], { keys: Record<string, unknown>; 
 		},
 		tuning: {
 			...BALANCED,
+			stepsBetweenBatches: 10,
 			editRunSteps: 1,
 			likelyNeeded: 1,
 			targetChars: 24,

@@ -8,8 +8,12 @@ import { type Rates, ratesAt } from "../model/profile.ts";
 import type { PlanInput } from "./plan-input.ts";
 import { digestBudget, fixedTokens, lineOf, recentBudget } from "./room.ts";
 
-/** The provider's tokens that a step adds on average. Never 0. */
-function growthOf({ conversation: { steps }, counter }: PlanInput): number {
+/** So many steps show the pace of a session, which a few large reads do not. */
+const GROWTH_STEPS = 300;
+
+/** The provider's tokens that a step has lately added on average. Never 0. */
+function growthOf({ conversation, counter }: PlanInput): number {
+	const steps = conversation.steps.slice(-GROWTH_STEPS);
 	return Math.max(1, (counter.scale * sumOf(steps, tokensIn)) / Math.max(1, steps.length));
 }
 

@@ -1,4 +1,6 @@
+import { sumOf } from "../base/messages.ts";
 import { type Rates, ratesAt, servedBefore } from "../model/profile.ts";
+import { keepingOf } from "./kept.ts";
 import type { PlanInput } from "./plan-input.ts";
 
 /** The price of changing the request that is about to be sent. */
@@ -8,6 +10,8 @@ export interface RewritePrices {
 	readonly uncached: number;
 	/** Dollars lost by changing the message at `index` and later ones so that they shrink by `saving` estimated tokens. */
 	readonly of: (index: number, saving: number) => number;
+	/** Dollars lost by rewriting what is recent or still in use. Every batch has such a part, whenever it comes. */
+	readonly ofHeld: () => number;
 }
 
 /** The first message that decisions already taken will change in this request. */
@@ -26,6 +30,18 @@ export function firstThinking({ counter, transcript }: PlanInput): number {
 export function cacheEntries({ profile, cache, conversation, counter, breakpointHeld }: PlanInput): string[] {
 	const recent = profile.cache === "recent" ? cache.recentEntries(conversation.items, counter) : [];
 	return breakpointHeld && cache.breakpoint ? [cache.breakpoint, ...recent] : recent;
+}
+
+/** The estimated size of the recent steps and of the results in use, before the message at the index `end`. */
+function heldTokens(input: PlanInput, end: number): number {
+	const { conversation, counter, protection, transcript } = input;
+	const { whyKept } = keepingOf(input);
+	return sumOf(transcript.stored.slice(0, end), (one) => {
+		const tokens = one ? counter.shownTokens(one.id) : 0;
+		if (!one || tokens === 0) return 0;
+		const isRecent = one.step > conversation.step - protection.patience;
+		return isRecent || (one.call && whyKept(one.call)?.as === "needed") ? tokens : 0;
+	});
 }
 
 export function rewritePrices(input: PlanInput): RewritePrices {
@@ -48,6 +64,7 @@ export function rewritePrices(input: PlanInput): RewritePrices {
 	const dollarsPerLostToken = cache.chanceOfWarm(profile, now) * scale * (rates.miss - rates.hit);
 	return {
 		rates,
+		ofHeld: () => dollarsPerLostToken * heldTokens(input, answered),
 		uncached: scale * ((before.at(-1) ?? 0) - cached),
 		of: (index, saving) => dollarsPerLostToken * Math.max(0, cached - reusedIfChanged(index) - saving),
 	};

@@ -31,7 +31,7 @@ function reasonForAll(input: PlanInput, { tokens, price }: Pending): string | un
 
 /**
  * Waiting wastes a read of the pending text on every request; committing costs a rewrite once. Nobody knows how long
- * the session will last, so we commit when the waste has reached the price: at worst about twice the best choice.
+ * the session will last, so we commit when the waste has reached what waiting can spare of that price.
  * A batch may leave out the oldest proposals, where the cache before them is worth more than they are.
  */
 export function timing(input: PlanInput, pending: Pending): Verdict {
@@ -44,21 +44,29 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 	const reluctance = midTurn ? tuning.midTurnReasoning : 1;
 	// The sort is stable, so a fold comes after the prunes within it, and is never committed without them.
 	const newestFirst = pending.proposals.toSorted((a, b) => b.index - a.index);
-	let best = { count: 0, saving: 0, waste: 0, price: Infinity };
+	let best = { count: 0, saving: 0, waste: 0, price: Infinity, whole: 0 };
 	let saving = 0;
 	let waste = 0;
+	const ofHeld = prices.ofHeld();
 	const perToken = counter.scale * prices.rates.hit;
 	for (const [nth, proposal] of newestFirst.entries()) {
 		saving += proposal.saving;
 		waste += proposal.saving * (conversation.step - proposal.since + 1) * perToken;
-		const price = prices.of(proposal.index, saving) * reluctance + protection.backOff.debt;
-		if (waste - price >= best.waste - best.price) best = { count: nth + 1, saving, waste, price };
+		const whole = prices.of(proposal.index, saving);
+		const ofOlder = Math.max(0, whole - ofHeld);
+		const sparedByWaiting = whole - (1 - tuning.chanceOfLastBatch) * ofOlder;
+		const price = sparedByWaiting * reluctance + protection.backOff.debt;
+		if (waste - price >= best.waste - best.price) best = { count: nth + 1, saving, waste, price, whole };
 	}
-	if (best.waste < best.price) return { why: "pruning would not pay yet: it makes the provider refill its cache" };
-	if (best.price > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.price)) {
+	const isWarm = cache.chanceOfWarm(profile, input.now) === 1;
+	const stepsSinceBatch = conversation.step - (input.branch.batchedAfter?.step ?? -Infinity);
+	const isTooSoon = isWarm && best.whole > 0 && stepsSinceBatch < tuning.stepsBetweenBatches;
+	if (best.waste < best.price || isTooSoon)
+		return { why: "pruning would not pay yet: it makes the provider refill its cache" };
+	if (best.whole > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.whole * reluctance)) {
 		return { why: "a compaction will soon take them out, at no extra cost" };
 	}
 	const commit = newestFirst.slice(0, best.count).reverse();
-	if (cache.chanceOfWarm(profile, input.now) < 1) return { commit, why: "the cache has probably expired" };
+	if (!isWarm) return { commit, why: "the cache has probably expired" };
 	return { commit, why: cache.isRewritten ? "the cache is refilled anyway" : "it now saves more than it costs" };
 }

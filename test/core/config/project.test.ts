@@ -74,7 +74,7 @@ table("a project", [
 	row("cannot hide the footer", FOOTER, {}, { [FOOTER]: "off" }, "minimal"),
 	row("cannot show what the user hid", FOOTER, { [FOOTER]: "off" }, { [FOOTER]: "detailed" }, "off"),
 	row("cannot choose a second model", SUMMARIES, {}, nested(SUMMARIES, "x/y"), ""),
-	row("cannot shrink the window by a model's preset", "turnProtection.maxSteps", {}, forModel("aggressive"), 10),
+	row("cannot shrink the window by a model's preset", "turnProtection.maxSteps", {}, forModel("aggressive"), 6),
 	row("cannot use another pruner's key", STALE_READS, nested(STALE_READS, false), { supersession: true }, false),
 	row("can set a model's limit", CEILING, {}, nested(CEILING, "50%"), "50%"),
 	row("can tune a strategy", "strategies.agedOutput.steps", {}, { sizeAgeDecay: { steps: 2 } }, 2),

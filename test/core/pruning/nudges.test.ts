@@ -47,9 +47,9 @@ table("nudges", [
 	["one of 2,000 is", () => level(nudging(OVER).run(2000).idle(10)), "hard"],
 	["however small a part of the request it is", () => level(nudging(OVER).idle(1, 60_000).run(2000).idle(10)), "hard"],
 	["what ages by itself draws none", () => level(waitingToAge().run(80_000).idle(10)), undefined],
-	["a report, which never ages, draws one once keeping it has cost a summary", () => untilNudged(report(20_000)), 13],
-	["a small one takes far longer", () => untilNudged(report(2500)), 35],
-	["and so does one before much that would be rewritten", () => untilNudged(report(20_000).idle(1, 60_000)), 50],
+	["a report, which never ages, draws one once keeping it has cost a summary", () => untilNudged(report(20_000)), 9],
+	["a small one takes far longer", () => untilNudged(report(2500)), 29],
+	["and so does one before much that would be rewritten", () => untilNudged(report(20_000).idle(1, 60_000)), 46],
 	["hard ones come at nudgeFrequency, four in a turn", () => ignoring(nudging().run(80_000).idle(10)), [0, 3, 6, 9]],
 	["iteration ones come at their threshold", () => ignoring(nudging().run(20_000).idle(10)), [0, 8, 16, 24]],
 	["strong ones wait for turns", () => ignoring(nudging().run(40_000).idle(10), nextTurn).slice(0, 3), [0, 5, 10]],
@@ -104,12 +104,12 @@ test("on the default config, no nudge asks for a summary of what a fold will tak
 
 test("with agedOutput off a nudge comes mid-run, names a span that works, and stays where it was sent", async (t) => {
 	const pi = await start(t, { config: config() });
-	const sent = await pi.turn(cats(8), idle(4));
+	const sent = await pi.turn(cats(8));
 	const [first] = nudgedAt(pi);
 	const carrier = pi.requests[first].result(-1);
 	assert.ok(carrier.includes(`[pi-dcp] ${prompt("hard")}`));
 	assert.equal(sent.result(first), carrier);
-	assert.deepEqual([pi.requests.length, pi.rewrites], [13, 0]);
+	assert.deepEqual([pi.requests.length, pi.rewrites], [9, 0]);
 	assert.deepEqual(sent.of("system"), pi.requests[0].of("system"));
 	assert.match(await pi.dcp("context"), /Reminders +1 to the model, the last: \[pi-dcp\] The context has grown/);
 	const [, from, to] = /Worth compressing: (r\d+) to (r\d+)/.exec(carrier);
@@ -117,7 +117,7 @@ test("with agedOutput off a nudge comes mid-run, names a span that works, and st
 });
 
 for (const [when, options, expected] of [
-	["with the tool", { config: config() }, [11]],
+	["with the tool", { config: config() }, [7]],
 	["when compress is denied", { config: config({ permission: "deny" }) }, []],
 	["when --tools removes compress", { config: config(), tools: ["read", "bash"] }, []],
 ]) {

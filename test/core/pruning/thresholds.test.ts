@@ -17,7 +17,7 @@ const LINE = { enabled: true, reserveTokens: 10_000, keepRecentTokens: 5000 };
 const small = (options) => aging({ model: { contextWindow: 50_000 }, compaction: LINE, ...options });
 
 table("protection", [
-	["the window is ten steps", () => stepsUntil(aging().run(100), (session) => !inWindow(session)), 10],
+	["the window is six steps", () => stepsUntil(aging().run(100), (session) => !inWindow(session)), 6],
 	["and holds through two more turns", () => inWindow(aging().run(100).idle(1).user().user()), true],
 	["but not three", () => inWindow(aging().run(100).idle(1).user().user().user()), false],
 	["it may fill half the room below the line", () => inWindow(small().run(100).idle(4, 4900)), true],
@@ -34,7 +34,7 @@ table("protection", [
 		true,
 	],
 	["output of 49 tokens never ages", () => untilPending(aging().run(49)), Infinity],
-	["output of 50 does", () => untilPending(aging().run(50)), 10],
+	["output of 50 does", () => untilPending(aging().run(50)), 6],
 	["below the floor nothing ages", () => scripted().run(29_000).idle(10).pending(), undefined],
 	["above it, it does", () => scripted().run(30_000).idle(10).pending(), "aged"],
 	[
@@ -59,16 +59,31 @@ const refetched = (times, gap = 0) => {
 };
 /** Reads three files, and edits the other two well after that. */
 const readAhead = (edited) => aging().read("a").read("b").read("c").idle(12).edit(edited[0]).idle(1).edit(edited[1]);
+/** Reads again `seen` times what it can still see, and then in as many `steps` what has gone. */
+const byHabit = (seen, steps) => {
+	const texts = ["a", "b", "c"].map((name) => `text of ${name} `.repeat(80));
+	const session = repeat(seen + 1, aging(), (one) => one.read("seen", "still shown ".repeat(80)));
+	commit(repeat(3, session, (one, at) => one.read(`f${at}`, texts[at])).idle(20));
+	return repeat(steps, session, (one, at) => one.read(`f${at}`, texts[at]));
+};
+const ours = (session) => session.branch.refetches.byId.size;
+const again = (session) => session.read("f2", "text of c ".repeat(80));
+table("re-reads", [
+	["of text that has gone are ours", () => ours(byHabit(0, 3)), 3],
+	["but not from a model that also reads what it can see", () => ours(byHabit(1, 3)), 0],
+	["even if it shows that only later", () => ours(again(byHabit(0, 3))), 0],
+	["its second re-read of one text is ours", () => ours(again(commit(byHabit(1, 3).idle(20)))), 1],
+]);
 table("working set", [
 	["a read waits while the model edits others that it read ahead", () => untilPending(readAhead("bc")), 3],
 	["but not for edits of files that it did not", () => untilPending(readAhead("xy")), 0],
-	["other output is kept eight steps", () => untilPending(aging(NO_WINDOW).run(100)), 8],
-	["a read twice that", () => untilPending(aging().read("a")), 16],
-	["or until the turn ends", () => untilPending(aging().read("a").user()), 10],
+	["other output is kept five steps", () => untilPending(aging(NO_WINDOW).run(100)), 5],
+	["a read three times that", () => untilPending(aging().read("a")), 15],
+	["or until the turn ends", () => untilPending(aging().read("a").user()), 6],
 	[
 		"a file shown by a shell is not expected to be edited",
 		() => untilPending(aging().step("bash", { command: "cat a" }, 100)),
-		10,
+		6,
 	],
 	["but is held once it is", () => untilPending(aging().step("bash", { command: "cat a" }, 100).idle(12).edit("a")), 3],
 	["an edit holds the read three steps", () => untilPending(aging().read("a").idle(12).edit("a")), 3],
@@ -76,15 +91,15 @@ table("working set", [
 	[
 		"a later read of half the lines leaves the hold",
 		() => untilPending(aging().read("a", numbered(100)).read("a", numbered(50))),
-		15,
+		14,
 	],
-	["one of more takes it over", () => untilPending(aging().read("a", numbered(100)).read("a", numbered(51))), 9],
+	["one of more takes it over", () => untilPending(aging().read("a", numbered(100)).read("a", numbered(51))), 5],
 	["a failure stays through its turn", () => untilPending(aging().run(100, true)), Infinity],
-	["and then twice as long as other output", () => untilPending(aging().run(100, true).user()), 16],
+	["and then three times as long as other output", () => untilPending(aging().run(100, true).user()), 15],
 	["the cautious preset keeps a file of 2,499 tokens", () => untilPending(aging(CAUTIOUS).read("a", 2499)), Infinity],
 	["and not one of 2,500", () => untilPending(aging(CAUTIOUS).read("a", 2500)), 30],
-	["two refetches change nothing", () => untilPending(refetched(2).run(100), "r25"), 10],
-	["three keep output twice as long", () => untilPending(refetched(3).run(100), "r27"), 16],
+	["two refetches change nothing", () => untilPending(refetched(2).run(100), "r25"), 6],
+	["three keep output twice as long", () => untilPending(refetched(3).run(100), "r27"), 10],
 	["five are not kept for good", () => refetched(5).input().protection.backOff.keptForGood.size, 0],
 	["six within twenty steps are", () => refetched(6, 2).input().protection.backOff.keptForGood.size, 6],
 	["six over more steps are not", () => refetched(6, 3).input().protection.backOff.keptForGood.size, 0],
@@ -118,7 +133,7 @@ table("strategies", [
 					1,
 				),
 			),
-		8,
+		5,
 	],
 	["a failed argument of 200 characters stays", () => failedWith(200).pending(), undefined],
 	[
@@ -130,8 +145,8 @@ table("strategies", [
 
 const isDue = (session) => plan(session.input())?.kind === "batch";
 const whyDue = (session) => plan(session.input())?.why;
-/** 10,000 tokens that can go from step 10 on, before `kept` that stay. */
-const waiting = (kept, options) => aging(options).run(10_000).idle(1, kept).idle(9);
+/** 10,000 tokens that can go from step 7 on, before `kept` that stay in the protected window. */
+const waiting = (kept, options) => aging(options).run(10_000).idle(4).idle(1, kept).idle(1);
 const FIVE_MINUTES = { model: { promptCache: { short: 300 } } };
 const tiered = (factor) => ({
 	model: { cost: { ...COST, tiers: [{ ...COST, input: 11 * factor, cacheRead: factor, inputTokensAbove: 55_000 }] } },
@@ -165,7 +180,7 @@ const beforeLeaving = (stored) => {
 	return whyDue(session.run(10_000).idle(10, 500).idle(30, 300));
 };
 table("timing", [
-	["output of 200 tokens that may still go does not hold our breakpoint back", () => settledAfter(200), "r4"],
+	["output of 200 tokens that may still go does not hold our breakpoint back", () => settledAfter(200), "r8"],
 	["of 201 it does", () => settledAfter(201), "r1"],
 	[
 		"a batch goes ahead while the stored context has room",
@@ -174,16 +189,21 @@ table("timing", [
 	],
 	["and waits just before we would have to compact that", () => beforeLeaving(154_000), undefined],
 	["after refetches, a session that is ahead prunes on", () => whyDue(owing(0)), "it now saves more than it costs"],
-	["one that has lost must first waste that too", () => [-0.1, -0.3].map((net) => isDue(owing(net))), [true, false]],
+	["one that has lost must first waste that too", () => [-0.1, -0.4].map((net) => isDue(owing(net))), [true, false]],
 	["even when the cache is cold", () => whyDue(owing(-0.5).wait(60)), undefined],
 	["what a compaction would drop makes a dearer batch worth it", () => [0.014, 0.016].map(beatsAt), [true, false]],
-	["a batch is due when the waste reaches the price", () => stepsUntil(waiting(10_000), isDue), 10],
-	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 21],
 	[
-		"so does bound reasoning within a turn",
-		() => stepsUntil(waiting(10_000, { model: { id: "gpt-6.2" } }), isDue) > 20,
-		true,
+		"a batch is due when the waste reaches half the price of what stays for good",
+		() => stepsUntil(waiting(10_000), isDue),
+		5,
 	],
+	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 10],
+	[
+		"and the whole price of what is still in use",
+		() => stepsUntil(aging().run(10_000).run(10_000, true).idle(5), isDue),
+		10,
+	],
+	["so does bound reasoning within a turn", () => stepsUntil(waiting(10_000, { model: { id: "gpt-6.2" } }), isDue), 10],
 	[
 		"where a miss costs no more than a hit, nothing waits",
 		() =>
@@ -195,6 +215,11 @@ table("timing", [
 				isDue,
 			),
 		0,
+	],
+	[
+		"a warm cache is left alone for 25 steps after a batch",
+		() => stepsUntil(commit(waiting(100)).run(10_000), isDue),
+		24,
 	],
 	["a declared lifetime holds to its end", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5)), undefined],
 	["and no longer", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5.1)), "cache expired"],

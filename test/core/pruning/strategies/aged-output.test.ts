@@ -111,7 +111,7 @@ test("when the model keeps recalling, output is kept longer", async (t) => {
 	const sent = await pi.pruned(
 		["r1", "r2", "r3"].map((id) => recall({ id, limit: 1 })),
 		bash("cat b.ts"),
-		idle(11),
+		idle(7),
 	);
 	assertWhole(sent.result(23), "b.ts");
 });

@@ -31,12 +31,12 @@ test("they wait for purgeErrors.turns turns", async (t) => {
 	assert.match((await pi.turn()).args(1).command, /cut by pi-dcp/);
 });
 
-test("without a user message, ten steps count as a turn", async (t) => {
+test("without a user message, six steps count as a turn", async (t) => {
 	const pi = await start(t, { config: { timing: { mode: "immediate" } } });
 	await pi.turn(bash(LONG), idle(22));
 	assert.equal(
 		pi.requests.findIndex(({ text }) => text.includes("cut by pi-dcp")),
-		21,
+		13,
 	);
 });
 

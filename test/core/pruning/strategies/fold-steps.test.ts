@@ -38,7 +38,7 @@ test("a run of steps becomes one digest: the words, a line for each call, and sm
 	]);
 	assert.equal(sent.count("recall a label"), sent.digests.length);
 	assert.equal(sent.of("user")[0].text, "Go on.");
-	assert.equal(sent.of("call").length, 9);
+	assert.equal(sent.of("call").length, 5);
 });
 
 test("output cannot pass for the user's words, whatever ends its lines", async (t) => {
@@ -132,7 +132,7 @@ test("a digest is the same after a restart with another config, and cannot be pa
 test("a compression passes over folded calls", async (t) => {
 	const pi = await start(t);
 	await pi.pruned(WORK);
-	const sent = await pi.turn(read("b.ts"), idle(), compress("r1", "r2"), compress("r1", "r22"));
+	const sent = await pi.turn(read("b.ts"), idle(6), compress("r1", "r2"), compress("r1", "r22"));
 	assert.match(sent.result(-2), /^Refused \(empty_range\)/);
 	assert.match(sent.result(22), /^\[pi-dcp compression #1/);
 });
