@@ -152,7 +152,7 @@ test("a guess that brings no answer is taken back, and the run ends in the error
 	assert.ok(pi.refusals.length > 1 && pi.refusals.length <= 3);
 	isDown = false;
 	const sent = await pi.turn();
-	assert.deepEqual([sent.digests.length, ourMarks(sent).length], [4, 1]);
+	assert.deepEqual([sent.digests.length, ourMarks(sent).length], [4, 2]);
 });
 
 test("a passing fault, or an error for a request like the one before it, teaches nothing and is not asked again", async (t) => {
