@@ -11,7 +11,7 @@ const BALANCED = {
 	/** A refill also costs time, and on some models reasoning. So a warm cache is left alone this long after a batch. */
 	stepsBetweenBatches: 25,
 	/** Older text that stays is rewritten by this batch or by the next. Waiting spares it only if the session ends first. */
-	chanceOfLastBatch: 0.5,
+	chanceOfLastBatch: 0.4,
 	/** Smaller output can wait for the next full rewrite, so it does not hold our cache breakpoint back. */
 	unsettledTokens: 200,
 

@@ -76,7 +76,7 @@ test("where Pi lets the provider drop reasoning, or it is not bound, all of it i
 });
 
 test("a model with bound reasoning waits longer within a turn, and commits when the next begins", async (t) => {
-	const work = [read("big1.ts"), read("big1.ts"), ...idle(16)];
+	const work = [bash("cat big1.ts"), bash("cat big1.ts"), ...idle(12)];
 	assert.match((await (await start(t)).turn(work)).result(1), GONE);
 	const pi = await start(t, BOUND);
 	assertWhole((await pi.turn(work)).result(1), "big1.ts");

@@ -193,17 +193,17 @@ table("timing", [
 	["even when the cache is cold", () => whyDue(owing(-0.5).wait(60)), undefined],
 	["what a compaction would drop makes a dearer batch worth it", () => [0.014, 0.016].map(beatsAt), [true, false]],
 	[
-		"a batch is due when the waste reaches half the price of what stays for good",
+		"a batch is due when the waste reaches two fifths of the price of what stays for good",
 		() => stepsUntil(waiting(10_000), isDue),
-		5,
+		4,
 	],
-	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 10],
+	["twice the price takes twice as long", () => stepsUntil(waiting(20_000), isDue), 8],
 	[
 		"and the whole price of what is still in use",
 		() => stepsUntil(aging().run(10_000).run(10_000, true).idle(5), isDue),
 		10,
 	],
-	["so does bound reasoning within a turn", () => stepsUntil(waiting(10_000, { model: { id: "gpt-6.2" } }), isDue), 10],
+	["so does bound reasoning within a turn", () => stepsUntil(waiting(10_000, { model: { id: "gpt-6.2" } }), isDue), 8],
 	[
 		"where a miss costs no more than a hit, nothing waits",
 		() =>
