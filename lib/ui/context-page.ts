@@ -98,7 +98,7 @@ function factsAbout(report: ContextReport, paint: Paint): Fact[] {
 		["Reasoning", reasoningDropped > 0 && `${counted(reasoningDropped, "block")} reported dropped by the provider`],
 		[
 			"Limits",
-			`from ${short(limits.floor)} tokens on, old output is pruned; from ${short(limits.ceiling)} on, the model is urged to compress`,
+			`from ${short(limits.floor)} tokens on, old output is pruned; from ${short(limits.ceiling)} on, a reminder to compress is urgent`,
 		],
 		...report.compressions.map(
 			({ id, topic, results, active }, index): Fact => [

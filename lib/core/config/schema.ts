@@ -134,7 +134,7 @@ const ConfigSchema = section({
 		}),
 		maxContextLimit: limit({
 			default: 70_000,
-			description: "Above this size the model is urged to compress. It is no hard limit.",
+			description: "Above this size a reminder to compress is the hard one. It is no hard limit.",
 		}),
 		modelMinLimits: perModel(shipped(1), "minContextLimit by provider/id. * is a wildcard."),
 		modelMaxLimits: perModel(shipped(2), "maxContextLimit by provider/id. * is a wildcard."),
