@@ -22,6 +22,9 @@ async function openFixture(t, format) {
 	return pi;
 }
 
+/** The cache has expired since a fixture was made, so a new batch can be due, which would change the request. */
+const restStrategies = (pi) => pi.dcp("set strategies.agedOutput.enabled false");
+
 async function assertSentAsBefore(pi, format) {
 	const before = stored(format, "sent.json");
 	const texts = (await pi.turn()).blocks.flatMap(({ kind, text }) => (["tool", "system"].includes(kind) ? [] : text));
@@ -39,8 +42,7 @@ test("a session in format 1 is sent exactly as it was, and its originals can be 
 
 test("a session in format 2 is sent exactly as it was, and its originals can be recalled", async (t) => {
 	const pi = await openFixture(t, 2);
-	// A batch that is due by now would change the request, so the strategies rest.
-	await pi.dcp("set strategies.agedOutput.enabled false");
+	await restStrategies(pi);
 	await assertSentAsBefore(pi, 2);
 	assert.ok((await pi.turn(recall({ id: "r1" }))).result(-1).startsWith(lines("one", 90)));
 	assert.match(await pi.dcp("unpin all"), /later reads of six\.ts/);
@@ -87,6 +89,7 @@ test("the note and the pins of a session in format 3 outlive a new compaction", 
 
 test("a session in format 4 is sent exactly as it was, with what refusals have taught", async (t) => {
 	const pi = await openFixture(t, 4);
+	await restStrategies(pi);
 	await assertSentAsBefore(pi, 4);
 	assert.match(pi.last.of("result").at(-10).text, /^Successfully wrote.*\n\[pi-dcp digest of your steps/);
 	assert.equal((await pi.report()).limits.compaction, 100_000 - 16_384);

@@ -7,7 +7,7 @@ import { simulate } from "../../lib/replay/simulate.ts";
 import { start } from "../support/pi.ts";
 import { run, runTool } from "../support/steps.ts";
 
-const compaction = { reserveTokens: 6000, keepRecentTokens: 1000 };
+const compaction = { reserveTokens: 5800, keepRecentTokens: 1000 };
 const EAGER = { preset: "aggressive", timing: { mode: "immediate" }, compress: { minContextLimit: 0 } };
 
 /** The steps after which the live session compacted. */

@@ -44,7 +44,7 @@ test("the project's file merges over the global one key by key, and /dcp config 
 	);
 	writeFiles(pi.cwd, { ".pi/dcp.json": "{}" });
 	await pi.session.reload();
-	assert.match(await pi.dcp("context"), /from 2k on, the model/);
+	assert.match(await pi.dcp("context"), /from 2k on, a reminder/);
 });
 
 test("an untrusted project's file is not read", async (t) => {
