@@ -51,6 +51,8 @@ interface Run extends Options {
 /** About Pi's default prompt and tools. Older sessions do not record theirs. */
 const DEFAULT_SYSTEM_TOKENS = 1200;
 const USUAL_WINDOWS = [200_000, 1_000_000];
+/** Enough to fill a digest. With all of them, the time would grow with the square of the steps. */
+const DIGEST_ITEMS = 1500;
 const NO_OTHER_EXTENSIONS = { breakpointHeld: true, skillFiles: [] };
 const DECIDED_ANEW: Decision["kind"][] = ["setup", "batch", "nudge", "carry", "manual", "power", "detour", "lesson"];
 const NO_PARENT = { parentId: null, timestamp: "" };
@@ -86,6 +88,7 @@ function inputAt({ branch, settingsFor, systemTokens }: Run, reply: AssistantMes
 		now: reply.timestamp,
 		systemTokens,
 		tools,
+		digestItems: DIGEST_ITEMS,
 	});
 }
 

@@ -25,7 +25,8 @@ export interface Cost {
 	readonly megabytes: number;
 }
 
-const TIMED_STEPS = 100;
+/** About the steps from one compaction to the next, so that each figure holds one and the whole rise of the context. */
+const TIMED_STEPS = 200;
 
 /** The cost of one run of `action`, as the mean of so many. */
 async function costOf(runs: number, action: () => Promise<unknown>): Promise<Cost> {
@@ -47,8 +48,9 @@ async function work(session: AgentSession, marks: { steps: number; file?: string
 	const costs: Cost[] = [];
 	for (const { steps, file } of marks) {
 		await workUntil(steps - TIMED_STEPS);
+		const timed = steps - done;
 		const cost = await costOf(1, () => workUntil(steps));
-		costs.push({ ...cost, cpuMs: cost.cpuMs / TIMED_STEPS });
+		costs.push({ ...cost, cpuMs: cost.cpuMs / timed });
 		if (file && session.sessionFile) copyFileSync(session.sessionFile, file);
 	}
 	return costs;

@@ -42,10 +42,10 @@ function earlierSummary({ summarised }: Branch, quotable: Quotable): Piece[] {
 
 /** The digest of all before the cut. `note` is a second model's, on the steps that leave now. */
 export function writeDigest(input: PlanInput, cut: Cut, note?: string): DigestCompaction {
-	const { branch, conversation, protection, quotable } = input;
+	const { branch, conversation, protection, quotable, digestItems = Infinity } = input;
 	const end = conversation.all.get(cut.firstKept)?.itemIndex ?? conversation.items.length;
 	const past: Past = {
-		items: conversation.items.slice(0, end),
+		items: conversation.items.slice(Math.max(0, end - digestItems), end),
 		quotable,
 		folders: conversation.folders,
 		bringsReply: (call) => protection.isAnswer(call) || call.tools.includes("task"),

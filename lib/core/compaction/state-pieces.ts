@@ -99,8 +99,8 @@ function todoPieces(at: number, quotable: Quotable, calls: readonly Call[]): Pie
 /** The summaries that the model gave to `compress`. They are quoted from its calls, which a hook may have redacted. */
 function compressionPieces({ conversation, ledger }: RenderInput, { items, quotable }: Past): Piece[] {
 	return ledger.activeCompressions().flatMap(({ replyId = "", number, summary }) => {
-		const item = items[conversation.all.get(replyId)?.itemIndex ?? -1];
-		const calls = item ? callsIn(item).filter(({ tool }) => tool === "compress") : [];
+		const item = conversation.itemOf(replyId);
+		const calls = item && items.includes(item) ? callsIn(item).filter(({ tool }) => tool === "compress") : [];
 		const call = calls.find(({ args }) => stringIn(args.summary).trim() === summary) ?? calls[0];
 		if (!item || !call) return [];
 		const { args } = quotable.callAsIn(call);

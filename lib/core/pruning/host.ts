@@ -15,6 +15,8 @@ export interface Host {
 	/** The previous request carried our cache breakpoint. */
 	readonly breakpointHeld: boolean;
 	readonly skillFiles: readonly string[];
+	/** Where only the size of a digest matters, it is written from so many of the newest items, which is quicker. */
+	readonly digestItems?: number;
 	/** Why we are off whatever the config and the session say, if we are. */
 	readonly unavailable?: string;
 	/** The path of a config file in which what the user protects could not be read. */
