@@ -1,6 +1,7 @@
 import { oneLine } from "../core/base/text.ts";
 import { problemText } from "../core/config/problem.ts";
 import type { Resolved } from "../core/config/resolve.ts";
+import type { Host } from "../core/pruning/host.ts";
 import type { Page } from "./page.ts";
 
 export function projectLine({ path, ignored }: NonNullable<Resolved["project"]>): string {
@@ -35,4 +36,8 @@ export function configPage({ settings, problems, project }: Resolved, paths: rea
 			}),
 		],
 	};
+}
+
+export function atTooLowLine({ config, profile }: Host): string {
+	return `compaction.at ${config.compaction.at} leaves ${oneLine(profile.model)} no room to work in.`;
 }

@@ -5,25 +5,14 @@ import { counted, oneLine, short } from "../core/base/text.ts";
 import type { Reason } from "../core/compaction/plan.ts";
 import type { Call } from "../core/conversation/call.ts";
 import { isStep } from "../core/conversation/item.ts";
-import { type Batch, type Cause, noteIn } from "../core/edits/decision.ts";
+import { type Batch, noteIn } from "../core/edits/decision.ts";
 import { carriedResults } from "../core/edits/render.ts";
 import { titleOf } from "../core/edits/stubs.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { lineOf } from "../core/pruning/room.ts";
 import { savingOf } from "../core/pruning/strategies/strategy.ts";
 import { type Outlook, outlookOf } from "../core/reports/outlook.ts";
-import { countsByCause } from "./status.ts";
-
-export function batchLine({ prunes, fold, images, why }: Batch): string {
-	const counts: Partial<Record<Cause, number>> = {};
-	for (const { by } of prunes) counts[by] = (counts[by] ?? 0) + 1;
-	const deeds = [
-		prunes.length > 0 && `pruned ${countsByCause(counts)}`,
-		fold && `folded ${counted(fold.steps.length, "step")}`,
-		images && `pruned the images of ${counted(images.length, "message")}`,
-	];
-	return `pi-dcp ${deeds.filter(Boolean).join(" and ")} (${oneLine(why, 40)})`;
-}
+import { batchLine } from "./status.ts";
 
 export function batchInsteadLine(batch: Batch): string {
 	return `${batchLine(batch)}. That made enough room, so no compaction was needed.`;
@@ -86,10 +75,6 @@ export function titlesOf(calls: readonly Call[]): string {
 
 export function lostPinsLine(lost: readonly Call[]): string {
 	return `the compaction had no room for all pins. These went, and are no longer pinned: ${titlesOf(lost)}. The model can still recall them.`;
-}
-
-export function atTooLowLine({ config, profile }: PlanInput): string {
-	return `compaction.at ${config.compaction.at} leaves ${oneLine(profile.model)} no room to work in.`;
 }
 
 /** What `compaction.at` comes to for the model in use. */

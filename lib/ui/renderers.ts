@@ -7,7 +7,7 @@ import { counted, oneLine, printable } from "../core/base/text.ts";
 import type { Config } from "../core/config/schema.ts";
 import { type Decision, readDecision } from "../core/edits/decision.ts";
 import { markersIn } from "../core/edits/stubs.ts";
-import { batchLine } from "./notices.ts";
+import { batchLine } from "./status.ts";
 
 type Renderers = Pick<ToolDefinition, "renderCall" | "renderResult">;
 

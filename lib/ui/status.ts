@@ -1,7 +1,7 @@
 // What has been pruned and saved, in words: the footer, and the amounts that the pages share with it.
 
-import { counted, short } from "../core/base/text.ts";
-import type { Cause } from "../core/edits/decision.ts";
+import { counted, oneLine, short } from "../core/base/text.ts";
+import type { Batch, Cause } from "../core/edits/decision.ts";
 import type { PlanInput } from "../core/pruning/plan-input.ts";
 import { removedIn, type Saved, savedIn } from "../core/reports/saved.ts";
 
@@ -25,6 +25,17 @@ export function countsByCause(counts: Partial<Record<Cause, number>>): string {
 	return (Object.keys(NOUNS) as Cause[])
 		.flatMap((cause) => (counts[cause] ? counted(counts[cause], NOUNS[cause]) : []))
 		.join(", ");
+}
+
+export function batchLine({ prunes, fold, images, why }: Batch): string {
+	const counts: Partial<Record<Cause, number>> = {};
+	for (const { by } of prunes) counts[by] = (counts[by] ?? 0) + 1;
+	const deeds = [
+		prunes.length > 0 && `pruned ${countsByCause(counts)}`,
+		fold && `folded ${counted(fold.steps.length, "step")}`,
+		images && `pruned the images of ${counted(images.length, "message")}`,
+	];
+	return `pi-dcp ${deeds.filter(Boolean).join(" and ")} (${oneLine(why, 40)})`;
 }
 
 function percent(amount: number): string {

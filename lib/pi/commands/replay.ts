@@ -17,8 +17,7 @@ import { svgChart } from "../../ui/svg.ts";
 import { type SettingsFor, settingsFrom } from "../session/home.ts";
 import { type CompactionSettings, modelNamed, routeOf } from "../session/models.ts";
 import type { Session } from "../session/session.ts";
-import { compressDefinition } from "../tools/compress-tool.ts";
-import { RECALL_DEFINITION } from "../tools/recall-tool.ts";
+import { compressDefinition, RECALL_DEFINITION } from "../tools/definitions.ts";
 import { asSent } from "../tools/tools.ts";
 import { type Command, FLAG, parseOptions, TEXT, wordsOfLine } from "./command.ts";
 

@@ -4,8 +4,8 @@ import { keysOf, nodeAt, pathOfKey, valueAt } from "../../core/config/schema.ts"
 import { requireKey, setInFile } from "../../core/config/set.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
-import { settingLines } from "../../ui/config-page.ts";
-import { atEffectLine, atTooLowLine } from "../../ui/notices.ts";
+import { atTooLowLine, settingLines } from "../../ui/config-page.ts";
+import { atEffectLine } from "../../ui/notices.ts";
 import { tellOfConfig } from "../notify.ts";
 import type { Session } from "../session/session.ts";
 import { syncTools } from "../tools/offered-tools.ts";

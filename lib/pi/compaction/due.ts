@@ -2,8 +2,8 @@
 
 import type { AgentEndEvent, MessageEndEvent } from "@earendil-works/pi-coding-agent";
 import { isSent, toolCallsOf } from "../../core/base/messages.ts";
-import { isDueAfterStep } from "../../core/compaction/limits.ts";
-import { planAfterRun } from "../../core/compaction/plan.ts";
+import { isDueAfterStep, isNearlyDue } from "../../core/compaction/limits.ts";
+import { later } from "../first-use.ts";
 import type { Session } from "../session/session.ts";
 import { lowerUsage, raiseUsage } from "./raised-usage.ts";
 
@@ -18,12 +18,13 @@ export function askAfterStep(session: Session, { message }: MessageEndEvent): vo
 	if (endsStep && (agenda.wish || isDueAfterStep(session.input(), message))) raiseUsage(ctx, reply);
 }
 
-export function askAfterRun(session: Session, { messages }: AgentEndEvent): void {
+export async function askAfterRun(session: Session, { messages }: AgentEndEvent): Promise<void> {
 	const reply = messages.findLast((message) => message.role === "assistant");
 	if (!reply || !isSent(reply)) return;
 	const { ctx, agenda } = session;
 	agenda.makeChanges();
-	const plan = agenda.wish ? undefined : planAfterRun(session.input());
+	const isDue = !agenda.wish && isNearlyDue(session.input());
+	const plan = isDue ? (await later()).planAfterRun(session.input()) : undefined;
 	if (plan?.do === "digest") agenda.leavePlan(plan);
 	if (plan || agenda.wish) raiseUsage(ctx, reply);
 }

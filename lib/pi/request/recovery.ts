@@ -9,7 +9,6 @@ import {
 } from "@earendil-works/pi-ai";
 import type {
 	AgentBeforeSettleEvent,
-	AgentEndEvent,
 	BoundaryResult,
 	SessionCompactFailedEvent,
 } from "@earendil-works/pi-coding-agent";
@@ -88,11 +87,8 @@ async function recover(
 	return { entries: [...entries, ...removal, ...drafts], continue: true };
 }
 
-export function prepareRecovery(session: Session, { messages }: AgentEndEvent): void {
-	// A retry or a queued message has carried the run on past any earlier failure.
-	session.agenda.callOffRecovery();
-	const reply = messages.at(-1);
-	if (reply?.role !== "assistant" || (reply.stopReason !== "error" && reply.stopReason !== "length")) return;
+/** `reply` is the failed one with which a run has ended. */
+export function prepareRecovery(session: Session, reply: AssistantMessage): void {
 	const remedy = remedyFor(session, reply);
 	if (remedy) session.agenda.recoverWith((event) => recover(session, event, reply, remedy));
 }

@@ -1,24 +1,24 @@
 // The way of a request, in the order of Pi's events.
 
 import type {
+	AgentEndEvent,
 	ContextEvent,
 	MessageEndEvent,
 	ToolCallEvent,
 	ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent";
 import type { Args, Message } from "../../core/base/messages.ts";
+import type { Branch } from "../../core/branch.ts";
 import { hiddenAfter, hiddenBefore, hiddenLast, outgoingOf } from "../../core/edits/hidden.ts";
 import { type Rendered, render } from "../../core/edits/render.ts";
 import { asStored } from "../../core/model/bound-replies.ts";
-import { plan } from "../../core/pruning/plan.ts";
 import { inFormFor, type PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { savedIn } from "../../core/reports/saved.ts";
-import { whyBlocked } from "../../core/tools/guard.ts";
-import { atTooLowLine } from "../../ui/notices.ts";
+import { atTooLowLine } from "../../ui/config-page.ts";
 import { savingWords } from "../../ui/status.ts";
-import { carryPins } from "../compaction/answer.ts";
 import { stopAsking } from "../compaction/due.ts";
+import { later } from "../first-use.ts";
 import { warn } from "../notify.ts";
 import type { Session } from "../session/session.ts";
 import { resultIn } from "./payload.ts";
@@ -62,11 +62,17 @@ function watchesHooks({ ledger, unavailable, config }: PlanInput): boolean {
 	return ledger.setup !== undefined && !unavailable && config.enabled;
 }
 
-export function pruneRequest(session: Session, { messages }: Request): void {
+/** Before the first reply there is nothing to prune, but for the images of a prompt that has too many. */
+function hasNothingToPrune({ conversation, counter }: Branch): boolean {
+	return conversation.step === 0 && conversation.calls.length === 0 && counter.images === 0;
+}
+
+export async function pruneRequest(session: Session, { messages }: Request): Promise<void> {
+	const planner = hasNothingToPrune(session.catchUp()) ? undefined : await session.guarded(later);
 	stopAsking(session);
 	session.agenda.makeChanges();
 	// Another extension can put a compaction in with no event.
-	session.guarded(() => carryPins(session));
+	session.guarded(() => planner?.carryPins(session));
 	session.agenda.tellNow();
 	const input = session.input(messages);
 	// If planning fails, the request still goes out with the earlier decisions.
@@ -74,7 +80,7 @@ export function pruneRequest(session: Session, { messages }: Request): void {
 		session.recordSetup(input);
 		const isFolded = (id: string): boolean => input.counter.shownTokens(id) === 0;
 		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript, isFolded));
-		session.record(plan(input));
+		session.record(planner?.plan(input));
 		warnOfUnmetSettings(session, input);
 	});
 	const request = render(input.branch, input.transcript);
@@ -116,9 +122,21 @@ export function storeReply(
 	return stored === message ? undefined : { message: stored };
 }
 
-export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {
+export async function checkToolCall(
+	session: Session,
+	{ toolName, input }: ToolCallEvent,
+): Promise<ToolCallEventResult | undefined> {
+	const { whyBlocked } = await later();
 	const reason = whyBlocked(session.input(), toolName, input as Args);
 	return reason ? { block: true, reason } : undefined;
+}
+
+export async function checkForFailure(session: Session, { messages }: AgentEndEvent): Promise<void> {
+	// A retry or a queued message has carried the run on past any earlier failure.
+	session.agenda.callOffRecovery();
+	const reply = messages.at(-1);
+	if (reply?.role !== "assistant" || (reply.stopReason !== "error" && reply.stopReason !== "length")) return;
+	(await later()).prepareRecovery(session, reply);
 }
 
 export function settle(session: Session): Promise<void> {

@@ -2,8 +2,7 @@ import { getCurrentTools } from "@earendil-works/pi-ai";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import type { Session } from "../session/session.ts";
-import { compressTool } from "./compress-tool.ts";
-import { recallTool } from "./recall-tool.ts";
+import { compressTool, recallTool } from "./definitions.ts";
 
 /** Our tools as the model last saw them. The config that chose them needs mending, but Pi's session holds them. */
 function toolsAsLastSent(session: Session, { ledger, config, prompts }: PlanInput): ToolDefinition[] {

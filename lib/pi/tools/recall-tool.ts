@@ -1,13 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import { runInNewContext } from "node:vm";
-import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { Type } from "typebox";
+import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../core/base/messages.ts";
 import { codeOf } from "../../core/base/text.ts";
 import type { Call } from "../../core/conversation/call.ts";
 import { bodyOf } from "../../core/conversation/overlap.ts";
 import { type RecallArgs, type RecallHost, recall } from "../../core/tools/recall.ts";
-import { recallRenderers } from "../../ui/renderers.ts";
 import type { Session } from "../session/session.ts";
 
 /** How long a pattern may take. The lines that it has not reached by then get no answer. */
@@ -16,19 +14,6 @@ const PATTERN_MS = 1000;
 const MOST_COMPARED_BYTES = 1_000_000;
 /** A leading `.*` changes no match, and with it the time grows with the square of the line's length. */
 const LEADING_WILDCARD = /^\^?(?:\.\*\??|\(\.\*\??\))(?![*+?{])/;
-
-export const RECALL_DEFINITION = {
-	name: "recall",
-	description:
-		"Get back pruned, compressed or compacted text by id: a label (r12, m5) or a range (r12-r40). offset and limit count lines; pattern is a regex. query searches all of it, or the range.",
-	parameters: Type.Object({
-		id: Type.Optional(Type.String()),
-		offset: Type.Optional(Type.Number()),
-		limit: Type.Optional(Type.Number()),
-		pattern: Type.Optional(Type.String()),
-		query: Type.Optional(Type.String()),
-	}),
-};
 
 /** Undefined for a pattern that is no valid expression. */
 function expressionOf(pattern: string): RegExp | undefined {
@@ -73,15 +58,7 @@ function changedOnDisk(call: Call, time: number): boolean {
 
 export const RECALL_HOST: RecallHost = { grep, changedOnDisk };
 
-export function recallTool(session: Session): ToolDefinition {
-	return {
-		...RECALL_DEFINITION,
-		...recallRenderers,
-		label: "recall",
-		annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
-		async execute(_id, args) {
-			const { content, headline } = recall(session.catchUp(), RECALL_HOST, args as RecallArgs);
-			return { content, details: { headline } };
-		},
-	};
+export function runRecall(session: Session, args: RecallArgs): AgentToolResult<object> {
+	const { content, headline } = recall(session.catchUp(), RECALL_HOST, args);
+	return { content, details: { headline } };
 }
