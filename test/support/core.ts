@@ -31,6 +31,11 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 			add({ role: "user", content: text });
 			return session;
 		},
+		/** One of the user's `!` commands. */
+		shell(command, output, ending) {
+			add({ role: "bashExecution", command, output, cancelled: false, ...ending });
+			return session;
+		},
 		/** A step with one call. `output` is a text, or so many tokens of a text that no other call has. */
 		step(name, args, output, isError = false, usage = {}) {
 			const id = `call${count}`;

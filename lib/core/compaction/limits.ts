@@ -65,7 +65,7 @@ export function limitReached(input: PlanInput, share: number, incoming?: Message
 
 function isWorthAsking(input: PlanInput): boolean {
 	const { branch, conversation, config, profile } = input;
-	const isSummarised = config.compaction.mode === "pi" || conversation.live.has(branch.summarised?.entry.id ?? "");
+	const isSummarised = config.compaction.mode === "pi" || conversation.isLive(branch.summarised?.entry.id);
 	const least = isSummarised ? WORTH_SUMMARISING * profile.compaction.kept : 0;
 	return least === 0 || cutKeeping(storedContext(input), least) > 0;
 }

@@ -113,9 +113,10 @@ function compressionPieces({ conversation, ledger }: RenderInput, { items, quota
 function foldNotePieces({ conversation, ledger }: RenderInput, { items }: Past): Piece[] {
 	const folds = new Set(items.flatMap(({ first }) => ledger.editOn(first.id, "steps") ?? []));
 	return [...folds].flatMap(({ ids, replacement: { summary } }) => {
-		const at = conversation.all.get(ids.at(-1) ?? "")?.itemIndex ?? 0;
-		const [title = "", ...lines] = (summary ?? "").split("\n");
-		return quotation(at, title.replace(/:$/, ""), lines.map((line) => line.replace(/^\| /, "")).join("\n"));
+		const last = conversation.all.get(ids.at(-1) as string);
+		if (!summary || !last) return [];
+		const [title = "", ...lines] = summary.split("\n");
+		return quotation(last.itemIndex, title.replace(/:$/, ""), lines.map((line) => line.replace(/^\| /, "")).join("\n"));
 	});
 }
 

@@ -32,7 +32,12 @@ export interface Call extends Actions {
 	readonly tokens: number;
 	readonly step: number;
 	readonly turn: number;
+	/** How a `!` command failed. A tool says that only in its output. */
+	readonly status?: string;
 }
+
+/** What the conversation knows of a call, beyond its arguments and its result. */
+type Circumstances = Pick<Call, "id" | "label" | "step" | "turn" | "replyId" | "position" | "status">;
 
 export function signatureOf(tool: string, args: Args): string {
 	const sorted = JSON.stringify([tool, args], (_key, value: unknown) =>
@@ -45,14 +50,14 @@ export function signatureOf(tool: string, args: Args): string {
 
 export function callOf(
 	folders: Folders,
-	{ id, label, step, turn, replyId, position }: Pick<Call, "id" | "label" | "step" | "turn" | "replyId" | "position">,
+	{ id, label, step, turn, replyId, position, status }: Circumstances,
 	{ id: toolCallId, name: tool, arguments: given }: Omit<ToolCall, "type">,
 	output: Content,
 	failed: boolean,
 	nested?: NestedToolCalls,
 ): Call {
 	const args = given ?? {};
-	const call = { id, label, step, turn, replyId, position, toolCallId, output };
+	const call = { id, label, step, turn, replyId, position, status, toolCallId, output };
 	const result = Object.assign(call, actionsOf(folders, tool, args, failed, nested, textOf(output)), {
 		isNeverPruned: NEVER_PRUNED.includes(tool),
 		signature: signatureOf(tool, args),

@@ -3,6 +3,7 @@ import { type Args, type Content, type Message, textPart, toolCallsOf } from "..
 import { messageTokens } from "../base/tokens.ts";
 import { type Call, callOf, labelNumber, signatureOf, USER_SHELL } from "./call.ts";
 import type { Item, StoredMessage } from "./item.ts";
+import { statusOfUsers } from "./outcome.ts";
 import type { Folders } from "./paths.ts";
 
 /** The type of the message with which `/dcp compress` asks the model. */
@@ -55,7 +56,12 @@ export class Conversation implements StepAndTurn {
 	}
 
 	itemOf(id: string): Item | undefined {
-		return this.items[this.all.get(id)?.itemIndex ?? -1];
+		const stored = this.all.get(id);
+		return stored && this.items[stored.itemIndex];
+	}
+
+	isLive(id: string | undefined): boolean {
+		return id !== undefined && this.live.has(id);
 	}
 
 	/** In the order in which Pi sends them. */
@@ -90,9 +96,10 @@ export class Conversation implements StepAndTurn {
 	#callEndedBy(id: string, message: Message): Call | undefined {
 		const where = { id, label: `r${this.calls.length + 1}`, step: this.step, turn: this.turn };
 		if (message.role === "bashExecution") {
-			const { command, output, exitCode, cancelled } = message;
+			const { command, output } = message;
+			const status = statusOfUsers(message);
 			const part = { id: "", name: USER_SHELL, arguments: { command } };
-			return callOf(this.folders, { ...where, position: 0 }, part, [textPart(output)], Boolean(exitCode) || cancelled);
+			return callOf(this.folders, { ...where, position: 0, status }, part, [textPart(output)], status !== undefined);
 		}
 		if (message.role !== "toolResult") return undefined;
 		const answered = this.#unanswered.entries().find(([, { id }]) => id === message.toolCallId);

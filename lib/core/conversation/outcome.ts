@@ -1,12 +1,17 @@
 // What came of a call. Pi marks a result only as failed or not, and a shell tool adds a line with the status.
 import { isReport, LABELLED, type LogLine, mostTelling, tellingLines } from "../base/log.ts";
-import { type Args, type Content, textOf } from "../base/messages.ts";
+import { type Args, type Content, type Message, textOf } from "../base/messages.ts";
 import type { Action } from "./action.ts";
 import { commandIn } from "./files.ts";
 import { type Command, commandsIn, onlyLooks } from "./shell.ts";
 
 /** A command of the user's own has no `replyId`. */
-type Result = Action & { readonly output: Content; readonly tokens: number; readonly replyId?: string };
+interface Result extends Action {
+	readonly output: Content;
+	readonly tokens: number;
+	readonly replyId?: string;
+	readonly status?: string;
+}
 
 /** The lines with which shell tools end or begin the output of a command that failed, and our words for each. */
 const STATUSES: [line: RegExp, status: string][] = [
@@ -37,16 +42,25 @@ export function commandsOf({ args }: Action): readonly Command[] {
 	return commands;
 }
 
+/** How one of the user's `!` commands failed, if it did. */
+export function statusOfUsers({
+	cancelled,
+	exitCode,
+}: Extract<Message, { role: "bashExecution" }>): string | undefined {
+	if (cancelled) return "aborted";
+	return exitCode ? `failed, exit code ${exitCode}` : undefined;
+}
+
 /** The status that a shell tool gave a failed command, if it gave one, and the rest of the output. */
-export function endingOf({ args, failed, output, replyId }: Result): { status?: string; printed: string } {
-	const whole = { printed: textOf(output).replace(NO_OUTPUT, "") };
+export function endingOf({ args, failed, output, replyId, status }: Result): { status?: string; printed: string } {
+	const whole = { status, printed: textOf(output).replace(NO_OUTPUT, "") };
 	if (!failed || !replyId || commandIn(args) === undefined) return whole;
 	// A neighbour may have added a part after the tool's own.
 	const lines = textOf(output.slice(0, 1)).replace(NO_OUTPUT, "").trim().split("\n");
 	for (const at of [lines.length - 1, 0]) {
 		const line = lines[at] as string;
-		const [form, status = ""] = STATUSES.find(([form]) => form.test(line)) ?? [];
-		if (form) return { status: line.replace(form, status), printed: lines.toSpliced(at, 1).join("\n") };
+		const [form, words = ""] = STATUSES.find(([form]) => form.test(line)) ?? [];
+		if (form) return { status: line.replace(form, words), printed: lines.toSpliced(at, 1).join("\n") };
 	}
 	return whole;
 }

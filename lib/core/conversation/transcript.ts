@@ -24,9 +24,21 @@ export class Transcript {
 		});
 	}
 
-	/** A stored message as it reached us. */
-	message(id = ""): Message | undefined {
-		return this.messages[this.indexOf.get(id) ?? -1];
+	has(id: string | undefined): boolean {
+		return id !== undefined && this.indexOf.has(id);
+	}
+
+	/** Throws for a message that is not in the request. */
+	positionOf(id: string): number {
+		const index = this.indexOf.get(id);
+		if (index === undefined) throw new Error(`the request has no message ${id}`);
+		return index;
+	}
+
+	/** A stored message as it reached us, if it did. */
+	message(id: string): Message | undefined {
+		const index = this.indexOf.get(id);
+		return index === undefined ? undefined : this.messages[index];
 	}
 
 	/** A result that another extension has cut down cannot stand in for an older one. */

@@ -90,8 +90,8 @@ function digestAt(draft: Draft, { itemIndex, message }: StoredMessage, fold: Edi
 	const { items } = draft.conversation;
 	if (message.role !== "assistant" || foldOf(draft, items[itemIndex - 1]) === fold) return undefined;
 	const lines = [fold.replacement.opening];
-	for (let at = itemIndex; foldOf(draft, items[at]) === fold; at++) {
-		lines.push(fold.replacement.texts.get(items[at]?.first.id ?? "") ?? "");
+	for (let item = items[itemIndex]; item && foldOf(draft, item) === fold; item = items[item.first.itemIndex + 1]) {
+		lines.push(fold.replacement.texts.get(item.first.id) as string);
 	}
 	const flag = { [FOLD_FLAG]: true };
 	return { role: "user", content: [textPart(lines.join("\n"))], timestamp: message.timestamp, ...flag };

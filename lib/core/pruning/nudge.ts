@@ -54,7 +54,7 @@ export function refusals(input: PlanInput): Call[] {
 
 function sizeTowardCeiling({ ledger, conversation, counter, config, size }: PlanInput): number {
 	if (!config.compress.summaryBuffer) return size();
-	const shown = ledger.activeCompressions().filter(({ replyId }) => conversation.live.has(replyId ?? ""));
+	const shown = ledger.activeCompressions().filter(({ replyId }) => conversation.isLive(replyId));
 	return size() - counter.scale * sumOf(shown, ({ summary }) => textTokens(summary));
 }
 

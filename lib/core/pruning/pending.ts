@@ -55,8 +55,9 @@ export function pendingIn(input: PlanInput): Pending {
 
 export function batchOf(input: PlanInput, proposals: readonly Proposal[], why: string): Batch {
 	const folds = proposals.flatMap(({ fold }) => fold ?? []);
-	const indexOf = ({ id }: { id: string }): number => input.transcript.indexOf.get(id) ?? 0;
-	const steps = folds.flatMap(({ steps }) => steps).sort((a, b) => indexOf(a) - indexOf(b));
+	const { transcript } = input;
+	const steps = folds.flatMap(({ steps }) => steps);
+	steps.sort((a, b) => transcript.positionOf(a.id) - transcript.positionOf(b.id));
 	const batch: Batch = { kind: "batch", why, prunes: proposals.flatMap(({ prune }) => prune ?? []) };
 	if (folds[0]) {
 		batch.fold = { opening: folds[0].opening, steps };

@@ -9,7 +9,9 @@ import { timing } from "./timing.ts";
 export function plan(input: PlanInput): Batch | Nudge | undefined {
 	if (input.power().state !== "on") return undefined;
 	const images = imageBatch(input);
-	if (images || input.branch.batchedAfter === input.conversation.newest) return images;
+	if (images) return images;
+	const hasJustBatched = input.branch.batchedAfter === input.conversation.newest;
+	if (hasJustBatched) return undefined;
 	const pending = pendingIn(input);
 	if (pending.proposals.length === 0) return nudge(input);
 	const { commit, why } = timing(input, pending);

@@ -58,7 +58,9 @@ export function rewritePrices(input: PlanInput): RewritePrices {
 	const reusedIfChanged = (index: number): number =>
 		before[servedBefore(profile, Math.min(index, reach), entries)] ?? 0;
 	const changed = firstChanged(input);
-	const answered = transcript.indexOf.get(conversation.lastReply?.id ?? "") ?? 0;
+	const { lastReply } = conversation;
+	// Without that reply, another extension has changed the request, and nothing is known to be cached.
+	const answered = lastReply && transcript.has(lastReply.id) ? transcript.positionOf(lastReply.id) : 0;
 	const cachedIfWarm = changed < answered ? reusedIfChanged(changed) : (before[answered] ?? 0);
 	const cached = cache.coldness(profile, now) ? 0 : cachedIfWarm;
 	const dollarsPerLostToken = cache.chanceOfWarm(profile, now) * scale * (rates.miss - rates.hit);

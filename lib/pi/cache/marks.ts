@@ -10,7 +10,7 @@ export function markRequest(session: Session, { payload }: { payload: unknown })
 	const { branch, ledger, conversation, cache, profile } = session.input();
 	const ids = ledger.isActive && profile.takesBreakpoints ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
 	const spots = [...ids].flatMap((id): Spot | [] => {
-		const stored = conversation.live.get(id ?? "");
+		const stored = id === undefined ? undefined : conversation.live.get(id);
 		const rendered = stored && renderMessage(branch, stored);
 		if (!rendered?.message) return [];
 		if (isFolded(rendered)) return { text: wordsIn(rendered.message) };

@@ -24,7 +24,7 @@ function callsToPrune(input: PlanInput, word: string): Call[] {
 
 function proposalsFor(input: PlanInput, words: readonly string[]): Proposal[] {
 	const calls = new Set(words.flatMap((word) => callsToPrune(input, word)));
-	const whole = [...calls].filter(({ id }) => !input.ledger.stubOf(id));
+	const whole = [...calls].filter(({ id }) => input.transcript.has(id) && !input.ledger.stubOf(id));
 	return whole.map((call) => proposeStub(input, call, "aged", 0)).filter(({ saving }) => saving > 0);
 }
 

@@ -29,7 +29,10 @@ export class BranchFollower {
 		const known = this.#known;
 		const added: SessionEntry[] = [];
 		let at = manager.getLeafEntry();
-		for (; at && at !== this.#last; at = manager.getEntry(at.parentId ?? "")) added.push(at);
+		while (at && at !== this.#last) {
+			added.push(at);
+			at = at.parentId ? manager.getEntry(at.parentId) : undefined;
+		}
 		const hasJumped = at !== this.#last || (at !== undefined && added.some(({ id }) => known.has(id)));
 		if (!hasJumped) {
 			this.#takeIn(added.reverse(), known);

@@ -198,6 +198,14 @@ const ROWS = {
 			s.step("bash", { command: "migrate" }, "3 of 9 done\n\nCommand terminated without an exit code", true).user(),
 		/r1 bash migrate: killed\n\| 3 of 9 done/,
 	],
+	"the user's own command has its exit code": [
+		(s) => s.shell("make", "ld: cannot find -lz", { exitCode: 2 }).user(),
+		/r1 shell make: failed, exit code 2\n\| ld: cannot find -lz/,
+	],
+	"one that the user stopped has not failed": [
+		(s) => s.shell("npm run dev", "listening", { cancelled: true }).user(),
+		/r1 shell npm run dev: aborted\n/,
+	],
 	"the exit code is the shell's, not one that the output names": [
 		(s) =>
 			s.step("bash", { command: "go run ." }, "timed out\nexit status 2\n\nCommand exited with code 1", true).user(),

@@ -20,10 +20,11 @@ function cut(input: PlanInput, call: Call, value: unknown): unknown {
 export const failedInputs: Strategy = (input, open) => {
 	const { strategies, turnProtection } = input.config;
 	return input.unfoldedCalls.flatMap((call) => {
-		if (!call.failed || !call.replyId || !open(call)) return [];
+		if (!call.failed || !input.transcript.has(call.replyId) || !open(call)) return [];
 		const since = input.conversation.stepAfterTurns(call, strategies.purgeErrors.turns, turnProtection.maxSteps);
 		const { args } = input.quotable.callAsIn(call);
 		if (since === Infinity || !stringsIn(args).some((text) => text.length > input.tuning.longChars)) return [];
-		return propose(input, call, since, { by: "failed", id: call.id, args: cut(input, call, args) as Args });
+		const prune = { by: "failed", id: call.id, args: cut(input, call, args) as Args } as const;
+		return propose(input, call, since, prune, call.replyId);
 	});
 };

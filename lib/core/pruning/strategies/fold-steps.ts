@@ -19,17 +19,21 @@ export function thinkingLostBy({ branch, conversation, counter, transcript }: Pl
 		const reply = conversation.live.get(id)?.message;
 		return reply?.role === "assistant" && branch.host.profiles.profileFor(reply).gapless;
 	};
-	const last = transcript.indexOf.get(steps.findLast(({ id }) => isAtRisk(id))?.id ?? "") ?? -1;
-	return transcript.stored.slice(0, last + 1).flatMap((one) => (one && isAtRisk(one.id) ? one.id : []));
+	const last = steps.findLast(({ id }) => isAtRisk(id));
+	if (!last) return [];
+	const upToLast = transcript.stored.slice(0, transcript.positionOf(last.id) + 1);
+	return upToLast.flatMap((one) => (one && isAtRisk(one.id) ? one.id : []));
 }
 
+type Run = [Item, ...Item[]];
+
 /** The runs of steps that are old, and whose output has gone or is small enough to quote. */
-function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[][] {
+function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Run[] {
 	const { conversation, ledger, transcript, quotable, protection } = input;
 	const { minTokens, protectedTools } = input.config.strategies.agedOutput;
 	const isOpen = protection.openTo(protectedTools);
 	const canGo = ({ id, call }: StoredMessage): boolean => {
-		if (!call || !transcript.indexOf.has(id) || !isOpen(call)) return false;
+		if (!call || !transcript.has(id) || !isOpen(call)) return false;
 		const isSmall = call.tokens < minTokens && call.output.every(({ type }) => type === "text");
 		return isGone(call) || ((isSmall || mayBeDenial(call)) && quotable.has(id));
 	};
@@ -40,10 +44,10 @@ function foldableRuns(input: PlanInput, isGone: (call: Call) => boolean): Item[]
 		results.every(canGo) &&
 		quotable.has(reply.id);
 
-	const runs: Item[][] = [];
+	const runs: Run[] = [];
 	for (const { step: number, replyId, position } of input.unfoldedCalls) {
 		const step = conversation.steps[number - 1];
-		const opensStep = position === 0 && transcript.indexOf.has(replyId ?? "");
+		const opensStep = position === 0 && transcript.has(replyId);
 		if (!step || !opensStep || !canFold(step)) continue;
 		const run = runs.at(-1);
 		if (run?.at(-1)?.first.itemIndex === step.first.itemIndex - 1) run.push(step);
@@ -82,7 +86,7 @@ export function foldSteps(input: PlanInput, prunes: readonly Proposal[]): Propos
 		const within = savingOf(calls.flatMap((call) => pending.get(call) ?? []));
 		const saving = tokensSavedBy(branch, transcript, [editOfFold(fold)]) - within;
 		const losesThinking = input.profile.gapless && run.some(({ first }) => counter.sizes.get(first.id)?.thinks);
-		const start = transcript.indexOf.get(run[0]?.first.id ?? "") ?? 0;
+		const start = transcript.positionOf(run[0].first.id);
 		const index = Math.min(start, losesThinking ? firstThinking(input) : Infinity);
 		return saving > 0 ? { calls, fold, index, saving, since: sumOf(calls, dueAt) / calls.length } : [];
 	});

@@ -28,8 +28,9 @@ type Stubbing = Exclude<Prune["by"], "failed">;
 /** No stub is shorter, so smaller results are not worth looking at. */
 export const STUB_TOKENS = 20;
 
-export function propose(input: PlanInput, call: Call, due: number, prune: Prune): Proposal {
-	const index = input.transcript.indexOf.get(prune.by === "failed" ? (call.replyId ?? "") : call.id) ?? 0;
+/** `changedId` is the message that the prune changes, which must be in the request. */
+export function propose(input: PlanInput, call: Call, due: number, prune: Prune, changedId = call.id): Proposal {
+	const index = input.transcript.positionOf(changedId);
 	const saving = tokensSavedBy(input.branch, input.transcript, [editOfPrune(prune)]);
 	return { calls: [call], prune, index, saving, since: Math.max(due, input.protection.releasedAt(call)) };
 }
