@@ -60,7 +60,7 @@ sizedTest(
 		while (pi.compactions().length === 0) await pi.ask("Go on.", writesOf(...writes));
 		await pi.useModel("small");
 		assert.ok(await pi.ask("Go on.", idle(2)));
-		assert.equal(pi.last.count(QUESTION), 1);
+		assert.equal(pi.last.count(QUESTION), 3, "each paste keeps its question");
 		await pi.restart(ALONE);
 		for (let turn = 0; turn < 4; turn++) assert.ok(await pi.ask("Go on.", writesOf(2, 1500)));
 		assert.deepEqual(pi.overflows, []);

@@ -22,13 +22,19 @@ const KEYWORD = /[:：]$|^\W?[A-Z]{4,}\W?$/;
 const TALLY = /^(?:\S )?(?:[\p{L}\p{M}]+[:：]? *[1-9]\d*|[1-9]\d* [\p{L}\p{M}]+(?: \(.*\))?)$/u;
 /** "Fehler: x ist nicht deklariert" */
 export const LABELLED = /\S(?:: \S+ \S+ \S|：\S{4})/;
-/** A message about a place in a file: "a.c:12:3: …", "a.ts(12,3): …". */
-const LOCATED = /\.\w+[:(]\d+[\d:,)]*(?::| -) \S/;
+/** A message about a place in a file, with the word that says its kind: "a.c:12:3: warning: …", "a.ts(12,3): error …". */
+const LOCATED = /\.\w+[:(]\d+[\d:,)]*(?::| -) (\S+)/;
+/** For such a message after another of its kind. */
+const SAME_KIND = 0.25;
 /** The forms in which programs report, and which prose seldom has. */
 const REPORTS: [form: RegExp, factor: number][] = [
 	[TALLY, 10],
 	// A count that ends its clause: "3 failed, 39 passed".
 	[/(?:^|\s)[1-9]\d{0,4} [\p{L}\p{M}]+(?:[,;，]| [(|]|$)/u, 3],
+	// Counts after their labels: "Tests: 42, Failures: 9".
+	[/\p{L}[:：] *\d+[,，] *[\p{L}\p{M}]+[:：] *\d/u, 3],
+	// A verdict in capitals: "FAILURES!", "--- FAIL: TestRefund".
+	[/(?:^|\s)[A-Z]{4,}[:!.](?:\s|$)/, 1.5],
 	[LOCATED, 4],
 	[/^[✖✗✘✕×❌]/, 3],
 ];
@@ -67,10 +73,14 @@ function shapesOf(lines: readonly string[]): string[] {
 	});
 }
 
-function countsOf(texts: readonly string[]): Map<string, number> {
+export function countsOf(texts: readonly string[]): Map<string, number> {
 	const counts = new Map<string, number>();
 	for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
 	return counts;
+}
+
+function firstPlaces<Value>(values: readonly Value[]): Map<Value, number> {
+	return new Map(values.map((value, at) => [value, at] as const).reverse());
 }
 
 /** For each line, how many are like it, itself included. */
@@ -85,8 +95,10 @@ export function tellingLines(output: string): LogLine[] {
 	const lines = plainLines(output);
 	const shapes = shapesOf(lines);
 	const counts = countsOf(shapes);
-	const firstOf = new Map(shapes.map((shape, at) => [shape, at] as const).reverse());
+	const firstOf = firstPlaces(shapes);
 	const lastOf = new Map(lines.map((line, at) => [line, at]));
+	const kinds = lines.map((line) => LOCATED.exec(line)?.[1]);
+	const firstOfKind = firstPlaces(kinds);
 	return lines.flatMap((text, at) => {
 		const shape = shapes[at] as string;
 		const alike = counts.get(shape) ?? 1;
@@ -94,7 +106,8 @@ export function tellingLines(output: string): LogLine[] {
 		const stands = alike <= FEW || firstOf.get(shape) === at || fromEnd === 0;
 		if (!stands || (alike <= FEW && lastOf.get(text) !== at)) return [];
 		// A log mostly ends with its verdict, but a compiler's first message is the cause of the others.
-		const byPlace = LOCATED.test(text) ? 1 : 1 + 1 / (1 + fromEnd);
+		const byKind = firstOfKind.get(kinds[at]) === at ? 1 : SAME_KIND;
+		const byPlace = kinds[at] ? byKind : 1 + 1 / (1 + fromEnd);
 		const telling = (byForm(text) * byPlace) / Math.sqrt(alike);
 		return telling >= LEAST_TELLING || fromEnd === 0 ? { text, telling } : [];
 	});

@@ -5,12 +5,12 @@ import { type Args, stringsIn, sumOf, textOf, textPart } from "../base/messages.
 import { hasWord, wordsOf } from "../base/prose.ts";
 import { bothEnds } from "../base/shorten.ts";
 import { type Call, OWN_TOOLS } from "../conversation/call.ts";
-import { commandIn } from "../conversation/files.ts";
+import { commandIn, folderIn } from "../conversation/files.ts";
 import {
 	additionTo,
 	commandsOf,
 	evidenceOf,
-	isLaunch,
+	isDeed,
 	mayBeDenial,
 	mayHaveFailed,
 	verdictOf,
@@ -109,13 +109,12 @@ function kindOf(calls: readonly Call[], at: number, { bringsReply }: Setting): K
 	if (call.inner.length > 0) return call.inner.every(looks) ? "look" : "deed";
 	if (call.isEdit) return "edit";
 	if (isTodoCall(call)) return "look";
-	if (isLaunch(call)) return "deed";
+	if (isDeed(call)) return "deed";
 	const commands = commandsOf(call);
 	if (commands.length === 0) return looks(call) ? "look" : "command";
 	if (commands.every(onlyLooks)) return "look";
 	if (commands.every((command) => onlyLooks(command) || command.effect === "writes")) return "edit";
-	const isRecorded = commands.some(({ effect }) => effect === "records");
-	return isRecorded || (!call.failed && mends(call, before)) ? "deed" : "command";
+	return !call.failed && mends(call, before) ? "deed" : "command";
 }
 
 /** What the call's line has no room for: the rest of a long command, or what an edit added. */
@@ -133,8 +132,9 @@ function inputOf(call: Call, given: Source, folders: Folders, length: number): E
 function outputOf(call: Call, source: Source, focus: Focus | undefined): { lines: Excerpt[]; verdict: Excerpt[] } {
 	const evidence = evidenceOf(call);
 	const isShort = source !== "look" && call.tokens <= SHORT_TOKENS;
-	const verdict = isShort || isLaunch(call) ? mostTelling(evidence, LINE_CHARS) : verdictOf(call, () => evidence);
-	const offered = mostTelling(evidence, OFFERED_CHARS);
+	const verdict = isShort ? mostTelling(evidence, LINE_CHARS) : verdictOf(call, () => evidence);
+	const telling = new Set([...mostTelling(evidence, OFFERED_CHARS), ...verdict]);
+	const offered = evidence.filter((line) => telling.has(line));
 	const inFocus = focus ? plainLines(textOf(call.output)).filter((line) => focus(line) > 0) : [];
 	const more = new Set(inFocus).difference(new Set(offered.map(({ text }) => text)));
 	const quoting = ({ text, telling }: LogLine): Excerpt =>
@@ -162,7 +162,7 @@ function pieceOf(whole: Call, kind: Kind, length: number, { folders, focus }: Se
 	const isLong = whole.output.some((part) => part.type === "text" && part.text.length > length);
 	const call = isLong ? { ...whole, output: [textPart(bothEnds(textOf(whole.output), length, "\n"))] } : whole;
 	const input = sources.input && !call.failed ? inputOf(call, sources.input, folders, length) : [];
-	const isDone = call.isEdit && !call.failed;
+	const isDone = kind === "edit" && call.isEdit && !mayHaveFailed(call);
 	const output = isDone ? { lines: [], verdict: [] } : outputOf(call, sources.output, focus);
 	heading.needs.push(...output.verdict);
 	if (kind !== "look" && mayHaveFailed(call)) heading.stress = FAILURE_STRESS;
@@ -178,10 +178,11 @@ function groupOf(call: Call, kind: Kind): keyof typeof READ_CHARS {
 	return kind === "edit" ? "edits" : "others";
 }
 
-/** What a command runs and where, without what only filters its output. Empty for any other call. */
+/** What a command runs and where, without what only filters its output. */
 function runOf(call: Call): string {
 	const working = commandsOf(call).filter((command) => command.program === "cd" || !onlyLooks(command));
-	return working.map(({ program, words }) => [program, ...words].join(" ")).join("; ");
+	const lines = working.map(({ program, words }) => [program, ...words].join(" "));
+	return [folderIn(call.args), ...lines].join("; ");
 }
 
 /** How many characters are read of each call. */
@@ -213,11 +214,12 @@ export function piecesOfCalls(calls: readonly Call[], setting: Setting): Map<str
 		const piece = pieceOf(call, kinds[at] as Kind, lengths[at] as number, setting);
 		const { heading } = piece;
 		// A line that comes again is printed only for what stands below it.
-		const line = `${kinds[at]}${heading.text.slice(call.label.length)}`;
+		const isOfFile = kinds[at] === "look" || kinds[at] === "edit";
+		const line = `${kinds[at]}${isOfFile ? "" : call.signature}${heading.text.slice(call.label.length)}`;
 		if (laterLines.has(line)) heading.stress = 0;
 		laterLines.add(line);
 		// Without the last run of a command, an earlier one would pass for how things stand.
-		const run = kinds[at] === "command" ? runOf(call) : "";
+		const run = kinds[at] === "command" && commandsOf(call).length > 0 ? runOf(call) : "";
 		const lastRun = lastRuns.get(run);
 		if (lastRun) {
 			heading.needs.push(lastRun);

@@ -1,6 +1,7 @@
 // The order in which excerpts deserve their room. An excerpt is worth those of its words that the digest does not hold
 // yet, for its length. A word counts by its rarity, and each time that it is printed halves it.
 
+import { countsOf } from "../base/log.ts";
 import { sumOf } from "../base/messages.ts";
 import { wordsOf } from "../base/prose.ts";
 import { textTokens } from "../base/tokens.ts";
@@ -21,10 +22,13 @@ const FADING_STEPS = 800;
 const FOCUS_WORTH = 30;
 /** No piece takes more of the room than this. */
 const MOST_OF_ROOM = 0.55;
-/** A shorter text that comes again may mean something else there, unless its neighbours come again too. */
-const LEAST_REPEAT = 30;
-/** A short request, such as "commit and push", is meant anew each time, unless it comes more often than this. */
-const MOST_TIMES_ASKED = 3;
+/**
+ * A text that comes again may mean something else there, as a rule for another folder does. So it is said only once
+ * where its repeats would take more characters than this: those of a person, and those of any other source.
+ */
+const MOST_REPEATED = { person: 200, other: 50 };
+/** In characters, what a repeat takes beside its own text. */
+const REPEAT_FRAME = 20;
 /** Each round takes all that is worth a bar, and the next lowers the bar by this factor. */
 const LOWERING = 0.8;
 
@@ -51,21 +55,31 @@ interface Candidate {
 
 const isByUser = ({ source }: Excerpt): boolean => source === "user" || source === "task";
 
-/** The excerpts that a later one from the same source repeats. */
+/** The runs of neighbouring excerpts at whose indexes `belongs` is true. */
+function runsOf(excerpts: readonly Excerpt[], belongs: readonly boolean[]): [Excerpt, ...Excerpt[]][] {
+	const runs: [Excerpt, ...Excerpt[]][] = [];
+	for (const [at, excerpt] of excerpts.entries()) {
+		if (!belongs[at]) continue;
+		if (belongs[at - 1]) runs.at(-1)?.push(excerpt);
+		else runs.push([excerpt]);
+	}
+	return runs;
+}
+
+/** The excerpts that are left out because the next one, or one of a later piece, repeats them. */
 function repeatsIn(pieces: readonly Piece[]): Set<Excerpt> {
 	const keyOf = (excerpt: Excerpt): string => `${isByUser(excerpt) ? "user" : excerpt.source} ${excerpt.text.trim()}`;
-	const requests = pieces.flatMap(({ excerpts }) => (excerpts.length === 1 ? excerpts : []));
-	const times = Map.groupBy(requests.filter(isByUser), keyOf);
+	const times = countsOf(pieces.flatMap(({ excerpts }) => excerpts.map(keyOf)));
+	const wasteOf = (one: Excerpt): number => ((times.get(keyOf(one)) as number) - 1) * (REPEAT_FRAME + one.text.length);
 	const later = new Set<string>();
 	const repeats = new Set<Excerpt>();
 	for (const { excerpts } of pieces.toReversed()) {
 		const keys = excerpts.map(keyOf);
-		const isAskedAnew = keys.length === 1 && (times.get(keys[0] as string)?.length ?? Infinity) <= MOST_TIMES_ASKED;
-		if (isAskedAnew) continue;
 		const comesAgain = keys.map((key, at) => later.has(key) || key === keys[at + 1]);
-		for (const [at, excerpt] of excerpts.entries()) {
-			const isAmongRepeats = excerpts.length === 1 || comesAgain[at - 1] || comesAgain[at + 1];
-			if (comesAgain[at] && (excerpt.text.length >= LEAST_REPEAT || isAmongRepeats)) repeats.add(excerpt);
+		for (const run of runsOf(excerpts, comesAgain)) {
+			const isOfPerson = isByUser(run[0]) || run[0].source === "record";
+			if (sumOf(run, wasteOf) <= MOST_REPEATED[isOfPerson ? "person" : "other"]) continue;
+			for (const excerpt of run) repeats.add(excerpt);
 		}
 		for (const key of keys) later.add(key);
 	}

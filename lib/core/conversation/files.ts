@@ -20,7 +20,7 @@ const PATCHED_FILE = /^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.+)$/gm;
 const DIFFED_FILE = /^\+\+\+ (?:b\/)?([^\t\r\n]+)/gm;
 
 /** `mcp__fs__readFile` gives "mcp fs read file". */
-function wordsOf(tool: string): string {
+function spelledOut(tool: string): string {
 	return tool.replace(/(?<=[a-z])(?=[A-Z])|[\W_]+/g, " ").toLowerCase();
 }
 
@@ -32,6 +32,11 @@ export function commandIn(args: Args): string | undefined {
 	const words = command.map(stringIn);
 	const startsShell = /^(?:-l?c|-command|\/c)$/i.test(stringIn(words.at(-2)));
 	return startsShell ? words.at(-1) : words.join(" ");
+}
+
+/** The folder in which a call's command starts, as it was written. */
+export function folderIn(args: Args): string {
+	return stringIn(args.workdir ?? args.cwd) || ".";
 }
 
 /** The files that a patch among the arguments names. */
@@ -47,15 +52,16 @@ export function filesOf(tool: string, args: Args, failed: boolean, folders: Fold
 	const path = pathIn(args);
 	const command = commandIn(args);
 	if (path) {
-		const words = `${wordsOf(tool)} ${stringIn(args.command)}`;
+		const words = `${spelledOut(tool)} ${stringIn(args.command)}`;
 		const isEdit = NEW_TEXT_KEYS.some((key) => key in args) || (CHANGING.test(words) && args.command !== "view");
 		const shows = !isEdit && READING.test(words) ? absolute([path]) : [];
 		return { shows, changes: isEdit ? absolute([path]) : [], isEdit };
 	}
 	const patched = patchedBy(tool, args);
 	if (patched.length > 0) return { shows: [], changes: absolute(patched), isEdit: true };
-	// A line that ends in failure may well have done its first part.
-	return { shows: [], changes: [], ...(command && filesOfShell(command, folders, output)), isEdit: false };
+	if (!command) return { shows: [], changes: [], isEdit: false };
+	const start = { ...folders, cwd: resolvePath(folderIn(args), folders) };
+	return { ...filesOfShell(command, start, output, failed), isEdit: false };
 }
 
 /** The text that a reply's edits quote from files. */

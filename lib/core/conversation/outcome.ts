@@ -11,6 +11,7 @@ interface Result extends Action {
 	readonly tokens: number;
 	readonly replyId?: string;
 	readonly status?: string;
+	readonly inner: readonly Action[];
 }
 
 /** The lines with which shell tools end or begin the output of a command that failed, and our words for each. */
@@ -26,9 +27,10 @@ const NO_OUTPUT = /^\(no output\)/;
 const SYSTEM_ERROR = /^E[A-Z]{3,}: /;
 /** A longer result is the output of a tool, and not somebody's reason. */
 const MOST_REASON_TOKENS = 500;
-/** How many characters are quoted of a call that failed, and of one whose status may hide a failure. */
-const FAILURE_CHARS = 240;
-const DOUBT_CHARS = 100;
+/** How many characters are quoted of a call that failed, or whose status may hide a failure. */
+const VERDICT_CHARS = 240;
+/** A file that holds what a program printed. */
+const LOG_FILE = /\.(?:log|out|err)$/i;
 const LAUNCH_KEYS = ["async", "background", "run_in_background", "runInBackground", "detach"];
 /** A block such as <folder-rules>…</folder-rules> at the end of a text that is no markup itself. */
 const APPENDED_BLOCK = /\n(<([\w-]+)[^<>\n]*>\n[\s\S]{1,20000}\n<\/\2>)$/;
@@ -74,7 +76,7 @@ export function mayBeDenial(result: Result): boolean {
 }
 
 /** Whether the call asked for work in the background. Its output is then a receipt, with the job's id. */
-export function isLaunch(action: Action): boolean {
+function isLaunch(action: Action): boolean {
 	if (LAUNCH_KEYS.some((key) => action.args[key] === true) || action.args.action === "start") return true;
 	return commandsOf(action).some(({ program, operator }) => program === "nohup" || operator === "&");
 }
@@ -92,8 +94,9 @@ export function additionTo({ shows, output, tool }: Result): string {
 /** The lines of the output that tell what happened. The text of a file that it showed does not. */
 export function evidenceOf(result: Result): LogLine[] {
 	const { printed } = endingOf(result);
-	if (result.shows.every((path) => result.changes.includes(path))) return tellingLines(printed);
-	const commands = commandsOf(result);
+	const isLog = (path: string): boolean => result.changes.includes(path) || LOG_FILE.test(path);
+	if (result.shows.every(isLog)) return tellingLines(printed);
+	const commands = [result, ...result.inner].flatMap(commandsOf);
 	const runs = !commands.every(onlyLooks);
 	if (!runs && !result.failed) return [];
 	// Nothing marks where a file ends, so only those lines count that a program has plainly printed.
@@ -104,12 +107,29 @@ export function evidenceOf(result: Result): LogLine[] {
 }
 
 /** A line ends with the status of its last command, so `npm test | tail` ends well whatever the tests did. */
-export function mayHaveFailed(action: Action): boolean {
+function mayHideFailure(action: Action): boolean {
 	const earlier = commandsOf(action).slice(0, -1);
-	return action.failed || earlier.some(({ effect, operator }) => effect === undefined && operator !== "&&");
+	const firstAtWork = earlier.findIndex(({ effect }) => effect === undefined || effect === "records");
+	return firstAtWork >= 0 && earlier.slice(firstAtWork).some(({ operator }) => operator !== "&&");
 }
 
-/** The lines without which the call's own line would mislead: none, unless it failed or may have. */
-export function verdictOf(result: Result, evidence = () => evidenceOf(result)): LogLine[] {
-	return mayHaveFailed(result) ? mostTelling(evidence(), result.failed ? FAILURE_CHARS : DOUBT_CHARS) : [];
+export function mayHaveFailed(result: Result): boolean {
+	return [result, ...result.inner].some((action) => action.failed || mayHideFailure(action));
+}
+
+/** Whether it made something that no file shows: a commit, a branch, a job or the like. */
+export function isDeed(action: Action): boolean {
+	return isLaunch(action) || commandsOf(action).some(({ effect }) => effect === "records");
+}
+
+/**
+ * The lines that go with the call's own line, in a fold as in a compaction: what it says of a failure, if there may have
+ * been one, and its last word, which for a deed mostly names what it made.
+ */
+export function verdictOf(result: Result, evidenceFor = () => evidenceOf(result)): LogLine[] {
+	const needsTelling = mayHaveFailed(result) || isLaunch(result);
+	if (!needsTelling && !isDeed(result)) return [];
+	const evidence = evidenceFor();
+	const telling = needsTelling ? mostTelling(evidence, VERDICT_CHARS) : [];
+	return evidence.filter((line) => telling.includes(line) || line === evidence.at(-1));
 }

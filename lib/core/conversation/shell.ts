@@ -58,6 +58,9 @@ const REDIRECT = /^[\d&]?>>?$/;
 const NO_WORD = /^(?:[\d&]?>|#|\\\n$)/;
 /** A backslash before a letter stays, since it may be that of a Windows path. */
 const QUOTING = /"([^"]*)"|'([^']*)'|\\([^\w.])/g;
+const SHELLS = ["sh", "bash", "zsh"];
+/** A name that is only a variable could be any file. */
+const UNEXPANDED = /^\$\{?\w+\}?$/;
 const NO_FILE = /^(?:\/dev\/|\$null$|nul$)/i;
 
 /** From the program on that does the work: past variables and wrappers, and what `find` runs if it runs anything. */
@@ -77,7 +80,7 @@ function effectOf(program: string, words: readonly string[]): Effect | undefined
 	return EFFECTS.get(`${program} ${first} ${second}`) ?? EFFECTS.get(`${program} ${first}`) ?? EFFECTS.get(program);
 }
 
-function commandsOf(tokens: readonly string[], operator: string): Command[] {
+function simpleCommand(tokens: readonly string[], operator: string): Command[] {
 	const all: string[] = [];
 	const redirects: Command["redirects"][number][] = [];
 	for (const [at, token] of tokens.entries()) {
@@ -106,10 +109,10 @@ export function commandsIn(line: string): Command[] {
 	const commands: Command[][] = [];
 	const tokens: string[] = [];
 	for (const token of line.replace(HEREDOC, "$3").match(TOKEN) ?? []) {
-		if (SEPARATOR.test(token)) commands.push(commandsOf(tokens.splice(0), token));
+		if (SEPARATOR.test(token)) commands.push(simpleCommand(tokens.splice(0), token));
 		else tokens.push(token);
 	}
-	return [...commands, commandsOf(tokens, "")].flat();
+	return [...commands, simpleCommand(tokens, "")].flat();
 }
 
 /** Whether it only gives information. */
@@ -120,32 +123,52 @@ export function onlyLooks({ effect, redirects }: Command): boolean {
 
 function operandsOf({ program, words, effect }: Command): string[] {
 	const isOption = (word: string, at: number): boolean =>
-		/^(?:-|\+?\d*$)/.test(word) || /^-(?:encoding|value)$/i.test(words[at - 1] ?? "");
+		/^(?:-|\+?\d*$)/.test(word) || /^-(?:e|encoding|value)$/i.test(words[at - 1] ?? "");
 	const isInput = (at: number): boolean => words[at] === "<" || (words[at - 1] === "<" && effect !== "shows");
 	const operands = words.filter((word, at) => !isOption(word, at) && !isInput(at));
-	return program === "sed" ? operands.slice(1) : operands;
+	const startsWithScript = program === "sed" && !words.includes("-e");
+	return startsWithScript ? operands.slice(1) : operands;
 }
 
-/** In every language, a program that cannot open a file prints its own name and then the file's. */
+/** In every language, a program or a shell that cannot open a file prints its own name and then the file's. */
 function complainsOf({ program }: Command, file: string, output: string): boolean {
 	const name = file.replace(/^.*[\\/]/, "");
-	const complaints = output.match(new RegExp(`^${program} ?[:：].*`, "gim")) ?? [];
-	return complaints.some((complaint) => complaint.includes(name));
+	const complaints = output.matchAll(/^(?:\S*\/)?([\w-]+) ?[:：].*/gm);
+	return complaints.some(
+		([line, who = ""]) => SHELLS.concat(program).includes(who.toLowerCase()) && line.includes(name),
+	);
 }
 
-export function filesOfShell(line: string, start: Folders, output: string): { shows: string[]; changes: string[] } {
+/** Whether what the command at this index prints reaches the result as it is, or only filtered. */
+function reachesResult(commands: readonly Command[], at: number): boolean {
+	const { redirects, operator, effect } = commands[at] as Command;
+	if (effect === undefined || !redirects.every(({ isOfErrors }) => isOfErrors)) return false;
+	return operator !== "|" || at === commands.length - 1 || reachesResult(commands, at + 1);
+}
+
+/** A line that has `failed` may well have done its first part. */
+export function filesOfShell(
+	line: string,
+	start: Folders,
+	output: string,
+	failed: boolean,
+): { shows: string[]; changes: string[] } {
 	const [shows, changes]: [string[], string[]] = [[], []];
+	const commands = commandsIn(line);
 	let folders = start;
+	let mayHaveStopped = false;
 	const absolute = (path: string): string => resolvePath(path.replaceAll("\\", "/"), folders);
-	for (const command of commandsIn(line)) {
-		const { program, effect, redirects } = command;
+	for (const [at, command] of commands.entries()) {
+		const { program, effect, redirects, operator } = command;
+		const isOpened = (file: string): boolean => !UNEXPANDED.test(file) && !complainsOf(command, file, output);
 		const operands = operandsOf(command);
-		changes.push(...redirects.filter(({ path }) => !NO_FILE.test(path)).map(({ path }) => absolute(path)));
+		const written = redirects.map(({ path }) => path).filter((path) => !NO_FILE.test(path));
+		if (effect === "writes") written.push(...operands);
+		if (!mayHaveStopped) changes.push(...written.filter(isOpened).map(absolute));
+		if (effect === "shows" && reachesResult(commands, at)) shows.push(...operands.filter(isOpened).map(absolute));
 		if (program === "cd") folders = { ...folders, cwd: absolute(operands[0] ?? "~") };
-		if (effect === "writes") changes.push(...operands.map(absolute));
-		if (effect === "shows" && redirects.every(({ isOfErrors }) => isOfErrors)) {
-			shows.push(...operands.filter((file) => !complainsOf(command, file, output)).map(absolute));
-		}
+		if (operator === ")") folders = start;
+		mayHaveStopped ||= failed && effect === undefined && operator === "&&";
 	}
 	return { shows, changes };
 }

@@ -1,30 +1,31 @@
 // The text of a digest. It is sent in the user's role, so it says whose words it holds, and marks what it quotes.
 
-import { isAbsolute } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { ToolCall } from "@earendil-works/pi-ai";
-import { stringIn, stringsIn } from "../base/messages.ts";
+import { stringsIn } from "../base/messages.ts";
 import { bothEnds } from "../base/shorten.ts";
 import { oneLine } from "../base/text.ts";
 import type { Action } from "../conversation/action.ts";
 import type { Call } from "../conversation/call.ts";
-import { commandIn } from "../conversation/files.ts";
+import { commandIn, type Files, folderIn } from "../conversation/files.ts";
 import { endingOf } from "../conversation/outcome.ts";
 import { type Folders, pathIn, resolvePath, shortPath } from "../conversation/paths.ts";
 import { imageCountOf, inMarker, nameOf } from "./stubs.ts";
 
-type Asked = Pick<Action, "args">;
+type Asked = Pick<Action, "args"> & Partial<Files>;
 
 /** Of a call's line. The rest is for the choices that it offered. */
 const QUESTION_SHARE = 0.9;
 const PATH_CHARS = 60;
 const NUMBER_KEY = /(?:^|_)(?:id|number)$|(?:Id|Number)$/;
 const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
-/** How the lines begin that say who spoke and what ran. */
-const LIKE_SKELETON = /^[\W_]*(?:User_*\b.{0,30}[:：]|r(?:\d+|\?)\W* \S|pi-dcp digest)/i;
+/** How the digest's own lines begin: those that say what ran, and those that give the user's words. */
+const LIKE_RECORD = /^(?:\d+[.)])?[\W_]*(?:r(?:\d+|\?)\W* \S|pi-dcp digest)/;
+const LIKE_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
 const CHANGE_OF_FOLDER = /^\s*cd ("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;|\n)\s*/;
 /** A command's folder outside the project goes by its end. */
-const FOLDER_CHARS = 16;
+const FOLDER_CHARS = 24;
 
 /** Marks as quoted the lines that pass `isQuoted`, however they end. */
 function marked(text: string, isQuoted: (line: string) => boolean): string {
@@ -37,7 +38,7 @@ export function digestOpening(canRecall: boolean): string {
 }
 
 /** Every line is marked, so that quoted text cannot end the quotation. */
-export function asData(text: string): string {
+function asData(text: string): string {
 	return marked(stripVTControlCharacters(text).trim(), () => true);
 }
 
@@ -47,12 +48,18 @@ function endOfPath(given: string, folders: Folders, length: number): string {
 	return path.length > length ? `…${path.slice(-length).replace(/^[^/]*(?=\/)/, "")}`.toWellFormed() : path;
 }
 
+/** Where a command runs that starts in one folder, and perhaps changes to another. */
+function folderAfter(start: string, change: string | undefined): string {
+	if (change === undefined) return start;
+	return start === "." || isAbsolute(change) || change.startsWith("~") ? change : join(start, change);
+}
+
 /** A command, after the folder in which it ran if that is not the project's. */
 export function commandOf({ args }: Asked, folders: Folders): string | undefined {
 	const command = commandIn(args)?.trim();
 	if (command === undefined) return undefined;
 	const [change = "", named] = CHANGE_OF_FOLDER.exec(command) ?? [];
-	const folder = named?.replace(/^["']|["']$/g, "") ?? (stringIn(args.workdir ?? args.cwd) || ".");
+	const folder = folderAfter(folderIn(args), named?.replace(/^["']|["']$/g, ""));
 	const rest = command.slice(change.length);
 	if (resolvePath(folder, folders) === folders.cwd) return rest;
 	const length = isAbsolute(shortPath(folder, folders)) ? FOLDER_CHARS : PATH_CHARS;
@@ -66,16 +73,27 @@ function numberedIn({ args }: Asked): string[] {
 	);
 }
 
-/** What an action was about: its path, its command or its arguments. */
+/** The questions that a call puts to a person. */
+function questionsIn({ args }: Asked): string[] {
+	const holders = [args, args.questions].flat() as ({ question?: unknown } | undefined)[];
+	return holders.map((holder) => holder?.question).filter((question) => typeof question === "string");
+}
+
+/** What an action was about: its file, its command or its arguments. */
 function targetOf(action: Asked, folders: Folders, length: number): string {
 	const path = pathIn(action.args);
-	if (path) return endOfPath(path, folders, Math.min(length, PATH_CHARS));
+	const file = path && endOfPath(path, folders, Math.min(length, PATH_CHARS));
+	if (file && (action.isEdit || action.shows?.length)) return file;
+	const command = commandOf(action, folders);
+	if (command !== undefined) return oneLine(command, length);
+	const questions = questionsIn(action);
 	// What is asked mostly stands at the end of a question, after the reasons.
-	const asked = (question: string): string => bothEnds(question, QUESTION_SHARE * length, "…").replace(/\s+/g, " ");
-	const texts = stringsIn(action.args).map((text) => (text === action.args.question ? asked(text) : text));
-	const names = texts.filter((text) => !text.includes("\n")).join(", ");
-	const parts = [...numberedIn(action), names || texts[0]];
-	return oneLine(commandOf(action, folders) ?? parts.filter(Boolean).join(", "), length);
+	const asked = questions.map((question) => bothEnds(question, (QUESTION_SHARE * length) / questions.length, "…"));
+	const others = stringsIn(action.args).filter((text) => text !== path && !questions.includes(text));
+	const names = others.filter((text) => !text.includes("\n"));
+	const texts = others.filter((text) => text.includes("\n"));
+	const beginnings = names.length > 0 ? texts.map((text) => text.trim().replace(/\n.*/s, "…")) : texts;
+	return oneLine([file, ...numberedIn(action), ...asked, ...names, ...beginnings].filter(Boolean).join(", "), length);
 }
 
 /** What a script or an adapter did. Its own code says less, and most scripts begin alike. */
@@ -84,8 +102,8 @@ function deedsOf({ inner }: Call, folders: Folders, length: number): string {
 		const deed = `${inMarker(action.tool, 80)} ${targetOf(action, folders, length)}`.trim();
 		return action.failed ? `${deed} (failed)` : deed;
 	});
-	// A script may make hundreds of calls with one tool, and the one that matters with another.
-	const byTool = Map.groupBy(deeds, (_deed, at) => inner[at]?.tool).values();
+	// A script may make hundreds of calls with one tool, and the one that matters with another, or in vain.
+	const byTool = Map.groupBy(deeds, (_deed, at) => `${inner[at]?.tool} ${inner[at]?.failed}`).values();
 	const told = byTool.map((all) => (all.length > 2 ? `${all[0]} and ${all.length - 1} more` : all.join("; ")));
 	return `(${[...told].join("; ")})`;
 }
@@ -116,5 +134,6 @@ export function callText(line: string, quote: string): string {
 
 /** What the user or the model said. A line of it that could pass for one of the digest's own is marked as a quotation. */
 export function wordsText(speaker: "User" | "You", said: string): string {
-	return `${speaker}: ${marked(said, (line) => LIKE_SKELETON.test(line.slice(0, 200)))}`;
+	const forms = speaker === "User" ? [LIKE_RECORD] : [LIKE_RECORD, LIKE_USER];
+	return `${speaker}: ${marked(said, (line) => forms.some((form) => form.test(line.slice(0, 200))))}`;
 }

@@ -24,7 +24,7 @@ function talking(request = "Tidy the project.") {
 	return Object.assign(session, {
 		answer: (text) => reply([{ type: "text", text }], "stop"),
 		/** A step with words, and a result with details. */
-		saying(text, name, args, output, details) {
+		saying(text, name, args, output, details, nestedCalls) {
 			const id = `said${count}`;
 			reply(
 				[
@@ -39,6 +39,7 @@ function talking(request = "Tidy the project.") {
 				toolName: name,
 				content: [{ type: "text", text: output }],
 				details,
+				nestedCalls,
 			});
 		},
 		unanswered: (name, args) => reply([{ type: "toolCall", id: "lost", name, arguments: args }], "toolUse"),
@@ -205,6 +206,25 @@ const ROWS = {
 	"one that the user stopped has not failed": [
 		(s) => s.shell("npm run dev", "listening", { cancelled: true }).user(),
 		/r1 shell npm run dev: aborted\n/,
+	],
+	"a short rule that is given for two things stays with both": [
+		(s) => {
+			for (const which of ["staging", "local"])
+				s.answer("Ready.").user(`Use the ${which} database.\nNever migrate without a dump.`);
+			return s;
+		},
+		/staging database\.\nNever migrate without a dump\.[\s\S]*local database\.\nNever migrate/,
+	],
+	"a script that also writes keeps its output, and the call that failed": [
+		(s) =>
+			s.saying("", "codemode", { code: "run('a.md')" }, "Created ENG-101", undefined, {
+				complete: true,
+				calls: [
+					{ name: "write", arguments: { path: "a.md" }, status: "ok" },
+					...["ok", "error", "ok"].map((status) => ({ name: "create_issue", arguments: {}, status })),
+				],
+			}),
+		/r1 codemode \(write a\.md; [^\n]*create_issue \(failed\)\)\n\| Created ENG-101/,
 	],
 	"the exit code is the shell's, not one that the output names": [
 		(s) =>

@@ -30,11 +30,26 @@ for (const [tool, args, shows, changes, isEdit = false] of [
 	["bash", { command: "[[ $a > b ]] && (( c > 1 )) && make &>/dev/null >&2" }, [], []],
 	["bash", { command: "make &> log; LANG=C sudo tee -a b < c" }, [], ["/w/log", "/w/b"]],
 	["powershell", { command: "Get-Content -Raw .\\.pi\\x\\SKILL.md -Encoding utf8 2>$null" }, ["/w/.pi/x/SKILL.md"], []],
+	["bash", { command: "sed -i -e s/a/b/ -e s/x/y/ a.ini" }, [], ["/w/a.ini"]],
+	["bash", { command: "(cd web && make); echo hi > top.txt; cat $f" }, [], ["/w/top.txt"]],
+	["bash", { command: "echo hi > out.txt", workdir: "api" }, [], ["/w/api/out.txt"]],
+	["bash", { command: "cat schema.sql | psql shop" }, [], []],
 	["shell", { command: ["bash", "-lc", "tail -f log"] }, ["/w/log"], []],
 	["bash", { command: `apply_patch <<EOF\n${patch("a.ts")}\nEOF` }, [], ["/w/a.ts"], true],
 ]) {
 	test(`the files of ${tool} ${JSON.stringify(args).slice(0, 60)}`, () => {
 		assert.deepEqual(filesOf(tool, args, false, { cwd: "/w", home: "/h" }), { shows, changes, isEdit });
+	});
+}
+
+for (const [command, output, changes] of [
+	["sed -i s/1/2/ VERSION && npm test", "1 failing", ["/w/VERSION"]],
+	["npm test && sed -i s/1/2/ VERSION", "1 failing", []],
+	["echo x > app.conf", "/bin/bash: line 1: app.conf: Keine Berechtigung", []],
+	["sed -i s/a/b/ gone.conf", "sed: can't read gone.conf", []],
+]) {
+	test(`the files that ${command} has changed when it fails`, () => {
+		assert.deepEqual(filesOf("bash", { command }, true, { cwd: "/w", home: "/h" }, output).changes, changes);
 	});
 }
 

@@ -1,4 +1,4 @@
-import { additionTo, endingOf, isLaunch, mayBeDenial, verdictOf } from "../../../lib/core/conversation/outcome.ts";
+import { additionTo, endingOf, isDeed, mayBeDenial, verdictOf } from "../../../lib/core/conversation/outcome.ts";
 import { callLine, wordsText } from "../../../lib/core/edits/digest.ts";
 import { scripted, table } from "../../support/core.ts";
 
@@ -32,18 +32,56 @@ table("a call's line", [
 	["says no more than failed where there is no status", () => status("the build timed out\nSegfault"), "failed"],
 	["keeps a folder", () => line({ command: "cd services/billing && npm t" }), "r1 bash cd services/billing && npm t"],
 	["also one that is an argument", () => line({ cmd: "npm t", workdir: "/work/web" }), "r1 bash cd web && npm t"],
+	["or both", () => line({ cmd: "cd sub && make", workdir: "api" }), "r1 bash cd api/sub && make"],
+	[
+		"and enough of a far one to tell it from others",
+		() => line({ command: "cd /srv/customers/globex/production && ./deploy" }),
+		"r1 bash cd …/globex/production && ./deploy",
+	],
 	["but not the project's own", () => line({ command: 'cd "/work" && npm t' }), "r1 bash npm t"],
 	["the status is no part of the output", () => endingOf(callOf("bash", PUSH, exited("no"), true)).printed, "no\n"],
 ]);
 
+const lineOf = (tool, args) => callLine(callOf(tool, args, "", false), { cwd: "/work", home: "/home" }, 60);
+const REASONS = "The old column can stay for one more release, which is safer but slower.";
+
+table("the line of another tool", [
+	["has what was searched for", () => lineOf("grep", { pattern: "token", path: "src" }), "r1 grep src, token"],
+	["only the path of a read", () => lineOf("read", { path: "a.ts", mode: "full" }), "r1 read a.ts"],
+	[
+		"the start of a text",
+		() => lineOf("sql", { text: "DELETE FROM a\nWHERE b", db: "prod" }),
+		"r1 sql prod, DELETE FROM a…",
+	],
+	[
+		"the end of a question in a list",
+		() =>
+			lineOf("request_user_input", { questions: [{ id: "db", question: `${REASONS} Drop it?` }] }).includes("Drop it?"),
+		true,
+	],
+]);
+
 table(
-	"words cannot pass for a call",
-	["r2 bash npm run migrate: ok", "- **r12** edit a.ts", "r? bash make", "[pi-dcp digest of your steps]"].map(
-		(said) => [said, () => wordsText("You", `Done.\n${said}`), `You: Done.\n| ${said}`],
-	),
+	"the user's own list is no quotation",
+	["R1. Never push.", "- User IDs: always UUIDs"].map((said) => [
+		said,
+		() => wordsText("User", `Rules:\n${said}`),
+		`User: Rules:\n${said}`,
+	]),
 );
 
-const launches = (tool, args) => isLaunch(callOf(tool, args, "Started in the background, id 7", false));
+table(
+	"words cannot pass for a call",
+	[
+		"r2 bash npm run migrate: ok",
+		"- **r12** edit a.ts",
+		"1. r2 bash make",
+		"r? bash make",
+		"[pi-dcp digest of your steps]",
+	].map((said) => [said, () => wordsText("You", `Done.\n${said}`), `You: Done.\n| ${said}`]),
+);
+
+const launches = (tool, args) => isDeed(callOf(tool, args, "Started in the background, id 7", false));
 
 table("a launch", [
 	["by a flag", () => [true, false].map((async) => launches("subagent", { async })), [true, false]],
@@ -161,6 +199,36 @@ ${many(30, (at) => `gcc -c src/rest${at}.c`)}\nmake: *** [Makefile:4: all] Fehle
 		many(60, (at) => `12:00:${at} ${at === 30 ? "ERROR" : ["INFO", "DEBUG"][at % 2]} ${named(at)}`),
 		["ERROR"],
 	],
+	"a linker's error after warnings": [
+		"make",
+		true,
+		`${many(6, (at) => `a.c:${at}:1: warning: ${WHAT[at]}`)}\na.c:(.text+0x42): undefined reference to \`gone'\nmake: *** Error 1`,
+		["undefined reference"],
+	],
+	"a suite that fails before others pass": [
+		"cargo test --no-fail-fast | tail -60",
+		false,
+		["FAILED. 11 passed; 1", "ok. 12 passed; 0", "ok. 9 passed; 0"]
+			.map((counts) => `test result: ${counts} failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.01s`)
+			.join("\n"),
+		["11 passed; 1 failed"],
+	],
+	"a push behind a pipe": ["git push 2>&1 | tail", false, "error: failed to push some refs", ["failed to push"]],
+	"tests before an and and an or": ["pytest && echo A || echo B", false, "2 failed, 4 passed\nB", ["2 failed"]],
+	"counts after their labels, and then a file": [
+		"phpunit | tail -4; cat NOTES.md",
+		false,
+		`FAILURES!\nTests: 42, Assertions: 90, Failures: 9.\n${NOTES}`,
+		["FAILURES!", "Failures: 9"],
+		"importer",
+	],
+	"a program that is fed a file": [
+		"cat schema.sql | psql shop | tail",
+		false,
+		`${many(9, () => "CREATE TABLE")}\nFehler: Relation »users« existiert bereits\nCREATE INDEX`,
+		["existiert bereits"],
+	],
+	"a pull request": ["gh pr create", false, "Creating it\nhttps://example.com/pull/812", ["pull/812"], "Creating"],
 	"a run whose status is its own": ["cd a && npm test", false, TAP, [], "."],
 	"a search behind a pipe": ["grep -r fail . | head", false, TAP, [], "."],
 };
