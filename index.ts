@@ -72,6 +72,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 		if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider(withTabForDcp);
 	});
 	pi.on("session_before_tree", beforeTree);
+	pi.on("session_tree", hook(syncTools));
 	pi.on("session_tree", showStatus);
 	pi.on("session_tree", updateAnnouncement);
 	pi.on("model_select", showStatus);

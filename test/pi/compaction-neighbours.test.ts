@@ -120,6 +120,28 @@ test("no figure that is stored or printed shows how Pi was told to compact", asy
 	}
 });
 
+test("no other extension sees it either, so one that compacts at a size of its own stays idle", async (t) => {
+	const seen = [];
+	const watcher = (api) => {
+		for (const name of ["message_end", "turn_end", "agent_end"])
+			api.on(name, (_event, ctx) => void seen.push(ctx.getContextUsage().tokens ?? 0));
+	};
+	const pi = await start(t, { ...AT_30K, load: [piDcp, watcher] });
+	assert.ok(await pi.ask("Go on.", writesOf(16, 2000)));
+	assert.ok(pi.compactions().length > 0 && Math.max(...seen) < 35_000, String(Math.max(...seen)));
+});
+
+for (const when of ["before", "after"]) {
+	test(`a compactor that is loaded ${when} us also wins where a batch would have made room`, async (t) => {
+		const load = when === "before" ? [supplier, piDcp, runTool] : [piDcp, supplier, runTool];
+		const pi = await start(t, { model: { contextWindow: 64_000 }, load });
+		await pi.turn(run(4, 700));
+		await pi.turn();
+		assert.ok(await pi.ask("Go on.", together(...run(2, 700)), idle()));
+		assert.equal(pi.compactions()[0].summary, "Theirs.");
+	});
+}
+
 test("a host with its own copy of Pi gets digests, also within a run", async (t) => {
 	const file = "lib/pi/session/runner.ts";
 	const patchesAnother = readFileSync(join(ROOT, file), "utf8")
@@ -133,8 +155,8 @@ test("a host with its own copy of Pi gets digests, also within a run", async (t)
 test("a newer copy's wrapper takes the place of the old one at a reload", async (t) => {
 	const file = "lib/pi/session/runner.ts";
 	const marking = readFileSync(join(ROOT, file), "utf8").replace(
-		"return emit(event);",
-		"return emit({ ...event, isNew: true });",
+		"\treturn emit(event);",
+		"\treturn emit({ ...event, isNew: true });",
 	);
 	const seen = [];
 	const onlooker = (api) => api.on("agent_start", (event) => void seen.push(event.isNew));

@@ -3,7 +3,20 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import piDcp from "../../index.ts";
 import { GONE, start } from "../support/pi.ts";
-import { bash, bulk, cats, compress, FILES, idle, read, recall, say, together, writesOf } from "../support/steps.ts";
+import {
+	bash,
+	bulk,
+	cats,
+	compress,
+	FILES,
+	idle,
+	read,
+	recall,
+	say,
+	think,
+	together,
+	writesOf,
+} from "../support/steps.ts";
 import { WIRES } from "../support/wires.ts";
 
 const redacted = (message) => JSON.parse(JSON.stringify(message).replaceAll("hunter2", "hidden"));
@@ -144,6 +157,30 @@ for (const [when, order] of Object.entries(ORDERS)) {
 		);
 	});
 
+	test(`a prompt that a hook ${when} us makes anew, with more text, is not taken for hidden`, async (t) => {
+		const reminding = (messages) => {
+			const { role, content, timestamp } = messages.at(-1);
+			const remade = { role, content: [...content, { type: "text", text: "Be brief." }], timestamp: timestamp + 1 };
+			return role === "user" ? messages.with(-1, remade) : messages;
+		};
+		const pi = await start(t, { load: order(onContext(reminding)) });
+		await pi.ask("Use tabs.", cats(4));
+		await pi.turn(cats(4, 5));
+		await pi.dcp("compact");
+		assert.match(pi.compactions()[0].summary, /User: Use tabs\./);
+	});
+
+	test(`nothing is lost to a hook ${when} us that sends the first exchange and the last messages`, async (t) => {
+		const window = (messages) => {
+			const from = messages.findLastIndex(({ role }, at) => role === "assistant" && at < messages.length - 5);
+			return from < 2 ? messages : [...messages.slice(0, 2), ...messages.slice(from)];
+		};
+		const pi = await start(t, { load: order(onContext(window)) });
+		await pi.ask("Hello.");
+		await pi.ask("Use tabs.", read("a.ts"), idle(6));
+		assert.deepEqual(hiddenEntries(pi), []);
+	});
+
 	for (const [what, head] of Object.entries({
 		"only the last messages": 0,
 		"the first prompt and the last messages": 1,
@@ -251,4 +288,26 @@ test("a result to which a hook gives another time is not sent a second time afte
 	const hook = (pi) => pi.on("context", ({ messages }) => ({ messages: messages.map(stamp) }));
 	const pi = await start(t, { load: [piDcp, hook], model: { contextWindow: 32_000 } });
 	assert.ok(await pi.ask("Go on.", together(...bulk(4)), idle(1)));
+});
+
+test("a reply that has lost its thinking is still compared with what a later hook sends", async (t) => {
+	const model = { id: "claude-opus-5-5", reasoning: true };
+	const pi = await start(t, { load: [piDcp, redactor], model, settings: { defaultThinkingLevel: "medium" } });
+	await pi.turn(read("a.ts"), together(think(), say("The key is hunter2, so keep that in mind.")));
+	await pi.dcp("prune r1");
+	await pi.turn(cats(4));
+	await pi.turn(cats(4, 5));
+	await pi.dcp("compact");
+	assert.match((await pi.turn()).compacted, /The key is hidden/);
+	assert.equal(leaks(pi), 0);
+});
+
+test("hooks are watched in a session that begins with /dcp off", async (t) => {
+	const pi = await start(t, { load: [redactor, piDcp] });
+	await pi.dcp("off");
+	await pi.ask("The key is hunter2.", cats(4));
+	await pi.turn(cats(4, 5));
+	await commands("on", "compact")(pi);
+	assert.match((await pi.turn()).compacted, /The key is hidden/);
+	assert.equal(leaks(pi), 0);
 });

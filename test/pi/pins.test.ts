@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sizeOf } from "../../scripts/stage/server.ts";
 import { assertWhole, start } from "../support/pi.ts";
-import { call, cats, FILES, lines, read, say, writesOf } from "../support/steps.ts";
+import { call, cats, edit, FILES, lines, read, say, writesOf } from "../support/steps.ts";
 
 /** Enough work to put all before it behind a compaction's cut. */
 const WORK = cats(3, 7);
@@ -205,4 +205,17 @@ test("/dcp context adds up after a compaction, and counts kept pins as tool outp
 	assert.ok(Math.abs(sum - tokens) < 5 && Math.abs(tokens / sent - 1) < 0.05, `${sum}, ${tokens}, ${sent}`);
 	assert.ok(categories.user < 100 && categories.summaries < 1000, JSON.stringify(categories));
 	assert.ok(categories.summaries > 50 && categories.toolOutput > 20_000, JSON.stringify(categories));
+});
+
+test("an old version that is pinned by its label stays beside the newest of its pinned file", async (t) => {
+	const pi = await start(t);
+	await pi.turn(read("a.ts"));
+	await pi.dcp("pin r1");
+	await pi.turn(edit("a.ts", 7, "Changed."), read("a.ts"));
+	await pi.dcp("pin a.ts");
+	await compact(pi);
+	assert.deepEqual((await pi.turn()).text.match(/^r\d+ read a\.ts\n<result>/gm), [
+		"r1 read a.ts\n<result>",
+		"r3 read a.ts\n<result>",
+	]);
 });

@@ -65,3 +65,13 @@ test("disabledModels takes an id with no provider", async (t) => {
 	assert.deepEqual((await pi.turn()).tools, ["read", "bash", "edit", "write"]);
 	assert.match(await pi.dcp("list"), /off, because stage\/scripted is in disabledModels/);
 });
+
+test("a list of tools that is set after /tree holds", async (t) => {
+	const pi = await start(t);
+	await pi.turn();
+	const { id } = pi.entries().findLast(({ message }) => message?.role === "assistant");
+	await pi.turn();
+	await pi.session.navigateTree(id);
+	pi.session.setActiveToolsByName(["read"]);
+	assert.deepEqual((await pi.turn()).tools, ["read"]);
+});

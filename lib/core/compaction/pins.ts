@@ -26,7 +26,8 @@ export function roomForPins(input: PlanInput): number {
 
 function newestPinned({ conversation, ledger }: PlanInput, pinned: readonly Call[]): Set<Call> {
 	const distinct = new Set(new Map(pinned.map((call) => [fingerprintOf(call), call])).values());
-	const isByPath = showsAny(conversation.folders, [...ledger.pinnedPaths]);
+	const showsPinnedPath = showsAny(conversation.folders, [...ledger.pinnedPaths]);
+	const isByPath = (call: Call): boolean => showsPinnedPath(call) && !ledger.pinnedByLabel.has(call.id);
 	const ofFiles = [...distinct].filter((call) => isByPath(call) && call.shows.length + call.changes.length > 0);
 	const reads = ofFiles.filter(({ shows, failed }) => shows.length > 0 && !failed);
 	const newest = [...Map.groupBy(reads, ({ shows }) => shows.join("\n")).values()].flatMap(newestReads);

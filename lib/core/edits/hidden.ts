@@ -1,12 +1,22 @@
 // What a request shows that other extensions' hooks hide. It is recorded, since no later request may show it again.
 
 import { isDeepStrictEqual } from "node:util";
-import { type Args, imagesIn, type Message, stringsIn, textOf, textPart, toolCallsOf } from "../base/messages.ts";
+import {
+	type Args,
+	imagesIn,
+	isSent,
+	type Message,
+	stringsIn,
+	textOf,
+	textPart,
+	toolCallsOf,
+} from "../base/messages.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import type { StoredMessage } from "../conversation/item.ts";
 import type { Quotable, SentForm } from "../conversation/quotable.ts";
 import { matchTranscript, Transcript } from "../conversation/transcript.ts";
 import type { Hidden } from "./decision.ts";
+import type { Edit } from "./edit.ts";
 import type { Rendered } from "./render.ts";
 
 interface Known {
@@ -18,7 +28,7 @@ interface Known {
 export interface Outgoing {
 	/** Each message as we pass it on, under the id of the stored one in whose place it stands. */
 	readonly given: readonly StoredMessage[];
-	/** The messages that we took nothing out of, each with the text that we added to it, such as its label. */
+	/** The messages that we took nothing quotable out of, each with the text that we added to it, such as its label. */
 	readonly whole: ReadonlyMap<string, string>;
 	/** Those in whose place stands a message of ours, such as a fold's digest. */
 	readonly standIns: ReadonlySet<string>;
@@ -88,12 +98,13 @@ function formOf(stored: Message, sent: Message): SentForm {
 }
 
 /**
- * The oldest messages, where a hook sends only the newest ones, with or without the first prompt. That hides nothing.
+ * The oldest messages, where a hook sends only the newest ones, with or without the first prompt and its answer. That hides nothing.
  * An extension that withdraws its own messages, and no others, does hide them.
  */
 function outOfWindow(given: readonly StoredMessage[], isDropped: (one: StoredMessage) => boolean): Set<StoredMessage> {
 	const start = given.findIndex(isDropped);
-	const isHead = ({ message }: StoredMessage): boolean => message.role !== "assistant";
+	const isHead = ({ message, step }: StoredMessage): boolean =>
+		message.role !== "assistant" || (step === 1 && toolCallsOf(message).length === 0);
 	if (start < 0 || !given.slice(0, start).every(isHead)) return new Set();
 	const end = given.findIndex((one, at) => at > start && !isDropped(one));
 	const oldest = given.slice(start, end < 0 ? undefined : end);
@@ -103,11 +114,13 @@ function outOfWindow(given: readonly StoredMessage[], isDropped: (one: StoredMes
 /** Those of the `given` messages that hooks have withheld from the model. */
 function withheld({ conversation }: Known, given: readonly StoredMessage[], passed: Transcript): StoredMessage[] {
 	if (passed.indexOf.size === given.length) return [];
-	// A message to which a hook has given another time or role is still there.
+	// A message that a hook has made anew, with another time or role or with more text, is still there.
 	const keyOf = (message: Message): string => JSON.stringify([textIn(message), argsIn(message)]);
-	const unmatched = new Set(passed.messages.filter((_message, index) => !passed.stored[index]).map(keyOf));
-	const isDropped = ({ id, message }: StoredMessage): boolean =>
-		!passed.indexOf.has(id) && !unmatched.has(keyOf(message));
+	const unmatched = passed.messages.filter((message, index) => !passed.stored[index] && isSent(message));
+	const keys = new Set(unmatched.map(keyOf));
+	const isRemade = (message: Message): boolean =>
+		keys.has(keyOf(message)) || unmatched.some((one) => one.role === message.role && isWholeIn(one, message));
+	const isDropped = ({ id, message }: StoredMessage): boolean => !passed.has(id) && !isRemade(message);
 	const old = outOfWindow(given, isDropped);
 	const wasSentBefore = (one: StoredMessage): boolean => old.has(one) && one.step < conversation.step;
 	return given.filter((one) => !wasSentBefore(one) && isDropped(one));
@@ -137,11 +150,15 @@ function decisionOn(
  * What the hooks before ours hide, as far as that is news. `arrived` are the messages that ours got. Most of a long context
  * is folded, and that part is compared only at the start of a turn, since hooks are installed and set up between turns.
  */
-export function hiddenBefore(known: Known, arrived: Transcript, isFolded: (id: string) => boolean): Hidden | undefined {
+export function hiddenBefore(known: Known, arrived: Transcript, isUnsent: (id: string) => boolean): Hidden | undefined {
 	const { conversation } = known;
 	const isMidRun = conversation.newest?.message.role === "toolResult";
 	const dropped = withheld(known, conversation.liveMessages(), arrived);
-	return decisionOn(known, dropped, arrived, (id) => (isMidRun && isFolded(id) ? undefined : ""));
+	return decisionOn(known, dropped, arrived, (id) => (isMidRun && isUnsent(id) ? undefined : ""));
+}
+
+function hasLostOnlyThinking({ part }: Edit, rendered: Message, original: Message): boolean {
+	return part === "thinking" && isDeepStrictEqual(argsIn(rendered), argsIn(original));
 }
 
 /** Notes how `request`, which is rendered from `arrived`, leaves our hook. */
@@ -154,7 +171,8 @@ export function outgoingOf(arrived: Transcript, request: readonly Rendered[]): O
 		if (!stored || !original || !message) continue;
 		given.push({ ...stored, message });
 		if (message.role !== original.role) standIns.add(stored.id);
-		else if (!edit) whole.set(stored.id, textIn(message).slice(textIn(original).length));
+		else if (!edit || hasLostOnlyThinking(edit, message, original))
+			whole.set(stored.id, textIn(message).slice(textIn(original).length));
 	}
 	return { given, whole, standIns };
 }

@@ -18,6 +18,8 @@ export class Ledger {
 	switchedOn?: boolean;
 	readonly edits: EditsById = new Map();
 	readonly pinned = new Set<string>();
+	/** Those of them that the user named one by one. No newer version of their file takes their place. */
+	readonly pinnedByLabel = new Set<string>();
 	/** The texts that stand for pinned results once those are compacted away. */
 	readonly carried = new Map<string, Carry["results"][number]>();
 	readonly pinnedPaths = new Set<string>();
@@ -80,7 +82,9 @@ export class Ledger {
 			case "unpin-all": {
 				const { ids, path } = "id" in decision ? { ids: [decision.id] } : decision;
 				if (path) toggle(this.pinnedPaths, path, decision.kind === "pin-all");
-				for (const id of ids) toggle(this.pinned, id, decision.kind.startsWith("pin"));
+				const isPinned = decision.kind.startsWith("pin");
+				for (const id of ids) toggle(this.pinned, id, isPinned);
+				if (!path) for (const id of ids) toggle(this.pinnedByLabel, id, isPinned);
 				return ids;
 			}
 		}

@@ -83,6 +83,15 @@ function planFor(
 	return planned ?? planCompaction(input, "pi's line");
 }
 
+/** For a plan that does without a compaction. */
+function callOff(session: Session, plan: CompactionPlan): CompactionAnswer {
+	carryOut(session.input(), plan, (batch) => session.record(batch));
+	// In the TUI, this line takes the place of Pi's "Auto-compaction cancelled".
+	const line = plan.do === "batch" ? batchInsteadLine(plan.batch) : NOT_NEEDED_LINE;
+	if (!session.agenda.wish) session.agenda.tellLater(() => session.ctx.ui.notify(line, "info"));
+	return { cancel: true };
+}
+
 export function answerCompaction(
 	session: Session,
 	event: SessionBeforeCompactEvent,
@@ -95,19 +104,12 @@ export function answerCompaction(
 	// A session that is resumed can be compacted before its first request.
 	if (isOn) session.recordSetup(input);
 	const plan = planFor(session, input, event, isOurAsk);
-	if (plan.do === "batch" || plan.do === "nothing") {
-		carryOut(input, plan, (batch) => session.record(batch));
-		// In the TUI, this line takes the place of Pi's "Auto-compaction cancelled".
-		const line = plan.do === "batch" ? batchInsteadLine(plan.batch) : NOT_NEEDED_LINE;
-		if (!session.agenda.wish) session.agenda.tellLater(() => session.ctx.ui.notify(line, "info"));
-		return { cancel: true };
-	}
-
 	// Even while we are off, the history may have outgrown the window because of us.
 	const hasDigest = event.branchEntries.some((entry) => entry.type === "compaction" && isOurCompaction(entry));
 	if (isOn || input.ledger.hasPruned || hasDigest) feedSummariser(input, event);
 	if (plan.do === "ask pi") return undefined;
 	const answer = async (): Promise<CompactionAnswer> => {
+		if (plan.do !== "digest") return callOff(session, plan);
 		const digest = await digestFor(session, plan, event.signal);
 		return digest && { compaction: { ...digest, tokensBefore: input.size() } };
 	};

@@ -6,15 +6,20 @@ import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-work
 
 type Raised = Usage & { toJSON?: () => Usage };
 
-/** What is stored or printed meanwhile has the true figures, and a copy lacks the raised one. */
-export function raiseUsage(ctx: ExtensionContext, reply: AssistantMessage): void {
+/**
+ * What is stored or printed meanwhile has the true figures, and a copy lacks the raised one. So does what is read while
+ * `isWatched`, since an extension that saw a full window would act on it.
+ */
+export function raiseUsage(ctx: ExtensionContext, reply: AssistantMessage, isWatched: () => boolean): void {
 	lowerUsage(reply);
 	const { usage } = reply;
 	const window = ctx.getContextUsage()?.contextWindow;
 	if (!window) return;
+	const get = (): number => (isWatched() ? usage.totalTokens : window + 1);
+	const set = (tokens: number): void => void Object.assign(usage, { totalTokens: tokens });
 	reply.usage = Object.defineProperties(
 		{ ...usage },
-		{ totalTokens: { value: window + 1, enumerable: false }, toJSON: { value: () => usage } },
+		{ totalTokens: { get, set, enumerable: false }, toJSON: { value: () => usage } },
 	);
 }
 

@@ -59,7 +59,8 @@ function warnOfUnmetSettings(session: Session, input: PlanInput): void {
 
 /** Also while we are off for a time, since a later digest is written from the whole branch. */
 function watchesHooks({ ledger, unavailable, config }: PlanInput): boolean {
-	return ledger.setup !== undefined && !unavailable && config.enabled;
+	const hasTakenPart = ledger.setup !== undefined || ledger.switchedOn !== undefined;
+	return hasTakenPart && !unavailable && config.enabled;
 }
 
 /** Before the first reply there is nothing to prune, but for the images of a prompt that has too many. */
@@ -78,8 +79,8 @@ export async function pruneRequest(session: Session, { messages }: Request): Pro
 	// If planning fails, the request still goes out with the earlier decisions.
 	session.guarded(() => {
 		session.recordSetup(input);
-		const isFolded = (id: string): boolean => input.counter.shownTokens(id) === 0;
-		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript, isFolded));
+		const isUnsent = (id: string): boolean => input.counter.shownTokens(id) === 0;
+		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript, isUnsent));
 		session.record(planner?.plan(input));
 		warnOfUnmetSettings(session, input);
 	});

@@ -26,6 +26,7 @@ import { hasRival, whyUnavailable } from "./conflicts.ts";
 import { BranchFollower } from "./entries.ts";
 import { Home, type Settings } from "./home.ts";
 import { Models, nameOfNext } from "./models.ts";
+import { areHandlersRunning } from "./runner.ts";
 import { SessionNotWritten, storeDecision } from "./store.ts";
 
 const UNREADABLE =
@@ -73,6 +74,10 @@ export class Session {
 	useContext(ctx: ExtensionContext, runner = this.#runner): void {
 		this.#ctx = ctx;
 		this.#runner = runner;
+	}
+
+	get areHandlersRunning(): boolean {
+		return areHandlersRunning(this.#runner);
 	}
 
 	/** The settings for the model that the next request will go to. */
