@@ -1,4 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { messageOf } from "./lib/core/base/text.ts";
 import { ENTRY_TYPE } from "./lib/core/edits/decision.ts";
 import { markRequest } from "./lib/pi/cache/marks.ts";
 import { warmAsPiAlone } from "./lib/pi/cache/warming.ts";
@@ -42,11 +43,21 @@ export default function piDcp(pi: ExtensionAPI): void {
 		session.useContext(ctx, emissionOf(event)?.runner);
 		return session;
 	};
+	let hasWarned = false;
+	const openOrWarn = (ctx: ExtensionContext, event: object): Session | undefined => {
+		try {
+			return open(ctx, event);
+		} catch (error) {
+			if (!hasWarned) warn(ctx, `internal error: ${messageOf(error)}. Requests go out unpruned.`);
+			hasWarned = true;
+			return undefined;
+		}
+	};
 	const hook =
 		<Event extends object, Result>(handler: Handler<Event, Result>) =>
 		(event: Event, ctx: ExtensionContext): Result | undefined => {
-			const opened = open(ctx, event);
-			return opened.guarded(() => handler(opened, event));
+			const opened = openOrWarn(ctx, event);
+			return opened?.guarded(() => handler(opened, event));
 		};
 	const laterHook = <Event extends object, Result>(pick: (code: Later) => Handler<Event, Result | Promise<Result>>) =>
 		hook((opened, event: Event) => later().then((code) => pick(code)(opened, event)));

@@ -153,3 +153,11 @@ test("when the package's files are removed while Pi runs, the tools work after a
 	const sent = await pi.turn(read("a.ts"), recall({ id: "r1" }));
 	assert.deepEqual([sent.count(FILES["a.ts"]), pi.warnings()], [2, []]);
 });
+
+test("a fault in opening the session blocks no tool, and is told once", async (t) => {
+	const file = "lib/pi/session/session.ts";
+	const broken = readFileSync(join(ROOT, file), "utf8").replace("this.pi = pi;", 'throw new Error("planted");');
+	const pi = await start(t, { load: [copyOfExtension({ [file]: broken })] });
+	assert.equal((await pi.turn(read("a.ts"))).result(1), FILES["a.ts"]);
+	assert.deepEqual(pi.warnings(), ["pi-dcp: internal error: planted. Requests go out unpruned."]);
+});

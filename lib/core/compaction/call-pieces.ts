@@ -38,7 +38,7 @@ const KINDS: Record<Kind, { line: Source; input?: Source; output: Source }> = {
 	denial: { line: "result", output: "record" },
 	deed: { line: "deed", input: "document", output: "result" },
 	edit: { line: "edit", input: "edit", output: "look" },
-	command: { line: "result", input: "edit", output: "output" },
+	command: { line: "result", input: "look", output: "output" },
 	look: { line: "look", output: "look" },
 };
 
@@ -117,15 +117,23 @@ function kindOf(calls: readonly Call[], at: number, { bringsReply }: Setting): K
 	return !call.failed && mends(call, before) ? "deed" : "command";
 }
 
-/** What the call's line has no room for: the rest of a long command, or what an edit added. */
+/** The rest of a command that its line has no room for. */
+function restOf(call: Call, folders: Folders, length: number): string[] {
+	const command = commandOf(call, folders);
+	if (!command || command.length <= LINE_CHARS) return [];
+	const rest = command.slice(command.lastIndexOf(" ", LINE_CHARS) + 1, length);
+	return rest.split("\n").filter((line) => line.trim());
+}
+
+/** What an edit added, or the rest of a long command. That is marked, or it would pass for the command's output. */
 function inputOf(call: Call, given: Source, folders: Folders, length: number): Excerpt[] {
 	const source = writesDocument(call) ? "document" : given;
-	const command = commandOf(call, folders) ?? "";
-	const rest = command.length > LINE_CHARS ? command.slice(command.lastIndexOf(" ", LINE_CHARS) + 1, length) : "";
-	const lines = call.isEdit ? addedLines(call.args, length) : rest.split("\n").filter((line) => line.trim());
-	if (source === "document") return proseOf(lines.map((line) => `${line}\n`).join(""), source);
-	const offered = lines.filter((line, at) => at < LINES_OF_CODE || COMMENT.test(line));
-	return plainLines(offered.join("\n")).map((line) => excerptOf(`${line}\n`, COMMENT.test(line) ? "document" : source));
+	const mark = call.isEdit ? "" : "…";
+	const lines = call.isEdit ? addedLines(call.args, length) : restOf(call, folders, length);
+	if (source === "document")
+		return proseOf(lines.map((line, at) => `${at === 0 ? mark : ""}${line}\n`).join(""), source);
+	const offered = plainLines(lines.filter((line, at) => at < LINES_OF_CODE || COMMENT.test(line)).join("\n"));
+	return offered.map((line) => excerptOf(`${mark}${line}\n`, COMMENT.test(line) ? "document" : source));
 }
 
 /** The telling lines of an output, those among them that the call's line needs, and those that match the focus. */

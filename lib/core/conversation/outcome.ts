@@ -124,12 +124,14 @@ export function isDeed(action: Action): boolean {
 
 /**
  * The lines that go with the call's own line, in a fold as in a compaction: what it says of a failure, if there may have
- * been one, and its last word, which for a deed mostly names what it made.
+ * been one, the receipt of a job, and the address of what a deed made.
  */
 export function verdictOf(result: Result, evidenceFor = () => evidenceOf(result)): LogLine[] {
-	const needsTelling = mayHaveFailed(result) || isLaunch(result);
-	if (!needsTelling && !isDeed(result)) return [];
-	const evidence = evidenceFor();
-	const telling = needsTelling ? mostTelling(evidence, VERDICT_CHARS) : [];
-	return evidence.filter((line) => telling.includes(line) || line === evidence.at(-1));
+	if (mayHaveFailed(result) || isLaunch(result)) {
+		const evidence = evidenceFor();
+		const telling = mostTelling(evidence, VERDICT_CHARS);
+		return evidence.filter((line) => telling.includes(line) || line === evidence.at(-1));
+	}
+	const addresses = isDeed(result) ? evidenceFor().filter(({ text }) => text.includes("://")) : [];
+	return addresses.slice(-1);
 }

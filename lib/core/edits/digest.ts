@@ -24,8 +24,8 @@ const AFTER_LINE_ENDING = /(?<=[\n\v\f\u0085\u2028\u2029]|\r(?!\n))/;
 const LIKE_RECORD = /^(?:\d+[.)])?[\W_]*(?:r(?:\d+|\?)\W* \S|pi-dcp digest)/;
 const LIKE_USER = /^[\W_]*User_*\b.{0,30}[:：]/i;
 const CHANGE_OF_FOLDER = /^\s*cd ("[^"]*"|'[^']*'|[^\s;&]+) *(?:&&|;|\n)\s*/;
-/** A command's folder outside the project goes by its end. */
-const FOLDER_CHARS = 24;
+/** A command's folder outside the project goes by its last two names. */
+const FAR_FOLDERS = /^(?:\/[^/]+)+(?=(?:\/[^/]+){2}$)/;
 
 /** Marks as quoted the lines that pass `isQuoted`, however they end. */
 function marked(text: string, isQuoted: (line: string) => boolean): string {
@@ -62,8 +62,8 @@ export function commandOf({ args }: Asked, folders: Folders): string | undefined
 	const folder = folderAfter(folderIn(args), named?.replace(/^["']|["']$/g, ""));
 	const rest = command.slice(change.length);
 	if (resolvePath(folder, folders) === folders.cwd) return rest;
-	const length = isAbsolute(shortPath(folder, folders)) ? FOLDER_CHARS : PATH_CHARS;
-	return `cd ${endOfPath(folder, folders, length)} && ${rest}`;
+	const near = shortPath(folder, folders).replace(FAR_FOLDERS, "…");
+	return `cd ${endOfPath(near, folders, PATH_CHARS)} && ${rest}`;
 }
 
 /** "#42", for each ticket, item or the like that an action names by its number. */

@@ -540,3 +540,9 @@ test("digest: taking messages back removes the note on their steps, and no other
 		branch.applyEntry({ type: "context_edit", id: `edit of ${id}`, targetId: id, replacement: { content: "Gone." } });
 	assert.deepEqual(digestOf(session, 1500).summary.match(/\w+ note\./g), ["Second note."]);
 });
+
+test("digest: the rest of a long command cannot pass for its output", () => {
+	const command = `node <<'E'\nshow(1${" + 1".repeat(38)})\n// Rounding goes half up, as accounting wants.\nE`;
+	const { summary } = digestOf(talking().step("bash", { command }, "The sum is 39."), 3000);
+	assert.match(summary, /^\| …\/\/ Rounding goes half up.*\n(?:\| ….*\n)*\| The sum is 39\.$/m);
+});
