@@ -58,8 +58,11 @@ export class Branch implements RenderInput {
 	readonly focuses: string[] = [];
 	/** Whether pinned results have been recorded since the last compaction. */
 	hasCarried = false;
-	/** The error of the last reply, if it has one. `isMended` says that the next request avoids the cause that it names. */
-	failure?: { error: string; isMended: boolean };
+	/**
+	 * The error of the last reply, if it has one, and that of the reply before. `isMended` says that the next request avoids
+	 * the cause that it names.
+	 */
+	failure?: { error: string; earlier: string | undefined; isMended: boolean };
 	/** What has been concluded since the last answered request, and so is not yet borne out. */
 	guesses?: Lesson;
 	/** How many entries of ours could not be read. */
@@ -174,7 +177,9 @@ export class Branch implements RenderInput {
 		const { cache, counter, host } = this;
 		const hasLearned = this.#learnFrom(reply);
 		const { errorMessage: error } = reply;
-		this.failure = error ? { error, isMended: hasLearned && isRefusal(reply) } : undefined;
+		this.failure = error
+			? { error, earlier: this.failure?.error, isMended: hasLearned && isRefusal(reply) }
+			: undefined;
 		if (isSent(reply)) this.guesses = undefined;
 		const usage = usageOf(reply);
 		// A request that was aborted, or failed after it was counted, has been paid for and has refreshed the cache.

@@ -20,12 +20,17 @@ export function settingLines({ settings }: Resolved, wanted: string): string[] {
 		});
 }
 
-/** Settings are grouped by where they came from, the file that wins first. */
-export function configPage({ settings, problems, project }: Resolved, paths: readonly string[]): Page {
+/** Settings are grouped by where they came from, the file that wins first. `unmet` names those that are not used. */
+export function configPage(
+	{ settings, problems, project }: Resolved,
+	paths: readonly string[],
+	unmet: string[] = [],
+): Page {
+	const warnings = [...problems.map(problemText), ...unmet];
 	return {
 		title: "pi-dcp config · /dcp set, or edit and /reload",
 		lines: (_width, paint) => [
-			...(problems.length > 0 ? problems.map((problem) => paint("warning", problemText(problem))) : ["No problems."]),
+			...(warnings.length > 0 ? warnings.map((warning) => paint("warning", warning)) : ["No problems."]),
 			...(project ? [projectLine(project)] : []),
 			...[...paths.toReversed(), undefined].flatMap((path) => {
 				const lines = settings

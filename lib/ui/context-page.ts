@@ -90,6 +90,7 @@ function factsAbout(report: ContextReport, paint: Paint): Fact[] {
 		savingWords(saved),
 		["Pruned", whyNothingPruned ? `nothing yet: ${whyNothingPruned}` : countsByCause(report.pruned) || "nothing now"],
 		["Compacted", report.compacted > 0 && counted(report.compacted, "result")],
+		["Pinned", report.pinnedPaths.length > 0 && `reads of ${oneLine(report.pinnedPaths.join(", "))}`],
 		["Pending", waiting ?? "nothing"],
 		["Cache", cacheWords(report)],
 		["Fetched", refetchWords(report)],

@@ -325,7 +325,7 @@ test("a range works wherever a label does", async (t) => {
 		assert.deepEqual(await labels("pinned"), [], range);
 	}
 	for (const range of ["r10-r14", "m1-m2"]) assert.match(await pi.dcp(`pin ${range}`), /Labels run from r1 to r5/);
-	assert.match(await pi.dcp("pin ./2024-01"), /^Pinned later reads of/);
+	assert.match(await pi.dcp("pin ./2024-01"), /^No result shows \.\/2024-01 yet/);
 	const gone = async () => (await pi.turn()).results.map((text) => GONE.test(text));
 	assert.match(await pi.dcp("prune r2-r99"), /^Pruned 3 results/);
 	assert.deepEqual(await gone(), [false, true, false, true, true]);

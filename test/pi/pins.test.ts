@@ -45,7 +45,7 @@ for (const name of ["r1", "a.ts"]) {
 
 test("a pin is in every request of a long run that compacts", async (t) => {
 	const pi = await start(t, { config: { compaction: { at: 30_000 } } });
-	assert.match(await pi.dcp("pin a.ts"), /^Pinned later reads of a\.ts\./);
+	assert.match(await pi.dcp("pin a.ts"), /^No result shows a\.ts yet\. Later reads of it are pinned\./);
 	const write = (_, at) => call("write", { path: "out.ts", content: lines(`out${at}`, 400) });
 	await pi.turn(read("a.ts"), Array.from({ length: 12 }, write));
 	assert.ok(pi.compactions().length > 1);

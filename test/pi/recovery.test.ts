@@ -70,6 +70,12 @@ test("a rate limit soon after our compaction is asked again once, as it would be
 	assert.deepEqual([pi.steps.length, pi.compactions().length], [1, 1]);
 });
 
+test("so is one that meets the request after an overflow", async (t) => {
+	const pi = await start(t, { model: { contextWindow: 64_000 } });
+	const overflow = { status: 400, message: "prompt is too long: 65000 tokens > 64000 maximum" };
+	assert.ok(await pi.ask("Go on.", writesOf(10, 4000), overflow, LIMITED));
+});
+
 test("after a rate limit that speaks of too many tokens, we take no more than Pi alone does", async (t) => {
 	const left = async (options) => {
 		const pi = await start(t, { model: { contextWindow: 64_000 }, ...options });

@@ -69,6 +69,10 @@ export function setInFile(file: ConfigFile, key: string, typed: string): { text:
 	const [problem] = resolveConfig([{ path: "", text: keyAlone }]).problems;
 	if (problem) throw new Error(problem.cause);
 	const value = readValue(node, parseJsonc(json).value);
+	const isUnquoted = json !== typed;
+	if (isUnquoted && Array.isArray(value) && value.some((item) => /\s/.test(item))) {
+		throw new Error("Put commas between the items of a list. One that holds a space goes in double quotes.");
+	}
 	return { text: edited(file, (text) => withSetting(text, key, value)), value };
 }
 

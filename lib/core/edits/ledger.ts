@@ -36,6 +36,9 @@ export class Ledger {
 	/** The scripts and adapter calls that a path has pinned. */
 	readonly #pinnedScripts: Call[] = [];
 
+	/** The newest call that a path has pinned, for each signature. */
+	readonly #newestByPath = new Map<string, Call>();
+
 	/** Whether the edits are applied to requests. */
 	get isActive(): boolean {
 		return this.setup?.active ?? false;
@@ -112,6 +115,15 @@ export class Ledger {
 		if (!showsAny(folders, [...this.pinnedPaths])(call)) return;
 		this.pinned.add(call.id);
 		if (call.inner.length > 0) this.#pinnedScripts.push(call);
+		else if (!call.failed) this.#passPinOn(call);
+	}
+
+	/** A read that is made again takes the pin from the one before, where that changes nothing in the request by itself. */
+	#passPinOn(call: Call): void {
+		const { id, replyId } = this.#newestByPath.get(call.signature) ?? call;
+		this.#newestByPath.set(call.signature, call);
+		const isCovered = this.edits.has(id) || this.carried.has(id) || (replyId !== undefined && this.edits.has(replyId));
+		if (id !== call.id && !isCovered && !this.pinnedByLabel.has(id)) this.pinned.delete(id);
 	}
 
 	/** Releases that could not see into scripts pruned them despite such a pin. Their sessions are sent as they were. */

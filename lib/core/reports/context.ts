@@ -50,6 +50,8 @@ export interface ContextReport {
 	readonly pruned: ByCause;
 	/** How many results have left with a compaction. */
 	readonly compacted: number;
+	/** The paths and globs whose reads are pinned. */
+	readonly pinnedPaths: string[];
 	readonly whyNothingPruned: string | null;
 	readonly pending: { count: number; tokens: number; reason: string } | null;
 	readonly compressions: { id: number; topic: string; results: number; active: boolean }[];
@@ -175,6 +177,7 @@ export function contextReport(input: PlanInput, outlook: Outlook, system: System
 		reasoningDropped: savings.reasoningDropped,
 		pruned,
 		compacted: input.conversation.calls.filter((call) => isCompacted(branch, call)).length,
+		pinnedPaths: [...ledger.pinnedPaths],
 		whyNothingPruned: off || ledger.hasPruned ? null : whyNothing(input, outlook),
 		pending: off ? null : waitingOf(input, outlook),
 		compressions: [...ledger.compressions.values()].map(({ number, topic, stubs }) => ({

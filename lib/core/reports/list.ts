@@ -44,15 +44,19 @@ export function inWords({ state, why, isDue }: Omit<Row, "call" | "title" | "tok
 /** With no filter, so many of the largest results that stay are listed beside those that go. */
 const LARGEST = 15;
 
-/** Matches the rows that each word of a filter is found in, or that lie in its range. */
+/** Matches the rows that any label or range of a filter names, and in which each of its other words is found. */
 function matcherFor(conversation: Conversation, filter: string): (row: Row) => boolean {
-	const tests = withLabelsAsWords(filter.toLowerCase())
-		.split(/\s+/)
-		.map((word) => ({ word, range: new Set(callsInRange(conversation, word)) }));
+	const named = new Set<Call>();
+	const words: string[] = [];
+	for (const word of withLabelsAsWords(filter.toLowerCase()).split(/\s+/)) {
+		const calls = /^r\d+$/.test(word) ? conversation.find(word) : callsInRange(conversation, word);
+		if (calls?.length) for (const call of calls) named.add(call);
+		else words.push(word);
+	}
 	return (row) => {
 		const { call, state, why } = row;
 		const text = [call.label, state, why, ...inWords(row), call.tool, subjectOf(call, 400)].join(" ").toLowerCase();
-		return tests.every(({ word, range }) => range.has(call) || text.includes(word));
+		return (named.size === 0 || named.has(call)) && words.every((word) => text.includes(word));
 	};
 }
 

@@ -5,11 +5,12 @@ import type { Conversation } from "../conversation/conversation.ts";
 import { newestReads } from "../conversation/overlap.ts";
 
 const SPACED_RANGE = /(?<!\S)(r\d+)\s*(?:\p{Pd}|\.{2,}|to|through)\s*(r?\d+)(?![^\s,])/giu;
-const COMMA_BETWEEN_LABELS = /(?<=(?:^|[\s,])r\d+(?:-r?\d+)?),(?=r\d|\s|$)/gi;
+/** A comma within quotes or a glob's braces parts nothing. */
+const COMMA = /"[^"]*"|'[^']*'|\{[^{}]*\}|,/g;
 
-/** The line with a word for each label and each range: "r1,r4 to r9" gives "r1 r4-r9". */
+/** The line with a word for each label, range and path: "r1,r4 to r9" gives "r1 r4-r9". */
 export function withLabelsAsWords(line: string): string {
-	return line.replace(COMMA_BETWEEN_LABELS, " ").replace(SPACED_RANGE, "$1-$2");
+	return line.replace(COMMA, (found) => (found === "," ? " " : found)).replace(SPACED_RANGE, "$1-$2");
 }
 
 /** The calls from one label to another, as in `r10-r14` or `10..14`. Undefined where the word is no range. */

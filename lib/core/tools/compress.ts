@@ -157,7 +157,8 @@ export function sweep(input: PlanInput, count: number | undefined): Compressed |
 	const { seen, keeps } = input.protection;
 	const words = { topic: "manual sweep", summary: "" };
 	const open = input.unfoldedCalls.filter((call) => seen(call) && !keeps(call) && !isCompressed(input, call));
-	const named = count === undefined ? open.filter(({ turn }) => turn === input.conversation.turn) : open.slice(-count);
-	const calls = named.filter((call) => compressionOf(input, [call], words).saving > 0);
+	const asked = count === undefined ? open.filter(({ turn }) => turn === input.conversation.turn) : open;
+	const gaining = asked.filter((call) => compressionOf(input, [call], words).saving > 0);
+	const calls = count === undefined ? gaining : gaining.slice(-count);
 	return calls.length > 0 ? compressionOf(input, calls, words) : undefined;
 }

@@ -1,7 +1,12 @@
-import { configPage } from "../../ui/config-page.ts";
+import { isAtTooLow } from "../../core/pruning/room.ts";
+import { atTooLowLine, configPage } from "../../ui/config-page.ts";
 import type { Command } from "./command.ts";
 
 export const configCommand: Command = {
 	summary: "Each setting, its source, and any problems",
-	run: (session) => configPage(session.settings, session.home.paths),
+	run(session) {
+		const input = session.input();
+		const unmet = isAtTooLow(input) ? [`${atTooLowLine(input)} It is not used.`] : [];
+		return configPage(session.settings, session.home.paths, unmet);
+	},
 };

@@ -78,6 +78,7 @@ export async function runDcp(session: Session, line: string, ctx: ExtensionComma
 		if (["", "help", "--help"].includes(name)) return help(session.input().power(), width);
 		if (!command)
 			throw new Error(`Unknown command "${oneLine(word, 40)}". Usage: /dcp <command>, as /dcp help lists them`);
+		if (argument === "--help" || argument === "-h") return `${usage(name, command)}\n${command.summary}.`;
 		if (!(command.accepts ?? /^$/).test(argument)) throw new Error(`Usage: ${usage(name, command)}`);
 		return command.run(session, argument, ctx);
 	});

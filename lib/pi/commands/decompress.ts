@@ -2,7 +2,7 @@ import { counted, oneLine } from "../../core/base/text.ts";
 import type { Compression } from "../../core/edits/decision.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { type Choice, type Command, change } from "./command.ts";
-import { recordPriced } from "./results.ts";
+import { recordPriced, requireRoom } from "./results.ts";
 
 export function undoCommand(kind: "decompress" | "recompress"): Command {
 	const open = ({ ledger }: PlanInput): Compression[] =>
@@ -30,6 +30,9 @@ export function undoCommand(kind: "decompress" | "recompress"): Command {
 				if (!compression.stubs.some(({ id }) => input.conversation.live.has(id))) {
 					throw new Error(`Pi has compacted the results of #${number} away. The model can still recall them.`);
 				}
+				const covered = compression.stubs.flatMap(({ id }) => input.conversation.live.get(id)?.call ?? []);
+				const shown = covered.filter(({ id }) => input.counter.shownTokens(id) > 0 && !input.ledger.pinned.has(id));
+				if (kind === "decompress") requireRoom(input, shown);
 				const cost = recordPriced(input, record, { kind, number });
 				return `Compression #${number} (${oneLine(compression.topic)}) is ${kind === "decompress" ? "undone" : "in force again"}. ${cost}`;
 			});

@@ -1,30 +1,17 @@
-import { sumOf } from "../../core/base/messages.ts";
+import { normalize } from "node:path";
 import { oneLine, short } from "../../core/base/text.ts";
-import { isCompactionNext } from "../../core/compaction/limits.ts";
 import { carryOf, pinsBefore, roomForPins } from "../../core/compaction/pins.ts";
 import type { Call } from "../../core/conversation/call.ts";
 import type { Ledger } from "../../core/edits/ledger.ts";
 import { causeOf, isCompacted } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
-import { lineOf } from "../../core/pruning/room.ts";
 import type { Row } from "../../core/reports/list.ts";
 import { titlesOf } from "../../ui/notices.ts";
 import type { Session } from "../session/session.ts";
 import { type Command, change, type Recorder } from "./command.ts";
-import { choicesIn, named, recordPriced, select, targetsIn } from "./results.ts";
+import { choicesIn, named, recordPriced, requireRoom, select, targetsIn } from "./results.ts";
 
 type Verb = "restore" | "pin" | "unpin";
-
-/** Throws where these calls are too large to be sent whole again. */
-function requireRoom(input: PlanInput, returning: readonly Call[]): void {
-	const tokens = input.counter.scale * sumOf(returning, (call) => call.tokens);
-	const whole = input.size() + tokens;
-	// The compaction that comes before the next request makes room for pins.
-	const fits = isCompactionNext(input) ? tokens <= roomForPins(input) : whole <= lineOf(input);
-	if (returning.length === 0 || fits) return;
-	const excess = `${short(whole)} tokens, past the ${short(lineOf(input))} at which the context is full`;
-	throw new Error(`That would make the request ${excess}. Name fewer results.`);
-}
 
 function compactedHint({ branch, conversation }: PlanInput): string {
 	const isAny = conversation.calls.some((call) => isCompacted(branch, call));
@@ -48,11 +35,15 @@ function subjectFor(word: string, calls: readonly Call[]): string {
 	return calls.length === 1 ? named(calls) : oneLine(word);
 }
 
+function isSamePath(pinned: string, typed: string | undefined): boolean {
+	return typed !== undefined && normalize(pinned.replace(/^@/, "")) === normalize(typed.replace(/^@/, ""));
+}
+
 function unpin(input: PlanInput, record: Recorder, word: string): string {
 	const { pinned, pinnedPaths } = input.ledger;
 	const { calls: chosen, path } = select(input, word, "unpin");
 	const calls = chosen.filter(({ id }) => pinned.has(id));
-	const globs = [...pinnedPaths].filter((glob) => word === "all" || glob === path);
+	const globs = [...pinnedPaths].filter((glob) => word === "all" || isSamePath(glob, path));
 	if (calls.length + globs.length === 0) {
 		return word === "all" ? "Nothing is pinned." : `${subjectFor(word, path ? [] : chosen)} is not pinned.`;
 	}
@@ -84,15 +75,21 @@ function pin(input: PlanInput, record: Recorder, verb: Verb, word: string): stri
 	requireRoom(input, returning);
 	const carry = compacted.length > 0 ? carryOf(input, compacted) : undefined;
 	const cost = recordPriced(input, record, carry, { kind: "pin-all", ids: calls.map(({ id }) => id), path: globs[0] });
+	if (chosen.length === 0) return `No result shows ${oneLine(word)} yet. Later reads of it are pinned.`;
 	return `${returning.length > 0 ? "Restored and pinned" : "Pinned"} ${namedWithPaths(calls, globs)}. ${cost}`;
 }
 
 export function keep(session: Session, verb: Verb, words: readonly string[]): string {
 	return change(session, (input, record) => {
 		for (const word of words) select(input, word, verb);
-		const answers = words.map((word) =>
-			verb === "unpin" ? unpin(input, record, word) : pin(input, record, verb, word),
-		);
+		const answers: string[] = [];
+		try {
+			for (const word of words)
+				answers.push(verb === "unpin" ? unpin(input, record, word) : pin(input, record, verb, word));
+		} catch (error) {
+			// What the words before it have done stays done, so it is told too.
+			throw new Error([...answers, (error as Error).message].join("\n"));
+		}
 		return [...answers, ...(verb === "unpin" ? [] : pinsAtRisk(input))].join("\n");
 	});
 }

@@ -18,6 +18,7 @@ export const recallCommand: Command = {
 	run(session, line) {
 		const wanted = line.replace(OFFSET, "");
 		const offset = Number(OFFSET.exec(line)?.[1] ?? 1);
+		if (/^[rm]\d+(?:[\s,]+[rm]\d+)+$/i.test(wanted)) throw new Error("Give one label, or a range such as r1-r4.");
 		const args = namesLabels(wanted) ? { id: wanted, offset } : { query: wanted, offset };
 		const { content, headline } = recall(session.catchUp(), RECALL_HOST, args);
 		const images = content.filter(({ type }) => type === "image").length;

@@ -1,9 +1,13 @@
-import { counted, short } from "../../core/base/text.ts";
+import { sumOf } from "../../core/base/messages.ts";
+import { counted, oneLine, short } from "../../core/base/text.ts";
+import { isCompactionNext } from "../../core/compaction/limits.ts";
+import { roomForPins } from "../../core/compaction/pins.ts";
 import { type Call, labelNumber } from "../../core/conversation/call.ts";
 import type { Decision } from "../../core/edits/decision.ts";
 import { titleOf } from "../../core/edits/stubs.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { rewritePrices } from "../../core/pruning/rewrite.ts";
+import { lineOf } from "../../core/pruning/room.ts";
 import { type Row, rowsOf } from "../../core/reports/list.ts";
 import { callsInRange, callsShowing, newestShowing, withLabelsAsWords } from "../../core/reports/selection.ts";
 import { callNamed } from "../../core/tools/recall.ts";
@@ -35,8 +39,22 @@ export function select(input: PlanInput, word: string, verb: string): Selected {
 	if (isId || range || labelNumber(word) !== undefined || /^m\d+(?:-m?\d+)?$/.test(word)) {
 		return { calls: [callNamed(input, word, `\nUsage: /dcp ${verb} <label|range|path>`)] };
 	}
+	if (/^(?:all|-.*|r\d+\W+)$/i.test(word)) {
+		throw new Error(`${oneLine(word)} is no label, range or path.\nUsage: /dcp ${verb} <label|range|path>`);
+	}
 	const bringsBack = verb === "pin" || verb === "restore";
 	return { path: word, calls: bringsBack ? newestShowing(conversation, word) : callsShowing(conversation, word) };
+}
+
+/** Throws where these calls are too large to be sent whole again. */
+export function requireRoom(input: PlanInput, returning: readonly Call[]): void {
+	const tokens = input.counter.scale * sumOf(returning, (call) => call.tokens);
+	const whole = input.size() + tokens;
+	// The compaction that comes before the next request makes room for pins.
+	const fits = isCompactionNext(input) ? tokens <= roomForPins(input) : whole <= lineOf(input);
+	if (returning.length === 0 || fits) return;
+	const excess = `${short(whole)} tokens, past the ${short(lineOf(input))} at which the context is full`;
+	throw new Error(`That would make the request ${excess}. /dcp restore can bring fewer results back.`);
 }
 
 /** Says what it costs to have the provider cache `tokens` again, and when `removed` tokens in each request repay that. */

@@ -44,8 +44,14 @@ function makeRoom(session: Session, input: PlanInput, reply: AssistantMessage): 
 	};
 }
 
-/** After what it takes for an overflow Pi compacts and asks once more, unless our digests have left it nothing to compact. */
-const askOnceMore: Remedy = (hasPiTried) => (hasPiTried ? undefined : []);
+/**
+ * After a rate limit that it takes for an overflow, Pi compacts and asks once more. It does not where our digests have left
+ * it nothing to compact, or where it has spent that try on a real overflow, with no summary to wait for.
+ */
+function askOnceMore({ branch: { failure } }: PlanInput): Remedy {
+	const wasLimitedBefore = failure?.earlier !== undefined && isRateLimit(failure.earlier);
+	return (hasPiTried) => (hasPiTried && wasLimitedBefore ? undefined : []);
+}
 
 function changeForm(session: Session, input: PlanInput): Remedy | undefined {
 	const guess = nextGuess(input);
@@ -63,7 +69,7 @@ function remedyFor(session: Session, reply: AssistantMessage): Remedy | undefine
 	if (!input.ledger.setup) return undefined;
 	if (input.branch.failure?.isMended) return () => [];
 	if (input.power().state === "off") return undefined;
-	if (isRateLimit(error)) return isContextOverflow(reply) ? askOnceMore : undefined;
+	if (isRateLimit(error)) return isContextOverflow(reply) ? askOnceMore(input) : undefined;
 	if (lackedRoom(session, input, reply)) return makeRoom(session, input, reply);
 	const isPassing = isRetryableAssistantError(reply) && !MAY_BE_ABOUT_FORM.test(error);
 	return reply.stopReason === "error" && !isPassing ? changeForm(session, input) : undefined;
