@@ -182,8 +182,9 @@ export class Branch implements RenderInput {
 			: undefined;
 		if (isSent(reply)) this.guesses = undefined;
 		const usage = usageOf(reply);
-		// A request that was aborted, or failed after it was counted, has been paid for and has refreshed the cache.
-		if (reply.stopReason === "error" && usage.sent === 0) return;
+		// An aborted request has refreshed the cache, but with no count it tells nothing else.
+		if (reply.stopReason === "aborted" && usage.sent === 0) cache.noteRefresh(reply.timestamp);
+		if (!isSent(reply) && usage.sent === 0) return;
 		const profile = host.profiles.profileFor(reply);
 		this.savings.charge(this, reply, profile);
 		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued, this.ledger);

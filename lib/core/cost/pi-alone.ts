@@ -45,6 +45,8 @@ export class PiAlone {
 	#size = 0;
 	/** How much of the next request a warm cache would serve. */
 	#cached = 0;
+	/** The same for each model, should the user switch back to it. */
+	readonly #cachedBy = new Map<string, number>();
 	#hasDiverged = false;
 
 	/** Until we first take something out, its size follows from the real one. */
@@ -100,6 +102,7 @@ export class PiAlone {
 		this.#summary = summary;
 		this.#size = this.fixed + summary + sumOf([...this.#context.values()], Number);
 		this.#cached = this.fixed;
+		this.#cachedBy.clear();
 	}
 
 	/** Moves on to the request that it would have sent in place of a real one. */
@@ -111,6 +114,7 @@ export class PiAlone {
 		const servable = compacts ? Math.min(size, this.#cached) : size;
 		const hit = Math.max(0, Math.min(servable, this.#served(real)));
 		if (!real.isAllOurs) this.#cached = size;
+		this.#cachedBy.set(real.profile.answeredBy, this.#cached);
 		return { size, hit, summariser };
 	}
 
@@ -151,9 +155,10 @@ export class PiAlone {
 	}
 
 	/** How much of its request the cache would have served. */
-	#served({ cache, usage: { cacheRead, sent }, wasWarm }: Answered): number {
+	#served({ cache, profile, usage: { cacheRead, sent }, wasWarm }: Answered): number {
 		if (!cache.last || (cache.compacted && this.hasJustCompacted)) return cacheRead;
 		if (!wasWarm) return Math.min(cacheRead, cache.isContinued ? Infinity : this.fixed);
+		if (cache.last.model !== profile.answeredBy) return this.#cachedBy.get(profile.answeredBy) ?? this.fixed;
 		// Where we changed nothing, the real request shows how the cache stood.
 		if (cache.isContinued) return this.#cached - cache.last.tokens + cacheRead;
 		// After `/tree`, the cache can hold the new messages too.

@@ -223,14 +223,13 @@ export class Savings {
 	}
 
 	/** Returns what the request's input cost. `added` is the size of the messages that were new in it. */
-	#chargeReal({ cache, profile, usage, wasWarm }: Answered, reply: AssistantMessage, added: number): number {
+	#chargeReal({ cache, profile, usage }: Answered, reply: AssistantMessage, added: number): number {
 		const paid = inputCost(profile, usage, usage.sent, usage.cacheRead);
 		this.with.tokens += usage.sent;
 		this.with.cost += paid;
 		this.cached += usage.cacheRead;
 		if (cache.chanceOfWarm(profile, reply.timestamp) === 1) this.#hitsDue++;
-		const wouldHit = cache.last?.cached ? wasWarm : !cache.coldness(profile, reply.timestamp);
-		if (cache.isRewritten && !cache.compacted && wouldHit) {
+		if (cache.isRewritten && !cache.compacted && cache.wasWarm(profile, reply.timestamp, usage)) {
 			this.with.rewrites++;
 			this.reprocessed += Math.max(0, Math.round(usage.sent - usage.cacheRead - added));
 		}

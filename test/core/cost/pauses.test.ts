@@ -18,22 +18,24 @@ const promptCache = { short: 300, long: 3600 };
 /** Lets time pass. The test's clock moves no timer, so each refresh that falls due is started here. */
 async function pause({ session }, wait, minutes) {
 	const end = Date.now() + minutes * 60_000;
-	while (session.cacheWarmingStatus.nextWarmAt < end) {
-		wait((session.cacheWarmingStatus.nextWarmAt - Date.now()) / 60_000);
-		await session._cacheWarmer.refresh(session._cacheWarmer.run);
+	const warmer = session._cacheWarmer;
+	while (warmer.run?.nextWarmAt < end) {
+		clearTimeout(warmer.run.timer);
+		wait(Math.max(0, warmer.run.nextWarmAt - Date.now()) / 60_000);
+		await warmer.refresh(warmer.run);
 	}
 	wait((end - Date.now()) / 60_000);
 }
 
 /** Plays `script` twice, and holds both our claims to the true saving. Returns the two runs and the bill's ratio. */
-async function compared(t, { prices = PRICES, ...options }, script) {
+async function compared(t, { prices = PRICES, others = [], ...options }, script) {
 	const wait = clock(t);
 	const play = async (load) => {
-		const pi = await start(t, { ...options, extensions: [runTool], load });
+		const pi = await start(t, { ...options, extensions: [runTool, ...others], load });
 		await script(pi, (minutes) => pause(pi, wait, minutes));
 		return pi;
 	};
-	const [alone, pi] = [await play([runTool]), await play(undefined)];
+	const [alone, pi] = [await play([runTool, ...others]), await play(undefined)];
 	const saving = alone.bill(prices) - pi.bill(prices);
 	const claims = [(await pi.report()).saved.dollars, JSON.parse(await pi.dcp("stats --json")).net.dollars];
 	for (const claim of claims) assert.ok(Math.abs(claim - saving) < 0.02 * alone.bill(prices), `${claim} for ${saving}`);
@@ -71,6 +73,51 @@ test("and one that is too small for that is not", async (t) => {
 		questions(2, 8, () => [...run(5, 600), ...idle(10)]),
 	);
 	assert.deepEqual([refreshes(pi), refreshes(alone)], [0, 0]);
+});
+
+const pressEsc = (pi) => () => {
+	void pi.session.abort();
+	return say("Too late.");
+};
+
+test("nor is one that was stopped with Esc, which Pi alone lets go cold", async (t) => {
+	const { alone, pi } = await compared(t, WARMED, async (one, rest) => {
+		await one.turn(run(14, 600), idle(14));
+		await one.turn(pressEsc(one));
+		await rest(60);
+		await one.turn(run(1, 100));
+	});
+	assert.deepEqual([refreshes(pi), refreshes(alone)], [0, 0]);
+});
+
+/** The scripted server has one cache for all models. A first tool that names the model gives each its own. */
+const cacheByModel = (api) =>
+	api.on("before_provider_request", ({ payload }) => {
+		payload.tools[0].description = payload.model;
+	});
+
+test("the claim knows that a model's cache is still warm after a switch and back", async (t) => {
+	const models = [WARMED.model, { ...WARMED.model, id: "other" }];
+	await compared(t, { ...WARMED, models, others: [cacheByModel] }, async (one, rest) => {
+		await one.turn(run(35, 200));
+		await one.useModel("other");
+		await one.turn();
+		await rest(1);
+		await one.useModel("scripted");
+		await one.turn(run(4, 200));
+	});
+});
+
+test("and that it has expired where /tree goes further back than its life", async (t) => {
+	await compared(t, WARMED, async (one, rest) => {
+		await one.turn(run(12, 300));
+		await one.turn(run(2, 50));
+		await rest(4);
+		await one.turn(run(2, 50));
+		await rest(3);
+		await one.session.navigateTree(one.entries().filter(({ message }) => message?.role === "user")[1].id);
+		await one.turn(run(3, 100));
+	});
 });
 
 const AN_HOUR = { stage: { type: "api_key", key: "none", env: { PI_CACHE_RETENTION: "long" } } };

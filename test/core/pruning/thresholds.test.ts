@@ -179,6 +179,13 @@ const beforeLeaving = (stored) => {
 	commit(repeat(stored / 500, session, (one) => one.run(500)).idle(10));
 	return whyDue(session.run(10_000).idle(10, 500).idle(30, 300));
 };
+/** An hour's cache that is found empty after each of so many pauses of eight minutes. */
+function afterMisses(count) {
+	const session = waiting(50_000, { model: { promptCache: { short: 3600 } } });
+	for (let done = 0; done < count; done++) session.wait(8).idle(1, 1, { cacheRead: 0, input: 60_000 });
+	return session.input();
+}
+
 table("timing", [
 	["output of 200 tokens that may still go does not hold our breakpoint back", () => settledAfter(200), "r8"],
 	["of 201 it does", () => settledAfter(201), "r1"],
@@ -231,17 +238,8 @@ table("timing", [
 		() => whyDue(waiting(50_000, FIVE_MINUTES).wait(40).idle(1).wait(40)),
 		undefined,
 	],
-	[
-		"and so does one that it did not",
-		() =>
-			whyDue(
-				waiting(50_000, { model: { promptCache: { short: 3600 } } })
-					.wait(8)
-					.idle(1, 1, { cacheRead: 0, input: 60_000 })
-					.wait(8),
-			),
-		"cache expired",
-	],
+	["one that it did not is a doubt", () => afterMisses(1).cache.chanceOfWarm(afterMisses(1).profile, 16 * 60_000), 0.5],
+	["and two in a row win", () => afterMisses(2).cache.coldness(afterMisses(2).profile, 24 * 60_000), "cache expired"],
 	[
 		"a pause that emptied the cache teaches that much",
 		() => whyDue(waiting(50_000).wait(40).step("todo", {}, 1, false, { cacheRead: 0, input: 60_000 }).wait(40)),
