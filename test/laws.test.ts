@@ -115,8 +115,12 @@ function assertFaithful(pi, request) {
 }
 
 function assertSummariesOnce(pi, request) {
+	const recalls = request.blocks.filter(({ kind, text }) => kind === "result" && /^Compression #\d+ /.test(text));
 	for (const { data } of ours(pi).filter(({ data }) => data.summary)) {
-		if (request.text.includes(`[pi-dcp compression #${data.number}:`)) assert.equal(request.count(data.summary), 1);
+		// The model can recall a compress call, and then gets its summary again.
+		const asked = recalls.filter(({ text }) => text.includes(data.summary)).length;
+		if (request.text.includes(`[pi-dcp compression #${data.number}:`))
+			assert.equal(request.count(data.summary), 1 + asked);
 	}
 }
 

@@ -111,12 +111,15 @@ function withInputs(draft: Draft, { itemIndex }: StoredMessage, reply: Assistant
 	return applied ? { message: { ...reply, content }, edit: applied } : { message: reply };
 }
 
-/** Where the route refuses stale thinking, all from before the last rewrite is left out, even while we are off. */
+/**
+ * Where the route refuses stale thinking, all from before the last rewrite is left out. Thinking that has gone stays
+ * gone even while we are off, since the blocks after it were made without it.
+ */
 function thinkingEdit(draft: Draft, { id, step }: StoredMessage, reply: AssistantMessage): Edit | undefined {
 	const { ledger, proposed } = draft;
 	if (!hasThinking(reply)) return undefined;
 	if (step <= ledger.lastRewrite && draft.refusesStaleThinking(reply)) return STALE_THINKING;
-	return draft.isActive ? ledger.editOn(id, "thinking", proposed) : undefined;
+	return ledger.editOn(id, "thinking", proposed);
 }
 
 function renderReply(draft: Draft, stored: StoredMessage, reply: AssistantMessage): Rendered {

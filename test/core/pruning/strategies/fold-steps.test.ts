@@ -179,3 +179,13 @@ test("a later change of tools keeps its place after a fold, and so keeps the cac
 	assert.equal(seen.at(-1).filter((role) => role === "system").length, 2);
 	assert.ok(!seen.at(-1).includes("custom"));
 });
+
+test("thinking that a fold took does not come back with /dcp off, before blocks that were made without it", async (t) => {
+	const pi = await start(t, { model: { reasoning: true } });
+	await pi.pruned([together(think("An old thought."), read("a.ts")), ...bulk(), ...idle(18)]);
+	await pi.turn(together(think("A new thought."), read("b.ts")));
+	await pi.dcp("off");
+	const sent = await pi.turn();
+	assertWhole(sent.result(1), "a.ts");
+	assert.deepEqual(sent.text.match(/An? \w+ thought/g), ["A new thought"]);
+});
