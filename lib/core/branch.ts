@@ -175,6 +175,8 @@ export class Branch implements RenderInput {
 
 	#applyReply(reply: AssistantMessage): void {
 		const { cache, counter, host } = this;
+		// Only this reply may show that the model takes breakpoints, and then its request had none.
+		const breakpoint = host.profiles.profileFor(reply).takesBreakpoints ? this.ledger.breakpoint : undefined;
 		const hasLearned = this.#learnFrom(reply);
 		const { errorMessage: error } = reply;
 		this.failure = error
@@ -188,7 +190,7 @@ export class Branch implements RenderInput {
 		const profile = host.profiles.profileFor(reply);
 		this.savings.charge(this, reply, profile);
 		counter.calibrate(usage.sent, profile.answeredBy, cache.isContinued, this.ledger);
-		cache.noteRequest(profile, reply.timestamp, usage, this.ledger.breakpoint, this.conversation.items.length - 1);
+		cache.noteRequest(profile, reply.timestamp, usage, breakpoint, this.conversation.items.length - 1);
 	}
 
 	/** Takes in an entry's messages. `isShared` says whether Pi alone would have them too. */

@@ -176,3 +176,17 @@ test("a refusal whose cause we avoid already is not asked again", async (t) => {
 	await pi.turn(refusal, refusal, refusal);
 	assert.equal(pi.steps.length, 1);
 });
+
+test("a mark that comes only with a model's second request is taken off too, when that is refused", async (t) => {
+	const refuses = ({ blocks, payload }) => {
+		const isMarked = blocks.slice(0, -1).some(({ kind, marked }) => marked && /user|result/.test(kind));
+		return payload.model === "other" && isMarked ? { status: 400, message: "Invalid request." } : undefined;
+	};
+	const pi = await start(t, { models: [{}, { id: "other" }], refuses });
+	await pi.turn(cats(3), writesOf(20, 10));
+	await pi.dcp("prune");
+	await pi.turn();
+	await pi.useModel("other");
+	assert.ok(await pi.ask("Go on.", idle(2)));
+	assert.ok(pi.entries().some(({ data }) => data?.refusedBreakpoints));
+});

@@ -61,11 +61,11 @@ function hasRolesOutOfTurn({ branch, transcript, ledger, profile }: PlanInput): 
  * as a user message and our cache breakpoint are of a kind that Pi alone would not send.
  */
 export function nextGuess(input: PlanInput): Lesson | undefined {
-	const { cache, profile, breakpointHeld } = input;
+	const { cache, ledger, profile, breakpointHeld } = input;
 	const wasTakenBefore = cache.isContinued && cache.last?.model === profile.answeredBy;
-	if (wasTakenBefore) return undefined;
 	const lesson = { kind: "lesson", model: profile.model } as const;
-	if (hasRolesOutOfTurn(input)) return { ...lesson, refusedRoles: true };
+	if (!wasTakenBefore && hasRolesOutOfTurn(input)) return { ...lesson, refusedRoles: true };
+	if (wasTakenBefore && cache.breakpoint === ledger.breakpoint) return undefined;
 	return breakpointHeld && profile.takesBreakpoints ? { ...lesson, refusedBreakpoints: true } : undefined;
 }
 
