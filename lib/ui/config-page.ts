@@ -46,3 +46,7 @@ export function configPage(
 export function atTooLowLine({ config, profile }: Host): string {
 	return `compaction.at ${config.compaction.at} leaves ${oneLine(profile.model)} no room to work in.`;
 }
+
+export function atUnusedLine(host: Host): string {
+	return `${atTooLowLine(host)} It is not used.`;
+}

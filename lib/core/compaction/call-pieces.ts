@@ -170,10 +170,11 @@ function pieceOf(whole: Call, kind: Kind, length: number, { folders, focus }: Se
 	const isLong = whole.output.some((part) => part.type === "text" && part.text.length > length);
 	const call = isLong ? { ...whole, output: [textPart(bothEnds(textOf(whole.output), length, "\n"))] } : whole;
 	const input = sources.input && !call.failed ? inputOf(call, sources.input, folders, length) : [];
-	const isDone = kind === "edit" && call.isEdit && !mayHaveFailed(call);
+	const isInDoubt = mayHaveFailed(call);
+	const isDone = kind === "edit" && call.isEdit && !isInDoubt;
 	const output = isDone ? { lines: [], verdict: [] } : outputOf(call, sources.output, focus);
 	heading.needs.push(...output.verdict);
-	if (kind !== "look" && mayHaveFailed(call)) heading.stress = FAILURE_STRESS;
+	if (kind !== "look" && isInDoubt) heading.stress = FAILURE_STRESS;
 	// A deed's last line mostly names what it made: a commit, an address, an id.
 	const last = output.lines.at(-1);
 	if (kind === "deed" && last) last.stress = MOST_STRESS;

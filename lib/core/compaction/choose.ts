@@ -55,6 +55,9 @@ interface Candidate {
 
 const isByUser = ({ source }: Excerpt): boolean => source === "user" || source === "task";
 
+/** Equal for the same text from the same source. */
+const keyOf = (excerpt: Excerpt): string => `${isByUser(excerpt) ? "user" : excerpt.source} ${excerpt.text.trim()}`;
+
 /** The runs of neighbouring excerpts at whose indexes `belongs` is true. */
 function runsOf(excerpts: readonly Excerpt[], belongs: readonly boolean[]): [Excerpt, ...Excerpt[]][] {
 	const runs: [Excerpt, ...Excerpt[]][] = [];
@@ -68,13 +71,13 @@ function runsOf(excerpts: readonly Excerpt[], belongs: readonly boolean[]): [Exc
 
 /** The excerpts that are left out because the next one, or one of a later piece, repeats them. */
 function repeatsIn(pieces: readonly Piece[]): Set<Excerpt> {
-	const keyOf = (excerpt: Excerpt): string => `${isByUser(excerpt) ? "user" : excerpt.source} ${excerpt.text.trim()}`;
-	const times = countsOf(pieces.flatMap(({ excerpts }) => excerpts.map(keyOf)));
+	const keysByPiece = pieces.map(({ excerpts }) => excerpts.map(keyOf));
+	const times = countsOf(keysByPiece.flat());
 	const wasteOf = (one: Excerpt): number => ((times.get(keyOf(one)) as number) - 1) * (REPEAT_FRAME + one.text.length);
 	const later = new Set<string>();
 	const repeats = new Set<Excerpt>();
 	for (const { excerpts } of pieces.toReversed()) {
-		const keys = excerpts.map(keyOf);
+		const keys = keysByPiece.pop() as string[];
 		const comesAgain = keys.map((key, at) => later.has(key) || key === keys[at + 1]);
 		for (const run of runsOf(excerpts, comesAgain)) {
 			const isOfPerson = isByUser(run[0]) || run[0].source === "record";

@@ -58,7 +58,6 @@ const REDIRECT = /^[\d&]?>>?$/;
 const NO_WORD = /^(?:[\d&]?>|#|\\\n$)/;
 /** A backslash before a letter stays, since it may be that of a Windows path. */
 const QUOTING = /"([^"]*)"|'([^']*)'|\\([^\w.])/g;
-const SHELLS = ["sh", "bash", "zsh"];
 /** A name that is only a variable could be any file. */
 const UNEXPANDED = /^\$\{?\w+\}?$/;
 const NO_FILE = /^(?:\/dev\/|\$null$|nul$)/i;
@@ -134,9 +133,8 @@ function operandsOf({ program, words, effect }: Command): string[] {
 function complainsOf({ program }: Command, file: string, output: string): boolean {
 	const name = file.replace(/^.*[\\/]/, "");
 	const complaints = output.matchAll(/^(?:\S*\/)?([\w-]+) ?[:：].*/gm);
-	return complaints.some(
-		([line, who = ""]) => SHELLS.concat(program).includes(who.toLowerCase()) && line.includes(name),
-	);
+	const isItsOwn = (who: string): boolean => who === program || EFFECTS.get(`${who} -c`) === "interprets";
+	return complaints.some(([line, who = ""]) => isItsOwn(who.toLowerCase()) && line.includes(name));
 }
 
 /** Whether what the command at this index prints reaches the result as it is, or only filtered. */

@@ -1,12 +1,12 @@
 import { isAtTooLow } from "../../core/pruning/room.ts";
-import { atTooLowLine, configPage } from "../../ui/config-page.ts";
+import { atUnusedLine, configPage } from "../../ui/config-page.ts";
 import type { Command } from "./command.ts";
 
 export const configCommand: Command = {
 	summary: "Each setting, its source, and any problems",
 	run(session) {
 		const input = session.input();
-		const unmet = isAtTooLow(input) ? [`${atTooLowLine(input)} It is not used.`] : [];
+		const unmet = isAtTooLow(input) ? [atUnusedLine(input)] : [];
 		return configPage(session.settings, session.home.paths, unmet);
 	},
 };

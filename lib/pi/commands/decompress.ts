@@ -27,10 +27,10 @@ export function undoCommand(kind: "decompress" | "recompress"): Command {
 			return change(session, (input, record) => {
 				const compression = open(input).find((one) => one.number === number);
 				if (!compression) throw new Error(`There is no compression #${number} to ${kind}.\n${listing(input)}`);
-				if (!compression.stubs.some(({ id }) => input.conversation.live.has(id))) {
+				const covered = compression.stubs.flatMap(({ id }) => input.conversation.live.get(id)?.call ?? []);
+				if (covered.length === 0) {
 					throw new Error(`Pi has compacted the results of #${number} away. The model can still recall them.`);
 				}
-				const covered = compression.stubs.flatMap(({ id }) => input.conversation.live.get(id)?.call ?? []);
 				const shown = covered.filter(({ id }) => input.counter.shownTokens(id) > 0 && !input.ledger.pinned.has(id));
 				if (kind === "decompress") requireRoom(input, shown);
 				const cost = recordPriced(input, record, { kind, number });

@@ -2,6 +2,7 @@ import { normalize } from "node:path";
 import { oneLine, short } from "../../core/base/text.ts";
 import { carryOf, pinsBefore, roomForPins } from "../../core/compaction/pins.ts";
 import type { Call } from "../../core/conversation/call.ts";
+import { readingsOf } from "../../core/conversation/paths.ts";
 import type { Ledger } from "../../core/edits/ledger.ts";
 import { causeOf, isCompacted } from "../../core/edits/render.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
@@ -36,7 +37,8 @@ function subjectFor(word: string, calls: readonly Call[]): string {
 }
 
 function isSamePath(pinned: string, typed: string | undefined): boolean {
-	return typed !== undefined && normalize(pinned.replace(/^@/, "")) === normalize(typed.replace(/^@/, ""));
+	const plain = (path: string): string => normalize(readingsOf(path).at(-1) as string);
+	return typed !== undefined && plain(pinned) === plain(typed);
 }
 
 function unpin(input: PlanInput, record: Recorder, word: string): string {

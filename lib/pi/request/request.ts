@@ -15,7 +15,7 @@ import { asStored } from "../../core/model/bound-replies.ts";
 import { inFormFor, type PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { savedIn } from "../../core/reports/saved.ts";
-import { atTooLowLine } from "../../ui/config-page.ts";
+import { atUnusedLine } from "../../ui/config-page.ts";
 import { savingWords } from "../../ui/status.ts";
 import { stopAsking } from "../compaction/due.ts";
 import { later } from "../first-use.ts";
@@ -52,8 +52,7 @@ function forgetUsage(messages: Message[]): void {
 /** Tells the user, once, where we cannot do as the settings say. */
 function warnOfUnmetSettings(session: Session, input: PlanInput): void {
 	const power = input.power();
-	if (power.state === "on" && input.profile.compaction.enabled && isAtTooLow(input))
-		session.warn(`${atTooLowLine(input)} It is not used.`);
+	if (power.state === "on" && input.profile.compaction.enabled && isAtTooLow(input)) session.warn(atUnusedLine(input));
 	if (power.state === "still pruned") session.warn(`off, because ${power.why}. ${power.notice}`, power.state);
 }
 

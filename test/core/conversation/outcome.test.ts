@@ -17,8 +17,9 @@ table("what may be a denial", [
 	["nor a long output", () => denied("deploy", {}, "a line\n".repeat(400)), false],
 ]);
 
-const line = (args, output = "", failed = false) =>
-	callLine(callOf("bash", args, output, failed), { cwd: "/work", home: "/home" }, 60);
+const lineOf = (tool, args, output = "", failed = false) =>
+	callLine(callOf(tool, args, output, failed), { cwd: "/work", home: "/home" }, 60);
+const line = (...given) => lineOf("bash", ...given);
 const status = (output) => line({ command: "x" }, output, true).slice("r1 bash x: ".length);
 const LINGERED = "Command timed out after 9 seconds. The shell exited with code 0 after 1 seconds, but…";
 
@@ -42,7 +43,6 @@ table("a call's line", [
 	["the status is no part of the output", () => endingOf(callOf("bash", PUSH, exited("no"), true)).printed, "no\n"],
 ]);
 
-const lineOf = (tool, args) => callLine(callOf(tool, args, "", false), { cwd: "/work", home: "/home" }, 60);
 const REASONS = "The old column can stay for one more release, which is safer but slower.";
 
 table("the line of another tool", [

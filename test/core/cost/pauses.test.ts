@@ -147,10 +147,7 @@ test("an aborted request has refreshed the cache", async (t) => {
 	const pi = await start(t, { model: { promptCache } });
 	await pi.turn(read("a.ts"), read("a.ts"), read("big1.ts"), idle());
 	wait(4);
-	await pi.turn(() => {
-		void pi.session.abort();
-		return say("Too late.");
-	});
+	await pi.turn(pressEsc(pi));
 	assert.equal(pi.session.messages.at(-1).stopReason, "aborted");
 	wait(2);
 	assertWhole((await pi.turn()).result(1), "a.ts");
