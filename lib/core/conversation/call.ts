@@ -93,8 +93,8 @@ export function showsAny(folders: Folders, given: readonly string[]): (call: Cal
 
 /** The absolute paths that a call may name or show, itself or through the calls that it stands for. */
 export function pathsOf(call: Call, folders: Folders): readonly string[] {
-	const pathsIn = ({ args, path, shows }: Action): readonly string[] => {
-		if (!path) return shows;
+	const pathsIn = ({ args, path, shows, feeds = [] }: Action): readonly string[] => {
+		if (!path) return [...shows, ...feeds];
 		const [, withoutAt] = readingsOf(pathIn(args) ?? "");
 		return withoutAt ? [path, resolvePath(withoutAt, folders)] : [path];
 	};

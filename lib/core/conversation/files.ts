@@ -8,6 +8,8 @@ import { filesOfShell } from "./shell.ts";
 export interface Files {
 	/** Absolute paths. */
 	readonly shows: readonly string[];
+	/** Those that a shell line pipes into a program. The output is that program's, but may hold any of them. */
+	readonly feeds?: readonly string[];
 	readonly changes: readonly string[];
 	/** It is a tool for changing files, such as `edit`, whether or not this call succeeded. */
 	readonly isEdit: boolean;

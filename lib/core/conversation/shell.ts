@@ -137,11 +137,13 @@ function complainsOf({ program }: Command, file: string, output: string): boolea
 	return complaints.some(([line, who = ""]) => isItsOwn(who.toLowerCase()) && line.includes(name));
 }
 
-/** Whether what the command at this index prints reaches the result as it is, or only filtered. */
-function reachesResult(commands: readonly Command[], at: number): boolean {
+/** Where the output of the command at this index goes: into the result, perhaps filtered, a program, or a file. */
+function destinationOf(commands: readonly Command[], at: number): "result" | "program" | "file" {
 	const { redirects, operator, effect } = commands[at] as Command;
-	if (effect === undefined || !redirects.every(({ isOfErrors }) => isOfErrors)) return false;
-	return operator !== "|" || at === commands.length - 1 || reachesResult(commands, at + 1);
+	if (effect === undefined) return "program";
+	if (!redirects.every(({ isOfErrors }) => isOfErrors)) return "file";
+	if (operator !== "|" || at === commands.length - 1) return "result";
+	return destinationOf(commands, at + 1) === "result" ? "result" : "program";
 }
 
 /** A line that has `failed` may well have done its first part. */
@@ -150,23 +152,26 @@ export function filesOfShell(
 	start: Folders,
 	output: string,
 	failed: boolean,
-): { shows: string[]; changes: string[] } {
-	const [shows, changes]: [string[], string[]] = [[], []];
+): Record<"shows" | "feeds" | "changes", string[]> {
+	const [shows, feeds, changes]: [string[], string[], string[]] = [[], [], []];
 	const commands = commandsIn(line);
 	let folders = start;
 	let mayHaveStopped = false;
 	const absolute = (path: string): string => resolvePath(path.replaceAll("\\", "/"), folders);
 	for (const [at, command] of commands.entries()) {
 		const { program, effect, redirects, operator } = command;
-		const isOpened = (file: string): boolean => !UNEXPANDED.test(file) && !complainsOf(command, file, output);
+		const isOpened = (file: string): boolean => !complainsOf(command, file, output);
 		const operands = operandsOf(command);
 		const written = redirects.map(({ path }) => path).filter((path) => !NO_FILE.test(path));
 		if (effect === "writes") written.push(...operands);
 		if (!mayHaveStopped) changes.push(...written.filter(isOpened).map(absolute));
-		if (effect === "shows" && reachesResult(commands, at)) shows.push(...operands.filter(isOpened).map(absolute));
+		const printed = effect === "shows" ? operands.filter((file) => !UNEXPANDED.test(file) && isOpened(file)) : [];
+		const destination = destinationOf(commands, at);
+		if (destination === "result") shows.push(...printed.map(absolute));
+		if (destination === "program") feeds.push(...printed.map(absolute));
 		if (program === "cd") folders = { ...folders, cwd: absolute(operands[0] ?? "~") };
 		if (operator === ")") folders = start;
 		mayHaveStopped ||= failed && effect === undefined && operator === "&&";
 	}
-	return { shows, changes };
+	return { shows, feeds, changes };
 }

@@ -32,7 +32,9 @@ export function newestShowing(conversation: Conversation, glob: string): Call[] 
 	// A shell line that ends in failure may still have shown a file. A read that failed has not.
 	const showing = callsShowing(conversation, glob).filter(({ failed, path }) => !(failed && path));
 	const shown = showing.flatMap((call) => pathsOf(call, folders).map((file) => ({ call, file })));
-	const wanted = shown.filter(({ call, file }) => showsPath({ ...call, path: undefined, shows: [file], inner: [] }));
+	const wanted = shown.filter(({ call, file }) =>
+		showsPath({ ...call, path: undefined, shows: [file], feeds: [], inner: [] }),
+	);
 	const byFile = Map.groupBy(wanted, ({ file }) => file).values();
 	const newest = new Set(byFile.flatMap((reads) => newestReads(reads.map(({ call }) => call))));
 	return showing.filter((call) => newest.has(call));

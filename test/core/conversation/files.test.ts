@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { filesOf } from "../../../lib/core/conversation/files.ts";
+import { scripted } from "../../support/core.ts";
 import { assertWhole, GONE, start } from "../../support/pi.ts";
 import { bash, bulk, call, echoTools, FILES, idle, read } from "../../support/steps.ts";
 
@@ -33,12 +34,14 @@ for (const [tool, args, shows, changes, isEdit = false] of [
 	["bash", { command: "sed -i -e s/a/b/ -e s/x/y/ a.ini" }, [], ["/w/a.ini"]],
 	["bash", { command: "(cd web && make); echo hi > top.txt; cat $f" }, [], ["/w/top.txt"]],
 	["bash", { command: "echo hi > out.txt", workdir: "api" }, [], ["/w/api/out.txt"]],
+	["bash", { command: "echo hi > $OUT" }, [], ["/w/$OUT"]],
 	["bash", { command: "cat schema.sql | psql shop" }, [], []],
 	["shell", { command: ["bash", "-lc", "tail -f log"] }, ["/w/log"], []],
 	["bash", { command: `apply_patch <<EOF\n${patch("a.ts")}\nEOF` }, [], ["/w/a.ts"], true],
 ]) {
 	test(`the files of ${tool} ${JSON.stringify(args).slice(0, 60)}`, () => {
-		assert.deepEqual(filesOf(tool, args, false, { cwd: "/w", home: "/h" }), { shows, changes, isEdit });
+		const { feeds: _feeds, ...files } = filesOf(tool, args, false, { cwd: "/w", home: "/h" });
+		assert.deepEqual(files, { shows, changes, isEdit });
 	});
 }
 
@@ -50,6 +53,17 @@ for (const [command, output, changes] of [
 ]) {
 	test(`the files that ${command} has changed when it fails`, () => {
 		assert.deepEqual(filesOf("bash", { command }, true, { cwd: "/w", home: "/h" }, output).changes, changes);
+	});
+}
+
+for (const [command, kept] of [
+	["cat PLAN.md | awk 'NR > 1'", "protected file"],
+	["head PLAN.md | grep x | python -", "protected file"],
+	["cat PLAN.md > copy", undefined],
+]) {
+	test(`with PLAN.md protected, ${command} is ${kept ?? "not kept"}`, () => {
+		const session = scripted({ config: { protectedFilePatterns: ["PLAN.md"] } }).step("bash", { command }, 500);
+		assert.equal(session.input().protection.keeps(session.branch.conversation.calls[0]), kept);
 	});
 }
 
