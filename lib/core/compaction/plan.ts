@@ -87,8 +87,9 @@ function usualCut(input: PlanInput, pending = pendingIn(input)): SizedCut | unde
 	);
 	const sizeOf = sizeOncePruned(input, pending);
 	const budget = recentBudget(input);
-	// What stays must be small unpruned too, so that Pi alone could compact it after an uninstall.
-	const storedBudget = tuning.storedShare * profile.compaction.above - digestBudget(input, budget);
+	// What stays must be small unpruned too: Pi copies it for each request, and alone must still be able to compact it.
+	const compactable = tuning.storedShare * profile.compaction.above - digestBudget(input, budget);
+	const storedBudget = Math.min(compactable, profile.compaction.kept);
 	// The newest step or request stays however large it is, since the model has not answered it yet.
 	const newest = items.findLastIndex((item) => isStep(item) || item.first.message.role === "user");
 	let recent = 0;

@@ -4,13 +4,14 @@ import { planCompaction } from "../../../lib/core/compaction/plan.ts";
 import { batchOf, pendingIn } from "../../../lib/core/pruning/pending.ts";
 import { NO_FLOOR, scripted, table } from "../../support/core.ts";
 
-/** Pi's line is at 44k. A compaction keeps about 6k of recent steps, and has 16k for its digest. */
-const small = (config = {}) =>
+const inWindow = (contextWindow, config = {}) =>
 	scripted({
 		config: { ...NO_FLOOR, ...config },
-		model: { contextWindow: 60_000 },
+		model: { contextWindow },
 		compaction: { enabled: true, reserveTokens: 16_000, keepRecentTokens: 20_000 },
 	});
+/** Pi's line is at 44k. A compaction keeps about 6k of recent steps, and has 16k for its digest. */
+const small = (config = {}) => inWindow(60_000, config);
 const commit = (session) => session.decide(batchOf(session.input(), pendingIn(session.input()).proposals, "test"));
 const cutOf = (session, input = session.input()) => planCompaction(input, "overflow").cut;
 const stepsKept = (session, input) =>
@@ -40,6 +41,11 @@ table("a compaction's cut", [
 		"keeps fewer pruned steps than the request has room for, so that little stays stored",
 		() => stepsKept(commit(runs(small(), 60, 500).idle(10))),
 		16,
+	],
+	[
+		"and in a large window, no more of them than Pi would keep",
+		() => stepsKept(commit(runs(inWindow(1_000_000), 200, 500).idle(10))),
+		46,
 	],
 	["counts what is pending as gone", () => keptOfPending({}) >= 14, true],
 	["but not where nothing could be recalled", () => keptOfPending({ recall: false }), 11],
