@@ -7,7 +7,9 @@ import { addExplicitBreakpoint, type ResponsesPayload } from "./responses.ts";
 /** A rewrite reads the cache at our old breakpoint, and writes it at the new one. */
 export function markRequest(session: Session, { payload }: { payload: unknown }): void {
 	if (session.isSideRequest) return;
-	const { branch, ledger, conversation, cache, profile } = session.input();
+	const branch = session.catchUp();
+	const { ledger, conversation, cache } = branch;
+	const profile = session.profileOfNext();
 	const ids = ledger.isActive && profile.takesBreakpoints ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
 	const spots = [...ids].flatMap((id): Spot | [] => {
 		const stored = id === undefined ? undefined : conversation.live.get(id);

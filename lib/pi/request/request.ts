@@ -98,10 +98,10 @@ export function removeFolded({ messages }: Request): Request {
 
 /** Runs after every extension's `context` hook. One that drops a summary must not take the user's prompt with it. */
 export function finishRequest(session: Session, { messages }: Request): Request {
-	const input = session.input();
+	const branch = session.catchUp();
 	const { outgoing } = session;
-	if (outgoing) session.guarded(() => session.record(hiddenAfter(input, outgoing, messages)));
-	return { messages: inFormFor(input, messages) };
+	if (outgoing) session.guarded(() => session.record(hiddenAfter(branch, outgoing, messages)));
+	return { messages: inFormFor({ ledger: branch.ledger, profile: session.profileOfNext() }, messages) };
 }
 
 export function recordHiddenLast(session: Session, { payload }: { payload: unknown }): void {

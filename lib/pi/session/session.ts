@@ -14,6 +14,7 @@ import type { Receipt } from "../../core/cost/savings.ts";
 import { tallyOfDecision, tallyOfReceipt } from "../../core/cost/stats.ts";
 import type { Decision } from "../../core/edits/decision.ts";
 import type { Outgoing } from "../../core/edits/hidden.ts";
+import type { ModelProfile } from "../../core/model/profile.ts";
 import type { Host } from "../../core/pruning/host.ts";
 import { type PlanInput, planInputOf } from "../../core/pruning/plan-input.ts";
 import { setupChange } from "../../core/pruning/setup.ts";
@@ -145,11 +146,16 @@ export class Session {
 		return this.#branch;
 	}
 
+	/** The profile of the model that the next request will go to. */
+	profileOfNext(): ModelProfile {
+		return this.models.current(this.ctx.model, this.catchUp().conversation.lastReply?.message);
+	}
+
 	/** Without `messages`, the input is that of the stored conversation. With `reply`, it is for the model that gave that. */
 	input(messages?: readonly Message[], reply?: AssistantMessage): PlanInput {
 		const branch = this.catchUp();
 		const active = this.tools.active();
-		const current = this.models.current(this.ctx.model, branch.conversation.lastReply?.message);
+		const current = this.profileOfNext();
 		const profile = reply ? this.models.profiles.profileFor(reply) : current;
 		const skills = this.pi.getCommands().filter(({ source }) => source === "skill");
 		const host: Host = {
