@@ -81,24 +81,9 @@ function wordsOf(message: Message): Set<string> {
 	return new Set([textIn(message), ...stringsIn(argsIn(message))].join(" ").match(/[\p{L}\p{N}]+/gu));
 }
 
-type Part = Exclude<Extract<Message, { content: unknown }>["content"], string>[number];
-
-function isSamePart(sent: Part | undefined, known: Part): boolean {
-	if (known.type === "text") return sent?.type === "text" && sent.text === known.text;
-	return isDeepStrictEqual(sent, known);
-}
-
-/** The usual case, and a quick one: the message still begins with all its parts. */
-function isUntouched(sent: Message, known: Message): boolean {
-	if (!("content" in sent && "content" in known)) return false;
-	const [sentParts, knownParts] = [sent.content, known.content];
-	if (!Array.isArray(sentParts) || !Array.isArray(knownParts)) return false;
-	return knownParts.every((part, position) => isSamePart(sentParts[position], part));
-}
-
 /** A hook may write another mask in each request, so a form is recorded anew only if it loses more of the stored words. */
 function hidesMore(stored: Message, known: Message, sent: Message): boolean {
-	if (isUntouched(sent, known) || isWholeIn(sent, known)) return false;
+	if (isWholeIn(sent, known)) return false;
 	return known === stored || !wordsOf(known).intersection(wordsOf(stored)).isSubsetOf(wordsOf(sent));
 }
 

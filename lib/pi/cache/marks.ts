@@ -9,7 +9,7 @@ export function markRequest(session: Session, { payload }: { payload: unknown })
 	if (session.isSideRequest) return;
 	const branch = session.catchUp();
 	const { ledger, conversation, cache } = branch;
-	const profile = session.profileOfNext();
+	const profile = session.profileOfNext(branch);
 	const ids = ledger.isActive && profile.takesBreakpoints ? new Set([ledger.breakpoint, cache.breakpoint]) : [];
 	const spots = [...ids].flatMap((id): Spot | [] => {
 		const stored = id === undefined ? undefined : conversation.live.get(id);

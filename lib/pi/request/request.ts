@@ -101,7 +101,7 @@ export function finishRequest(session: Session, { messages }: Request): Request 
 	const branch = session.catchUp();
 	const { outgoing } = session;
 	if (outgoing) session.guarded(() => session.record(hiddenAfter(branch, outgoing, messages)));
-	return { messages: inFormFor({ ledger: branch.ledger, profile: session.profileOfNext() }, messages) };
+	return { messages: inFormFor({ ledger: branch.ledger, profile: session.profileOfNext(branch) }, messages) };
 }
 
 export function recordHiddenLast(session: Session, { payload }: { payload: unknown }): void {

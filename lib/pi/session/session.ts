@@ -147,15 +147,15 @@ export class Session {
 	}
 
 	/** The profile of the model that the next request will go to. */
-	profileOfNext(): ModelProfile {
-		return this.models.current(this.ctx.model, this.catchUp().conversation.lastReply?.message);
+	profileOfNext({ conversation }: Branch): ModelProfile {
+		return this.models.current(this.ctx.model, conversation.lastReply?.message);
 	}
 
 	/** Without `messages`, the input is that of the stored conversation. With `reply`, it is for the model that gave that. */
 	input(messages?: readonly Message[], reply?: AssistantMessage): PlanInput {
 		const branch = this.catchUp();
 		const active = this.tools.active();
-		const current = this.profileOfNext();
+		const current = this.profileOfNext(branch);
 		const profile = reply ? this.models.profiles.profileFor(reply) : current;
 		const skills = this.pi.getCommands().filter(({ source }) => source === "skill");
 		const host: Host = {
