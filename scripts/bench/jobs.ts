@@ -25,8 +25,8 @@ export interface Cost {
 	readonly megabytes: number;
 }
 
-/** About the steps from one compaction to the next, so that each figure holds one and the whole rise of the context. */
-const TIMED_STEPS = 200;
+/** About the steps of two compactions, so that a figure holds them and the whole rise of the context. */
+const MOST_TIMED_STEPS = 500;
 
 /** The cost of one run of `action`, as the mean of so many. */
 async function costOf(runs: number, action: () => Promise<unknown>): Promise<Cost> {
@@ -47,7 +47,7 @@ async function work(session: AgentSession, marks: { steps: number; file?: string
 	};
 	const costs: Cost[] = [];
 	for (const { steps, file } of marks) {
-		await workUntil(steps - TIMED_STEPS);
+		await workUntil(Math.max(steps / 3, steps - MOST_TIMED_STEPS));
 		const timed = steps - done;
 		const cost = await costOf(1, () => workUntil(steps));
 		costs.push({ ...cost, cpuMs: cost.cpuMs / timed });

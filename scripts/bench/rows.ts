@@ -1,6 +1,6 @@
 // What the bench times. Each row gives a line for each size.
 import type { Cost } from "./jobs.ts";
-import { type Arm, runJob, runToAnswer } from "./run.ts";
+import { type Arm, runInTurns, runJob, runToAnswer } from "./run.ts";
 import { LENGTHS, record, recorded, repeated } from "./sessions.ts";
 import { looking } from "./work.ts";
 
@@ -37,8 +37,7 @@ export const ROWS: Record<string, Row> = {
 		yield compared("pi -p, warm", (arm) => runToAnswer(arm, "warm"));
 	},
 	async *request(folder) {
-		const alone = await record(folder, "alone");
-		const pruned = await record(folder, "with");
+		const [alone, pruned] = await record(folder);
 		yield* LENGTHS.map((steps, at) => ({ what: `a request at ${steps} steps`, alone: alone[at], with: pruned[at] }));
 	},
 	async *resume(folder) {
@@ -57,8 +56,7 @@ export const ROWS: Record<string, Row> = {
 	async *screenshots() {
 		const marks = [100, 200, 300, 400].map((steps) => ({ steps }));
 		const setting = { work: looking, contextWindow: 65_536 };
-		const alone = await runJob("alone", { do: "work", marks }, setting);
-		const pruned = await runJob("with", { do: "work", marks }, setting);
+		const [alone, pruned] = await runInTurns(() => ({ do: "work", marks }), setting);
 		yield* marks.map(({ steps }, at) => ({
 			what: `a request at ${steps} screenshots`,
 			alone: alone[at],

@@ -14,6 +14,7 @@ interface Setting {
 	readonly contextWindow?: number;
 	/** A recorded session, of which a copy is resumed. */
 	readonly session?: string;
+	readonly beforeTurn?: () => Promise<void>;
 }
 
 const EXTENSIONS: Record<Arm, string[]> = { alone: [], with: [EXTENSION] };
@@ -31,11 +32,11 @@ function copyInto({ home, cwd }: Scratch, session: string): string {
 }
 
 async function staged<Result>(
-	{ work = answering, contextWindow = 200_000, session }: Setting,
+	{ work = answering, contextWindow = 200_000, session, beforeTurn }: Setting,
 	run: (scratch: Scratch, sessionFile?: string) => Promise<Result>,
 ): Promise<Result> {
 	const scratch = createScratch();
-	const server = await startModel(work);
+	const server = await startModel(work, beforeTurn);
 	const model = { id: "scripted", contextWindow };
 	useServer(scratch, server, [model], { images: { autoResize: false } });
 	writeFiles(scratch.cwd, projectFiles());
@@ -49,6 +50,24 @@ export function runJob(arm: Arm, job: Job, setting: Setting = {}): Promise<Cost[
 		const { stdout } = await promisify(execFile)(process.execPath, args);
 		return JSON.parse(stdout);
 	});
+}
+
+/** Runs a job in each arm. They work a turn each in alternation, so that other load on the machine meets both alike. */
+export function runInTurns(jobOf: (arm: Arm) => Job, setting: Setting): Promise<[alone: Cost[], pruned: Cost[]]> {
+	let wakeOther = (): void => {};
+	let isOtherDone = false;
+	const beforeTurn = (): Promise<void> =>
+		new Promise((wake) => {
+			wakeOther();
+			wakeOther = wake;
+			if (isOtherDone) wake();
+		});
+	const run = (arm: Arm): Promise<Cost[]> =>
+		runJob(arm, jobOf(arm), { ...setting, beforeTurn }).finally(() => {
+			isOtherDone = true;
+			wakeOther();
+		});
+	return Promise.all([run("alone"), run("with")]);
 }
 
 /** The whole of `pi -p`, up to its first answer. */

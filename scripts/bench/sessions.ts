@@ -2,24 +2,24 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Cost } from "./jobs.ts";
-import { type Arm, runJob } from "./run.ts";
+import { type Arm, runInTurns } from "./run.ts";
 import { coding } from "./work.ts";
 
 export const LENGTHS = [300, 1500, 3000];
 
 const fileOf = (folder: string, arm: Arm, steps: number): string => join(folder, `${arm}-${steps}.jsonl`);
 
-/** Works through a session and keeps it at each length. Returns the cost of a step at each. */
-export function record(folder: string, arm: Arm): Promise<Cost[]> {
+/** Works through a session in each arm, and keeps it at each length. Returns the cost of a step at each. */
+export function record(folder: string): Promise<[alone: Cost[], pruned: Cost[]]> {
 	mkdirSync(folder, { recursive: true });
-	const marks = LENGTHS.map((steps) => ({ steps, file: fileOf(folder, arm, steps) }));
-	return runJob(arm, { do: "work", marks }, { work: coding });
+	const marksOf = (arm: Arm) => LENGTHS.map((steps) => ({ steps, file: fileOf(folder, arm, steps) }));
+	return runInTurns((arm) => ({ do: "work", marks: marksOf(arm) }), { work: coding });
 }
 
 /** The file of a session of one of the lengths. It is recorded first, if the folder does not have it. */
 export async function recorded(folder: string, arm: Arm, steps: number): Promise<string> {
 	const file = fileOf(folder, arm, steps);
-	if (!existsSync(file)) await record(folder, arm);
+	if (!existsSync(file)) await record(folder);
 	return file;
 }
 

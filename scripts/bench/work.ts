@@ -50,19 +50,20 @@ export const looking: Work = (step) => [read(`shot${step % SCREENSHOTS}.png`)];
 
 export const answering: Work = () => [say("Done.")];
 
-/** A model that does the work, and ends its turn at every twentieth step. */
-export async function startModel(work: Work): Promise<Server> {
+/** A model that does the work, and ends its turn at every twentieth step. Each turn waits for `beforeTurn`. */
+export async function startModel(work: Work, beforeTurn?: () => Promise<void>): Promise<Server> {
 	const wire: typeof anthropic = {
 		...anthropic,
 		read: (payload) =>
 			anthropic.read(payload).map((block) => ({ ...block, text: block.text.replaceAll("<image>", IMAGE_AS_TEXT) })),
 	};
 	let steps = 0;
-	const server = await startServer(wire, (request) => {
+	const server = await startServer(wire, async (request) => {
 		// The bodies of thousands of requests would fill the memory.
 		server.requests.splice(0, server.requests.length - 1);
 		if (!hasTools(request)) return [say("A summary of the work so far. ".repeat(200))];
 		const step = steps++;
+		if (step % STEPS_PER_TURN === 0) await beforeTurn?.();
 		return steps % STEPS_PER_TURN === 0 ? [say("Done.")] : work(step);
 	});
 	return server;
