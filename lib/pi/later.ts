@@ -2,7 +2,7 @@
 
 export { planAfterRun } from "../core/compaction/plan.ts";
 export { plan } from "../core/pruning/plan.ts";
-export { whyBlocked } from "../core/tools/guard.ts";
+export { pastedBy, whyBlocked } from "../core/tools/guard.ts";
 export { afterCompaction, answerCompaction, carryPins } from "./compaction/answer.ts";
 export { announcePending, endAnnouncement, updateAnnouncement } from "./forecast.ts";
 export { afterFailedCompaction, prepareRecovery } from "./request/recovery.ts";

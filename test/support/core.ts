@@ -70,7 +70,7 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 			branch.applyDecision(decision);
 			return session;
 		},
-		input() {
+		input(changes = {}) {
 			const host = {
 				prompts: PROMPTS,
 				now,
@@ -79,7 +79,7 @@ export function scripted({ config = {}, model = {}, compaction = { enabled: fals
 				breakpointHeld: true,
 				skillFiles: [],
 			};
-			return planInputOf(branch, { ...settings, ...host, profile: profiles.profileFor(named) });
+			return planInputOf(branch, { ...settings, ...host, profile: profiles.profileFor(named), ...changes });
 		},
 		/** The cause for which the call with this label is pending, if it is. */
 		pending(label = "r1") {

@@ -13,10 +13,13 @@ export function partsOf(content: string | Content): Content {
 	return typeof content === "string" ? [textPart(content)] : content;
 }
 
+export function textsOf(content: string | Content | AssistantMessage["content"]): string[] {
+	if (typeof content === "string") return [content];
+	return content.filter((part) => part.type === "text").map(({ text }) => text);
+}
+
 export function textOf(content: string | Content | AssistantMessage["content"]): string {
-	if (typeof content === "string") return content;
-	const texts = content.filter((part) => part.type === "text");
-	return texts.map(({ text }) => text).join("\n");
+	return textsOf(content).join("\n");
 }
 
 export function wordsIn(message: Message): string {

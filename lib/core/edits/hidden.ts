@@ -7,8 +7,8 @@ import {
 	isSent,
 	type Message,
 	stringsIn,
-	textOf,
 	textPart,
+	textsOf,
 	toolCallsOf,
 } from "../base/messages.ts";
 import type { Conversation } from "../conversation/conversation.ts";
@@ -34,10 +34,14 @@ export interface Outgoing {
 	readonly standIns: ReadonlySet<string>;
 }
 
+function textsIn(message: Message): string[] {
+	if (message.role === "bashExecution") return [message.output];
+	if (message.role === "branchSummary" || message.role === "compactionSummary") return [message.summary];
+	return "content" in message ? textsOf(message.content ?? "") : [];
+}
+
 function textIn(message: Message): string {
-	if (message.role === "bashExecution") return message.output;
-	if (message.role === "branchSummary" || message.role === "compactionSummary") return message.summary;
-	return "content" in message ? textOf(message.content ?? "") : "";
+	return textsIn(message).join("\n");
 }
 
 function argsIn(message: Message): Args[] {
@@ -58,18 +62,19 @@ function hasImagesOf(sent: Message, known: Message): boolean {
 function isWholeIn(sent: Message, known: Message): boolean {
 	const [args, thinking] = [argsIn(sent), thinkingIn(sent)];
 	return (
-		holdsLines(textIn(sent), textIn(known)) &&
+		holdsLines(textsIn(sent), textsIn(known)) &&
 		hasImagesOf(sent, known) &&
 		argsIn(known).every((one, position) => isDeepStrictEqual(one, args[position])) &&
 		(thinking.length === 0 || thinkingIn(known).every((one) => thinking.includes(one)))
 	);
 }
 
-/** Whether `text` has each line of `known`, in their order. */
-function holdsLines(text: string, known: string): boolean {
-	if (text === known || text.startsWith(known)) return true;
+/** Whether `texts` have each line of `known`, in their order. */
+function holdsLines(texts: readonly string[], known: readonly string[]): boolean {
+	if (known.every((one, at) => one === texts[at])) return true;
+	const text = texts.join("\n");
 	let from = 0;
-	for (const line of known.split("\n").map((one) => one.trim())) {
+	for (const line of known.flatMap((one) => one.split("\n")).map((one) => one.trim())) {
 		const at = text.indexOf(line, from);
 		if (at < 0) return false;
 		from = at + line.length;
@@ -140,7 +145,7 @@ function decisionOn(
 		const [stored, known, sent] = [conversation.all.get(id), quotable.message(id), passed.message(id)];
 		if (!stored || !known || !sent || !hidesMore(stored.message, known, sent)) continue;
 		const form = formOf(stored.message, sent);
-		const text = ours && form.text.endsWith(ours) ? form.text.slice(0, -ours.length) : form.text;
+		const text = ours && form.text.endsWith(ours) ? form.text.slice(0, -ours.length).replace(/\n$/, "") : form.text;
 		messages.push({ id, sent: { ...form, text } });
 	}
 	return messages.length > 0 ? { kind: "hidden", messages } : undefined;
@@ -166,13 +171,12 @@ export function outgoingOf(arrived: Transcript, request: readonly Rendered[]): O
 	const given: StoredMessage[] = [];
 	const whole = new Map<string, string>();
 	const standIns = new Set<string>();
-	for (const [index, { message, edit }] of request.entries()) {
+	for (const [index, { message, edit, added = "" }] of request.entries()) {
 		const [stored, original] = [arrived.stored[index], arrived.messages[index]];
 		if (!stored || !original || !message) continue;
 		given.push({ ...stored, message });
 		if (message.role !== original.role) standIns.add(stored.id);
-		else if (!edit || hasLostOnlyThinking(edit, message, original))
-			whole.set(stored.id, textIn(message).slice(textIn(original).length));
+		else if (!edit || hasLostOnlyThinking(edit, message, original)) whole.set(stored.id, added);
 	}
 	return { given, whole, standIns };
 }

@@ -36,6 +36,8 @@ export interface Rendered {
 	/** Undefined for a message that a digest before it stands for. */
 	readonly message: Message | undefined;
 	readonly edit?: Edit;
+	/** The lines that we put after its text, such as its label. */
+	readonly added?: string;
 }
 
 /** The field that tells a fold's digest from a message of the user's, also after other extensions have copied it. */
@@ -146,13 +148,14 @@ function withOutput(draft: Draft, { id, call }: StoredMessage, message: Message)
 	const ending = ledger.editOn(id, "ending", proposed)?.replacement;
 	const after = [label, ...straySummaries(draft, id), ending].filter((text) => text !== undefined);
 	if (!edit && after.length === 0) return { message };
+	const added = after.join("\n");
 	if (message.role === "bashExecution") {
-		return { message: { ...message, output: [stub?.replacement ?? message.output, ...after].join("\n") }, edit };
+		return { message: { ...message, output: [stub?.replacement ?? message.output, ...after].join("\n") }, edit, added };
 	}
 	if (!hasParts(message)) return { message };
 	const own = stub ? [] : partsOf(message.content);
 	const kept = edit ? [...own.filter(({ type }) => type !== "image"), textPart(edit.replacement)] : own;
-	return { message: { ...message, content: [...kept, ...after.map(textPart)] }, edit };
+	return { message: { ...message, content: [...kept, ...after.map(textPart)] }, edit, added };
 }
 
 /** The pinned results that a compaction has taken, and that still go with each request. */

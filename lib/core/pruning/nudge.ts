@@ -22,6 +22,7 @@ export interface Span {
 
 /** The largest run of finished work that is still shown in full. Only the calls that pass `counts` belong to it. */
 export function bestSpan(input: PlanInput, counts: (call: Call) => boolean = () => true): Span | undefined {
+	if (!input.unfoldedCalls.some(counts)) return undefined;
 	const { whyKept } = keepingOf(input);
 	let run: Span = { calls: [], tokens: 0 };
 	let best = run;

@@ -25,37 +25,55 @@ export interface PlanInput extends Host, Pick<Branch, "conversation" | "quotable
 	power(): Power;
 }
 
+/**
+ * The parts that take a pass over the whole context, each made on first use: most events need only sizes. The getters
+ * of an object literal would keep Pi's copy of the context alive until the next full garbage collection.
+ */
+class CostlyParts {
+	readonly #branch: Branch;
+	readonly #host: Host;
+	readonly #messages: readonly Message[] | undefined;
+	#transcript?: Transcript;
+	#unfoldedCalls?: Call[];
+	#protection?: Protection;
+
+	constructor(branch: Branch, host: Host, messages: readonly Message[] | undefined) {
+		this.#branch = branch;
+		this.#host = host;
+		this.#messages = messages;
+	}
+
+	get transcript(): Transcript {
+		const { conversation, quotable } = this.#branch;
+		this.#transcript ??= this.#messages
+			? matchTranscript(conversation.liveMessages(), this.#messages)
+			: transcriptOf(conversation.liveMessages(), quotable);
+		return this.#transcript;
+	}
+
+	get unfoldedCalls(): Call[] {
+		this.#unfoldedCalls ??= this.transcript.liveCalls.filter(({ id }) => this.#branch.counter.shownTokens(id) > 0);
+		return this.#unfoldedCalls;
+	}
+
+	get protection(): Protection {
+		this.#protection ??= protectionOf(this.#branch, this.#host);
+		return this.#protection;
+	}
+}
+
 /** Without `messages`, the input is that of the stored conversation. */
 export function planInputOf(branch: Branch, host: Host, messages?: readonly Message[]): PlanInput {
 	const { conversation, quotable, ledger, counter, cache } = branch;
 	const { config, profile } = host;
-	// Most events need only sizes, and these take a pass over the whole context.
-	let transcript: Transcript | undefined;
-	let unfoldedCalls: Call[] | undefined;
-	let protection: Protection | undefined;
-	const input: PlanInput = {
-		...host,
+	const input: PlanInput = Object.assign(new CostlyParts(branch, host, messages), host, {
 		branch,
 		conversation,
 		ledger,
 		counter,
 		cache,
 		quotable,
-		get transcript() {
-			transcript ??= messages
-				? matchTranscript(conversation.liveMessages(), messages)
-				: transcriptOf(conversation.liveMessages(), quotable);
-			return transcript;
-		},
-		get unfoldedCalls() {
-			unfoldedCalls ??= input.transcript.liveCalls.filter(({ id }) => counter.shownTokens(id) > 0);
-			return unfoldedCalls;
-		},
 		limits: limitsFor(config, profile),
-		get protection() {
-			protection ??= protectionOf(branch, host);
-			return protection;
-		},
 		size: () => Math.round(counter.contextTokens(host.systemTokens)),
 		unprunedSize: () => input.size() + counter.netRemoved(ledger),
 		// By the largest size so far. Otherwise each batch or compaction would stop pruning until the context had regrown.
@@ -63,7 +81,7 @@ export function planInputOf(branch: Branch, host: Host, messages?: readonly Mess
 		isManual: () => ledger.manual ?? config.manualMode.enabled,
 		strategiesRun: () => !input.isManual() || config.manualMode.automaticStrategies,
 		power: () => powerOf(branch, host, input.unprunedSize()),
-	};
+	});
 	return input;
 }
 

@@ -2,6 +2,7 @@
 
 import { tokensAt } from "../config/limits.ts";
 import { LEAST_COMPACTION_AT } from "../config/schema.ts";
+import type { Host } from "./host.ts";
 import type { PlanInput } from "./plan-input.ts";
 
 /** However large the recent steps are, a compaction aims to leave this share of the room free. */
@@ -17,7 +18,7 @@ export function fixedTokens({ counter, systemTokens, size }: PlanInput): number 
 }
 
 /** Whether `compaction.at` leaves too little room to work in, with this model and this system prompt. */
-export function isAtTooLow({ config, profile, systemTokens }: PlanInput): boolean {
+export function isAtTooLow({ config, profile, systemTokens }: Host): boolean {
 	const at = tokensAt(config.compaction.at, profile.window);
 	return at < profile.compaction.above && (at < LEAST_COMPACTION_AT || at < 2 * systemTokens);
 }

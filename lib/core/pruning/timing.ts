@@ -1,3 +1,4 @@
+import { ratesAt } from "../model/profile.ts";
 import { avoidsDearerTier, beatsCompacting, clears } from "./line.ts";
 import type { Pending } from "./pending.ts";
 import type { PlanInput } from "./plan-input.ts";
@@ -11,6 +12,7 @@ export interface Verdict {
 
 /** With compaction on, we step in once a request has used this share of the room that Pi keeps for the reply. */
 const RESERVE_USED = 0.75;
+const NOT_YET = { why: "pruning would not pay yet: it makes the provider refill its cache" };
 
 function isWindowNearlyFull({ tuning, profile, size }: PlanInput, pendingTokens: number): boolean {
 	const { compaction, window } = profile;
@@ -21,12 +23,24 @@ function isWindowNearlyFull({ tuning, profile, size }: PlanInput, pendingTokens:
 }
 
 /** Why everything that is pending is committed, whatever has been wasted so far. */
-function reasonForAll(input: PlanInput, { tokens, price }: Pending): string | undefined {
+function reasonForAll(input: PlanInput, { tokens, price }: Pick<Pending, "tokens" | "price">): string | undefined {
 	const { config, cache, profile, now } = input;
 	if (config.timing.mode === "immediate") return "immediate mode";
 	if (isWindowNearlyFull(input, tokens)) return "window nearly full";
 	if (avoidsDearerTier(input, tokens, price)) return "dearer price tier";
 	return input.protection.backOff.debt > 0 ? undefined : cache.coldness(profile, now);
+}
+
+function isSoonAfterBatch({ branch, conversation, tuning }: PlanInput): boolean {
+	return conversation.step - (branch.batchedAfter?.step ?? -Infinity) < tuning.stepsBetweenBatches;
+}
+
+/** Whether a batch must wait whatever is pending, so that a request need not work that out. */
+export function isTooSoonForAny(input: PlanInput): boolean {
+	const { cache, profile, now } = input;
+	const { hit, miss } = ratesAt(profile, input.size());
+	const losesCache = cache.isContinued && cache.chanceOfWarm(profile, now) === 1 && miss > hit;
+	return losesCache && isSoonAfterBatch(input) && !reasonForAll(input, { tokens: Infinity, price: 0 });
 }
 
 /**
@@ -35,6 +49,7 @@ function reasonForAll(input: PlanInput, { tokens, price }: Pending): string | un
  * A batch may leave out the oldest proposals, where the cache before them is worth more than they are.
  */
 export function timing(input: PlanInput, pending: Pending): Verdict {
+	if (isTooSoonForAny(input)) return NOT_YET;
 	const why = reasonForAll(input, pending);
 	if (why) return { commit: pending.proposals, why };
 
@@ -59,10 +74,8 @@ export function timing(input: PlanInput, pending: Pending): Verdict {
 		if (waste - price >= best.waste - best.price) best = { count: nth + 1, saving, waste, price, whole };
 	}
 	const isWarm = cache.chanceOfWarm(profile, input.now) === 1;
-	const stepsSinceBatch = conversation.step - (input.branch.batchedAfter?.step ?? -Infinity);
-	const isTooSoon = isWarm && best.whole > 0 && stepsSinceBatch < tuning.stepsBetweenBatches;
-	if (best.waste < best.price || isTooSoon)
-		return { why: "pruning would not pay yet: it makes the provider refill its cache" };
+	const isTooSoon = isWarm && best.whole > 0 && isSoonAfterBatch(input);
+	if (best.waste < best.price || isTooSoon) return NOT_YET;
 	if (best.whole > 0 && !beatsCompacting(input, prices.rates, counter.scale * best.saving, best.whole * reluctance)) {
 		return { why: "a compaction will soon take them out, at no extra cost" };
 	}

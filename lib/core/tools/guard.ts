@@ -6,7 +6,7 @@ import { commandsIn } from "../conversation/shell.ts";
 import { labelFor, markersIn, titleOf } from "../edits/stubs.ts";
 import type { PlanInput } from "../pruning/plan-input.ts";
 
-type Guarded = Pick<PlanInput, "conversation" | "quotable" | "ledger" | "power" | "tools">;
+type Guarded = Pick<PlanInput, "conversation" | "ledger">;
 
 /** What a call would do to files. */
 interface Writing {
@@ -108,13 +108,16 @@ function sourcesOfLabels({ conversation }: Guarded, { added, changes }: Writing)
 	);
 }
 
-/** What to tell the model of a call that would put a marker or a label into a file. Undefined for any other call. */
-export function whyBlocked(input: Guarded, tool: string, args: Args): string | undefined {
+/** The calls whose marker or label this one would put into a file. */
+export function pastedBy(input: Guarded, tool: string, args: Args): Call[] {
 	const writing = writingOf(input, tool, args);
-	if (!writing) return undefined;
-	const sources = new Set([...sourcesOfMarkers(input, writing), ...sourcesOfLabels(input, writing)]);
-	if (sources.size === 0 || input.power().state === "off") return undefined;
-	const ways = [...sources]
+	return writing ? [...new Set([...sourcesOfMarkers(input, writing), ...sourcesOfLabels(input, writing)])] : [];
+}
+
+/** What to tell the model of a call that has pasted from these. Undefined while we are off. */
+export function whyBlocked(input: PlanInput, sources: readonly Call[]): string | undefined {
+	if (input.power().state === "off") return undefined;
+	const ways = sources
 		.slice(0, MOST_CHOICES)
 		.map((call) => `recall {"id":"${call.label}"} for ${titleOf(input.quotable.callAsIn(call))}`);
 	const remedy = input.tools.recall ? `Get the original (${ways.join(", ")}) or read` : "Read";

@@ -64,27 +64,35 @@ function spareIn(payload: Payload): Block | undefined {
 	return system.length === 1 ? payload.tools?.find(({ cache_control }) => cache_control) : undefined;
 }
 
+/** The breakpoints that are not among `ours`, in their order. */
+function othersIn(payload: Payload, ours: readonly Block[]): object[] {
+	const marked = [payload, ...blocksOf(payload)].filter((block) => block.cache_control && !ours.includes(block));
+	return marked.flatMap((block) => block.cache_control ?? []);
+}
+
 function addCacheControl(payload: Payload, spot: Spot, ours: Block[]): boolean {
-	const others = (): object[] =>
-		[payload, ...blocksOf(payload)]
-			.filter((block) => !ours.includes(block))
-			.flatMap((block) => block.cache_control ?? []);
 	const found = find(payload, spot);
-	if (!found || others().length === 0) return false;
+	const others = othersIn(payload, ours);
+	if (!found || others.length === 0) return false;
 	const { message } = found;
 	if (typeof message.content === "string") message.content = [{ type: "text", text: message.content }];
 	const target = found.block ?? listed(message.content).at(-1);
 	if (!target) return false;
 	if (ours.includes(target) || target.cache_control) return true;
 	const before = ours.length;
-	if (others().length + before >= MOST) delete spareIn(payload)?.cache_control;
-	if (others().length + before >= MOST) return false;
+	const hasRoom = (marks: readonly object[]): boolean => marks.length + before < MOST;
+	if (!hasRoom(others)) {
+		delete spareIn(payload)?.cache_control;
+		if (!hasRoom(othersIn(payload, ours))) return false;
+	}
 	ours.push(target);
 	// An extension that runs after us may add one of its own, so the count is taken again as the payload is sent.
 	// Those with a longer life must come first, which copying the last one keeps true.
-	const get = (): object | undefined => (others().length + before < MOST ? others().at(-1) : undefined);
-	const set = (value: unknown): unknown => Object.defineProperty(target, "cache_control", { value, writable: true });
-	Object.defineProperty(target, "cache_control", { get, set, enumerable: true, configurable: true });
+	const toJSON = (): object | undefined => {
+		const marks = othersIn(payload, ours);
+		return hasRoom(marks) ? marks.at(-1) : undefined;
+	};
+	target.cache_control = Object.defineProperty({ ...others.at(-1) }, "toJSON", { value: toJSON });
 	return true;
 }
 

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Resolved, resolveConfig } from "../../core/config/resolve.ts";
 import { keysOf, nodeAt, pathOfKey, valueAt } from "../../core/config/schema.ts";
 import { requireKey, setInFile } from "../../core/config/set.ts";
+import type { Host } from "../../core/pruning/host.ts";
 import type { PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { atTooLowLine, settingLines } from "../../ui/config-page.ts";
@@ -52,11 +53,14 @@ function overruledLine({ settings }: Resolved, key: string, written: unknown): s
 
 function set(session: Session, key: string, typed: string): string {
 	const before = session.input();
-	const movesLine = ({ config }: PlanInput): boolean =>
+	const movesLine = ({ config }: Host): boolean =>
 		key === "compaction.at" || config.compaction.at !== before.config.compaction.at;
 	const { value, was } = session.home.editConfig((file) => {
 		const edited = setInFile(file, key, typed);
-		const tried = { ...before, config: resolveConfig([{ ...file, text: edited.text }], before.profile.model).config };
+		const tried: Host = {
+			...before,
+			config: resolveConfig([{ ...file, text: edited.text }], before.profile.model).config,
+		};
 		if (isAtTooLow(tried) && movesLine(tried)) throw new Error(`${atTooLowLine(tried)} Nothing was changed.`);
 		return { ...edited, was: valueAt(resolveConfig([file]).config, pathOfKey(key)) };
 	});

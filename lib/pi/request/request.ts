@@ -126,8 +126,9 @@ export async function checkToolCall(
 	session: Session,
 	{ toolName, input }: ToolCallEvent,
 ): Promise<ToolCallEventResult | undefined> {
-	const { whyBlocked } = await later();
-	const reason = whyBlocked(session.input(), toolName, input as Args);
+	const { pastedBy, whyBlocked } = await later();
+	const sources = pastedBy(session.catchUp(), toolName, input as Args);
+	const reason = sources.length > 0 ? whyBlocked(session.input(), sources) : undefined;
 	return reason ? { block: true, reason } : undefined;
 }
 

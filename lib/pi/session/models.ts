@@ -35,11 +35,11 @@ export class Models {
 		if (first) this.#met.set(nameOfModel(first), first);
 		this.profiles = new Profiles({
 			find: (provider, id) => this.#met.get(nameOfModel({ provider, id })) ?? modelRegistry.find(provider, id),
-			routeOf: (model) => ({
-				...routeOf(model, pi.getSettings().compaction, pi.getThinkingLevel() !== "off"),
-				warming: pi.getSettings().cacheWarming,
-				subscription: isSubscription(modelRegistry, model),
-			}),
+			routeOf(model) {
+				const { compaction, cacheWarming } = pi.getSettings();
+				const route = routeOf(model, compaction, pi.getThinkingLevel() !== "off");
+				return { ...route, warming: cacheWarming, subscription: isSubscription(modelRegistry, model) };
+			},
 		});
 	}
 
@@ -49,7 +49,6 @@ export class Models {
 
 	/** The profile of the model that the next request will go to. */
 	current(selected: ModelFacts | undefined, lastReply: AssistantMessage | undefined): ModelProfile {
-		this.profiles.refresh();
 		if (selected) this.#met.set(nameOfModel(selected), selected);
 		const answeredLast = lastReply && nameOfModel({ provider: lastReply.provider, id: lastReply.model });
 		const isSame = answeredLast === nameOfNext(selected, lastReply);

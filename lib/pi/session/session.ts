@@ -155,6 +155,7 @@ export class Session {
 	input(messages?: readonly Message[], reply?: AssistantMessage): PlanInput {
 		const branch = this.catchUp();
 		const active = this.tools.active();
+		this.models.profiles.refresh();
 		const current = this.profileOfNext(branch);
 		const profile = reply ? this.models.profiles.profileFor(reply) : current;
 		const skills = this.pi.getCommands().filter(({ source }) => source === "skill");

@@ -452,9 +452,9 @@ test("digest: only a command that ran can have changed a file", () => {
 });
 
 test("digest: it says what is gone, and names recall only where there is one", () => {
-	const input = talking().reads(2).user().input();
-	const cut = { firstKept: input.conversation.items.at(-1).first.id, room: 1000 };
-	const opening = (recall) => writeDigest({ ...input, tools: { recall } }, cut).summary.split("\n")[0];
+	const session = talking().reads(2).user();
+	const cut = { firstKept: session.branch.conversation.items.at(-1).first.id, room: 1000 };
+	const opening = (recall) => writeDigest(session.input({ tools: { recall } }), cut).summary.split("\n")[0];
 	assert.match(opening(true), /left out.* recall .* your thinking is gone/);
 	assert.doesNotMatch(opening(false), /recall/);
 });

@@ -30,9 +30,9 @@ function roomBeside(pinnedTokens) {
 function keptOfPending({ recall = true, debt = 0 }) {
 	const session = small().idle(10, 2000);
 	for (const _ of [1, 2, 3, 4]) session.read("a.ts", "line\n".repeat(3200));
-	const input = session.idle(10).input();
-	const protection = { ...input.protection, backOff: { ...input.protection.backOff, debt } };
-	return stepsKept(session, { ...input, protection, tools: { ...input.tools, recall } });
+	const input = session.idle(10).input({ tools: { compress: true, recall } });
+	Object.assign(input.protection.backOff, { debt });
+	return stepsKept(session, input);
 }
 
 table("a compaction's cut", [

@@ -147,6 +147,8 @@ const isDue = (session) => plan(session.input())?.kind === "batch";
 const whyDue = (session) => plan(session.input())?.why;
 /** 10,000 tokens that can go from step 7 on, before `kept` that stay in the protected window. */
 const waiting = (kept, options) => aging(options).run(10_000).idle(4).idle(1, kept).idle(1);
+/** 10,000 tokens that can go, seven steps after a batch, and then a step of `more`. */
+const soonAfterBatch = (options, more = 1) => commit(waiting(100, options)).run(10_000).idle(5).idle(1, more);
 const FIVE_MINUTES = { model: { promptCache: { short: 300 } } };
 const tiered = (factor) => ({
 	model: { cost: { ...COST, tiers: [{ ...COST, input: 11 * factor, cacheRead: factor, inputTokensAbove: 55_000 }] } },
@@ -227,6 +229,15 @@ table("timing", [
 		"a warm cache is left alone for 25 steps after a batch",
 		() => stepsUntil(commit(waiting(100)).run(10_000), isDue),
 		24,
+	],
+	["though output has aged by then", () => [soonAfterBatch().pending("r8"), isDue(soonAfterBatch())], ["aged", false]],
+	["but a cold one is not", () => whyDue(soonAfterBatch(FIVE_MINUTES).wait(6)), "cache expired"],
+	["nor one that saves nothing", () => isDue(soonAfterBatch({ model: { cost: { ...COST, input: 1 } } })), true],
+	["nor one before a much dearer tier", () => whyDue(soonAfterBatch(tiered(10), 41_000)), "dearer price tier"],
+	[
+		"nor any in immediate mode",
+		() => whyDue(soonAfterBatch({ config: { timing: { mode: "immediate" } } })),
+		"immediate mode",
 	],
 	["a declared lifetime holds to its end", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5)), undefined],
 	["and no longer", () => whyDue(waiting(50_000, FIVE_MINUTES).wait(5.1)), "cache expired"],

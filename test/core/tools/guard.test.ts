@@ -1,5 +1,5 @@
 import { digestOpening } from "../../../lib/core/edits/digest.ts";
-import { whyBlocked } from "../../../lib/core/tools/guard.ts";
+import { pastedBy, whyBlocked } from "../../../lib/core/tools/guard.ts";
 import { scripted, table } from "../../support/core.ts";
 
 const STUB = "[pruned by pi-dcp: read a.ts, 1k tokens; recall r1]";
@@ -15,7 +15,8 @@ function isBlocked(tool, args, config) {
 	const fold = { opening: OPENING, steps: [{ id: second.replyId, text: "r2 read b.ts: ok 1k" }] };
 	session.decide({ kind: "batch", prunes: [{ id: first.id, by: "aged", text: STUB }], fold });
 	session.read("notes.md", NOTES).read("prod", HOSTS).read("c.ts", CODE);
-	return whyBlocked(session.input(), tool, args) !== undefined;
+	const sources = pastedBy(session.branch, tool, args);
+	return sources.length > 0 && whyBlocked(session.input(), sources) !== undefined;
 }
 const write = (path, content, config) => () => isBlocked("write", { path, content }, config);
 const shell = (command) => () => isBlocked("bash", { command });
