@@ -13,7 +13,6 @@ import { Savings } from "./cost/savings.ts";
 import { TokenCounter } from "./cost/token-counter.ts";
 import {
 	type Decision,
-	ENTRY_TYPE,
 	focusIn,
 	isOurCompaction,
 	type Lesson,
@@ -22,6 +21,7 @@ import {
 	SUMMARY_USAGE,
 	TRIAL_USAGE,
 } from "./edits/decision.ts";
+import { ENTRY_TYPE } from "./edits/format.ts";
 import { Ledger } from "./edits/ledger.ts";
 import { affectedBy, type RenderInput } from "./edits/render.ts";
 import { isRefusal, type Profiles, refusesThinking } from "./model/profiles.ts";

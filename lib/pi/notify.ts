@@ -1,9 +1,8 @@
 // Reaching the user in every mode. Nothing said here reaches the model.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { printable } from "../core/base/text.ts";
-import { problemText } from "../core/config/problem.ts";
+import { problemText, projectLine } from "../core/config/problem.ts";
 import type { Resolved } from "../core/config/resolve.ts";
-import { projectLine } from "../ui/config-page.ts";
 
 const PAUSED = "Until that file is mended, pi-dcp is paused and prunes nothing new.";
 

@@ -1,14 +1,8 @@
 import { oneLine } from "../core/base/text.ts";
-import { problemText } from "../core/config/problem.ts";
+import { problemText, projectLine } from "../core/config/problem.ts";
 import type { Resolved } from "../core/config/resolve.ts";
 import type { Host } from "../core/pruning/host.ts";
 import type { Page } from "./page.ts";
-
-export function projectLine({ path, ignored }: NonNullable<Resolved["project"]>): string {
-	const inForce = `${oneLine(path, 500)} is in force`;
-	if (ignored.length === 0) return `${inForce}.`;
-	return `${inForce}, except for what only your own config may change: ${ignored.join(", ")}.`;
-}
 
 /** The value in force for a key, or for each key of a section, and where it comes from. */
 export function settingLines({ settings }: Resolved, wanted: string): string[] {

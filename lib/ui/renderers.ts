@@ -1,13 +1,9 @@
-// How our tools and entries look in the transcript: one line each, and more when expanded.
+// How our tools look in the transcript: one line each, and more when expanded.
 
 import type { Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Component, Text } from "@earendil-works/pi-tui";
-import { stringsIn, textOf } from "../core/base/messages.ts";
-import { counted, oneLine, printable } from "../core/base/text.ts";
-import type { Config } from "../core/config/schema.ts";
-import { type Decision, readDecision } from "../core/edits/decision.ts";
-import { markersIn } from "../core/edits/stubs.ts";
-import { batchLine } from "./status.ts";
+import { textOf } from "../core/base/messages.ts";
+import { oneLine, printable } from "../core/base/text.ts";
 
 type Renderers = Pick<ToolDefinition, "renderCall" | "renderResult">;
 
@@ -21,7 +17,7 @@ function heading(theme: Theme, tool: string, subject: string): Component {
 	return new Text(`${theme.fg("toolTitle", theme.bold(tool))} ${theme.fg("accent", oneLine(subject, 80))}`, 0, 0);
 }
 
-function withBody(theme: Theme, line: string, body: string | false, padding = 0): Component {
+export function withBody(theme: Theme, line: string, body: string | false, padding = 0): Component {
 	return new Text(body ? `${line}\n${theme.fg("toolOutput", printable(body))}` : line, padding, 0);
 }
 
@@ -45,21 +41,3 @@ export const recallRenderers: Renderers = {
 		return withBody(theme, theme.fg("muted", oneLine(field(details, "headline") || text)), expanded && text);
 	},
 };
-
-/** The line for a decision, and what stands below it when expanded. */
-function linesFor(decision: Decision): string[] {
-	if (decision.kind === "nudge") return [`pi-dcp reminded the model to compress (${decision.level})`, decision.text];
-	if (decision.kind === "batch") {
-		const steps = decision.fold?.steps.map(({ text }) => text) ?? [];
-		return [batchLine(decision), ...stringsIn(decision.prunes).flatMap(markersIn), ...steps];
-	}
-	if (decision.kind !== "compression" || decision.summary) return [];
-	return [`pi-dcp swept ${counted(decision.stubs.length, "result")}`, ...decision.stubs.map(({ text }) => text)];
-}
-
-export function renderEntry(data: unknown, expanded: boolean, theme: Theme, config?: Config): Component | undefined {
-	const isShown = config?.pruneNotification === "detailed" && config.pruneNotificationType === "chat";
-	const decision = isShown ? readDecision(data) : undefined;
-	const [line, ...body] = decision ? linesFor(decision) : [];
-	return line ? withBody(theme, theme.fg("dim", line), expanded && body.join("\n"), 1) : undefined;
-}

@@ -2,7 +2,7 @@
 import type { Cost } from "./jobs.ts";
 import { type Arm, runInTurns, runJob, runToAnswer } from "./run.ts";
 import { LENGTHS, record, recorded, repeated } from "./sessions.ts";
-import { looking } from "./work.ts";
+import { looking, readingOnce } from "./work.ts";
 
 export interface Line {
 	readonly what: string;
@@ -34,6 +34,7 @@ async function compared(what: string, run: (arm: Arm) => Promise<Cost | Cost[]>)
 export const ROWS: Record<string, Row> = {
 	async *start() {
 		yield compared("pi -p, empty temp folder", (arm) => runToAnswer(arm, "empty"));
+		yield compared("the same, with a tool call", (arm) => runToAnswer(arm, "empty", { work: readingOnce }));
 		yield compared("pi -p, warm", (arm) => runToAnswer(arm, "warm"));
 	},
 	async *request(folder) {
@@ -42,7 +43,8 @@ export const ROWS: Record<string, Row> = {
 	},
 	async *resume(folder) {
 		for (const steps of LENGTHS) {
-			const resume = async (arm: Arm): Promise<Cost> => runToAnswer(arm, "warm", await recorded(folder, arm, steps));
+			const resume = async (arm: Arm): Promise<Cost> =>
+				runToAnswer(arm, "warm", { session: await recorded(folder, arm, steps) });
 			yield compared(`a resume of ${steps} steps`, resume);
 		}
 	},

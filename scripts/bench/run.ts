@@ -71,8 +71,8 @@ export function runInTurns(jobOf: (arm: Arm) => Job, setting: Setting): Promise<
 }
 
 /** The whole of `pi -p`, up to its first answer. */
-export function runToAnswer(arm: Arm, temp: "empty" | "warm", session?: string): Promise<Cost> {
-	return staged({ session }, async (scratch, sessionFile) => {
+export function runToAnswer(arm: Arm, temp: "empty" | "warm", setting: Setting = {}): Promise<Cost> {
+	return staged(setting, async (scratch, sessionFile) => {
 		const env = {
 			...scratch.env,
 			TMPDIR: temp === "warm" ? WARM_TEMP : scratch.home,

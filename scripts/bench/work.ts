@@ -50,6 +50,8 @@ export const looking: Work = (step) => [read(`shot${step % SCREENSHOTS}.png`)];
 
 export const answering: Work = () => [say("Done.")];
 
+export const readingOnce: Work = (step) => (step === 0 ? [read("src/module0.ts")] : answering(step));
+
 /** A model that does the work, and ends its turn at every twentieth step. Each turn waits for `beforeTurn`. */
 export async function startModel(work: Work, beforeTurn?: () => Promise<void>): Promise<Server> {
 	const wire: typeof anthropic = {

@@ -18,7 +18,8 @@ export interface Embedding {
 	readonly sessionFile?: string;
 	readonly tools?: string[];
 	readonly flags?: Record<string, boolean>;
-	readonly mode?: "rpc" | "tui";
+	/** Print mode has no UI. */
+	readonly mode?: "rpc" | "tui" | "print";
 	readonly ui?: Partial<ExtensionUIContext>;
 	readonly onError: (message: string) => void;
 }
@@ -44,7 +45,7 @@ export async function embedPi({ cwd, agentDir, env }: Scratch, options: Embeddin
 	const bind = (session: AgentSession): Promise<void> =>
 		session.bindExtensions({
 			mode,
-			uiContext: { ...session.extensionRunner.getUIContext(), ...ui },
+			uiContext: mode === "print" ? undefined : { ...session.extensionRunner.getUIContext(), ...ui },
 			onError: ({ error }) => onError(error),
 		});
 	const sessionManager = sessionFile ? SessionManager.open(sessionFile, undefined, cwd) : SessionManager.create(cwd);

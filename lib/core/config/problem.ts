@@ -17,3 +17,9 @@ export interface Problem {
 export function problemText({ file, cause, outcome }: Problem): string {
 	return `${oneLine(file, 500)}: ${cause}${outcome ? ` ${outcome}` : ""}`;
 }
+
+export function projectLine({ path, ignored }: { path: string; ignored: readonly string[] }): string {
+	const inForce = `${oneLine(path, 500)} is in force`;
+	if (ignored.length === 0) return `${inForce}.`;
+	return `${inForce}, except for what only your own config may change: ${ignored.join(", ")}.`;
+}

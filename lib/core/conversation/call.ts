@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import type { NestedToolCalls, ToolCall } from "@earendil-works/pi-ai";
+import { fileMatcher } from "../base/globs.ts";
 import { type Args, type Content, textOf } from "../base/messages.ts";
-import { fileMatcher, nameMatcher } from "../base/patterns.ts";
+import { nameMatcher } from "../base/patterns.ts";
 import { oneLine } from "../base/text.ts";
 import { contentTokens } from "../base/tokens.ts";
 import { type Action, type Actions, actionsOf } from "./action.ts";

@@ -9,6 +9,7 @@ import { type ModelProfile, ratesAt } from "../model/profile.ts";
 import { reasoningDropped } from "../model/profiles.ts";
 import type { Cache } from "./cache.ts";
 import { type Answered, PiAlone, type RequestAlone } from "./pi-alone.ts";
+import { inputCost, type Receipt } from "./receipt.ts";
 import type { Refetches } from "./refetches.ts";
 import { type ByCause, EARLY, noneByCause, type TokenCounter } from "./token-counter.ts";
 import { refreshTimes } from "./warming.ts";
@@ -17,20 +18,6 @@ import { refreshTimes } from "./warming.ts";
 export interface Point {
 	readonly sent: number;
 	readonly unpruned: number;
-}
-
-/** One thing that was paid for, against what Pi alone would have paid in its place: a request, a refresh or a note. */
-export interface Receipt {
-	readonly time: number;
-	readonly model: string;
-	/** Tokens that we kept from being sent. Negative for a request that Pi alone would not have made. */
-	readonly tokens: number;
-	readonly removed: ByCause;
-	/** The whole bill on each side, output included. For a model with no prices, in stand-in units. */
-	readonly paid: number;
-	readonly paidAlone: number;
-	/** Dollars for a removed token. Undefined where money cannot be told. */
-	readonly perToken: number | undefined;
 }
 
 /** What a run of requests came to. */
@@ -54,12 +41,6 @@ interface SessionState extends RenderInput {
 const NEARLY = 0.95;
 /** A cache that works has had a hit once so many were due. */
 const FIRST_HIT_BY = 4;
-
-function inputCost(profile: ModelProfile, usage: Counts, size: number, hit: number): number {
-	const rates = ratesAt(profile, size);
-	const unwritten = usage.cacheWrite > 0 ? Math.min(usage.input, size - hit) : size - hit;
-	return hit * rates.hit + unwritten * rates.input + (size - hit - unwritten) * rates.miss;
-}
 
 /** Shares the tokens that a request saved among the causes, by what each has taken out of it. */
 function shareOut(tokens: number, { scale, totalRemoved, removed }: TokenCounter): ByCause {
@@ -145,7 +126,7 @@ export class Savings {
 			time,
 			model: profile.answeredBy,
 			tokens: 0,
-			removed: noneByCause(),
+			removed: {},
 			paid: dollars,
 			paidAlone: 0,
 			perToken,
@@ -161,7 +142,7 @@ export class Savings {
 		this.with.cost += paid;
 		this.without.cost += paidAlone;
 		const perToken = this.#isMoney(state, profile) ? 0 : undefined;
-		this.#book({ time, model: profile.answeredBy, tokens: 0, removed: noneByCause(), paid, paidAlone, perToken });
+		this.#book({ time, model: profile.answeredBy, tokens: 0, removed: {}, paid, paidAlone, perToken });
 	}
 
 	/** Books the request that `reply` answered. The state must be that in which the request was made. */

@@ -1,5 +1,5 @@
 import type { Batch, Cause, Compression } from "../edits/decision.ts";
-import type { Receipt } from "./savings.ts";
+import type { Receipt } from "./receipt.ts";
 
 export interface Saving {
 	tokens: number;

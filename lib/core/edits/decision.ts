@@ -1,11 +1,8 @@
 import type { CompactionEntry } from "@earendil-works/pi-coding-agent";
 import { type Static, Type } from "typebox";
 import { Compile, type Validator } from "typebox/compile";
+import { ENTRY_TYPE, FORMAT } from "./format.ts";
 
-/** The `customType` of our session entries. See docs/formats.md. */
-export const ENTRY_TYPE = "pi-dcp";
-/** The format that we write. Each one only adds to those before it. */
-const FORMAT = 4;
 /** The `kind`s of the usage that we report to Pi. */
 export const SUMMARY_USAGE = "pi-dcp-summary";
 export const TRIAL_USAGE = "pi-dcp-trial";
@@ -132,10 +129,6 @@ export type Lesson = Static<typeof Lesson>;
 export type Nudge = Static<typeof Nudge>;
 export type Decision = Static<typeof Decision>;
 export type Cause = Prune["by"] | "compression" | "fold";
-
-export function writeDecision(decision: Decision): Decision & { v: number } {
-	return { v: FORMAT, ...decision };
-}
 
 /** Compiled, since a batch can hold thousands of prunes. Not at load, since a new session has no entry to read. */
 let validator: Validator<Record<never, never>, typeof Decision> | undefined;

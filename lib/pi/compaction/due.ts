@@ -3,8 +3,8 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentEndEvent, MessageEndEvent } from "@earendil-works/pi-coding-agent";
 import { isSent, toolCallsOf } from "../../core/base/messages.ts";
-import { isDueAfterStep, isNearlyDue } from "../../core/compaction/limits.ts";
-import { later } from "../first-use.ts";
+import { isDueAfterStep } from "../../core/compaction/limits.ts";
+import { planAfterRun } from "../../core/compaction/plan.ts";
 import type { Session } from "../session/session.ts";
 import { lowerUsage, raiseUsage } from "./raised-usage.ts";
 
@@ -23,13 +23,12 @@ export function askAfterStep(session: Session, { message }: MessageEndEvent): vo
 	if (endsStep && (agenda.wish || isDueAfterStep(session.input(), message))) ask(session, reply);
 }
 
-export async function askAfterRun(session: Session, { messages }: AgentEndEvent): Promise<void> {
+export function askAfterRun(session: Session, { messages }: AgentEndEvent): void {
 	const reply = messages.findLast((message) => message.role === "assistant");
 	if (!reply || !isSent(reply)) return;
 	const { agenda } = session;
 	agenda.makeChanges();
-	const isDue = !agenda.wish && isNearlyDue(session.input());
-	const plan = isDue ? (await later()).planAfterRun(session.input()) : undefined;
+	const plan = agenda.wish ? undefined : planAfterRun(session.input());
 	if (plan?.do === "digest") agenda.leavePlan(plan);
 	if (plan || agenda.wish) ask(session, reply);
 }

@@ -8,25 +8,25 @@ import type {
 	ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent";
 import type { Args, Message } from "../../core/base/messages.ts";
-import type { Branch } from "../../core/branch.ts";
 import { hiddenAfter, hiddenBefore, hiddenLast, outgoingOf } from "../../core/edits/hidden.ts";
 import { type Rendered, render } from "../../core/edits/render.ts";
 import { asStored } from "../../core/model/bound-replies.ts";
+import { plan } from "../../core/pruning/plan.ts";
 import { inFormFor, type PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
 import { savedIn } from "../../core/reports/saved.ts";
+import { pastedBy, whyBlocked } from "../../core/tools/guard.ts";
 import { atUnusedLine } from "../../ui/config-page.ts";
 import { savingWords } from "../../ui/status.ts";
+import { carryPins } from "../compaction/answer.ts";
 import { stopAsking } from "../compaction/due.ts";
-import { later } from "../first-use.ts";
 import { warn } from "../notify.ts";
 import type { Session } from "../session/session.ts";
 import { resultIn } from "./payload.ts";
+import { prepareRecovery } from "./recovery.ts";
 
 type Request = Pick<ContextEvent, "messages">;
 
-/** How often the end of a run tries to write the stats. With the lock's short waits, a few seconds in all. */
-const FINAL_TRIES = 300;
 /** Stands for a folded message between our two context hooks. */
 const BLANK = { role: "custom", customType: "pi-dcp-folded", content: "", display: false };
 
@@ -62,17 +62,11 @@ function watchesHooks({ ledger, unavailable, config }: PlanInput): boolean {
 	return hasTakenPart && !unavailable && config.enabled;
 }
 
-/** Before the first reply there is nothing to prune, but for the images of a prompt that has too many. */
-function hasNothingToPrune({ conversation, counter }: Branch): boolean {
-	return conversation.step === 0 && conversation.calls.length === 0 && counter.images === 0;
-}
-
-export async function pruneRequest(session: Session, { messages }: Request): Promise<void> {
-	const planner = hasNothingToPrune(session.catchUp()) ? undefined : await session.guarded(later);
+export function pruneRequest(session: Session, { messages }: Request): void {
 	stopAsking(session);
 	session.agenda.makeChanges();
 	// Another extension can put a compaction in with no event.
-	session.guarded(() => planner?.carryPins(session));
+	session.guarded(() => carryPins(session));
 	session.agenda.tellNow();
 	const input = session.input(messages);
 	// If planning fails, the request still goes out with the earlier decisions.
@@ -80,7 +74,7 @@ export async function pruneRequest(session: Session, { messages }: Request): Pro
 		session.recordSetup(input);
 		const isUnsent = (id: string): boolean => input.counter.shownTokens(id) === 0;
 		if (watchesHooks(input)) session.record(hiddenBefore(input, input.transcript, isUnsent));
-		session.record(planner?.plan(input));
+		session.record(plan(input));
 		warnOfUnmetSettings(session, input);
 	});
 	const request = render(input.branch, input.transcript);
@@ -92,7 +86,7 @@ export async function pruneRequest(session: Session, { messages }: Request): Pro
 	session.home.flushNowAndThen();
 }
 
-export function removeFolded({ messages }: Request): Request {
+export function removeFolded(_session: Session, { messages }: Request): Request {
 	return { messages: messages.filter((one) => one.role !== "custom" || one.customType !== BLANK.customType) };
 }
 
@@ -122,22 +116,22 @@ export function storeReply(
 	return stored === message ? undefined : { message: stored };
 }
 
-export async function checkToolCall(
-	session: Session,
-	{ toolName, input }: ToolCallEvent,
-): Promise<ToolCallEventResult | undefined> {
-	const { pastedBy, whyBlocked } = await later();
+export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {
 	const sources = pastedBy(session.catchUp(), toolName, input as Args);
 	const reason = sources.length > 0 ? whyBlocked(session.input(), sources) : undefined;
 	return reason ? { block: true, reason } : undefined;
 }
 
-export async function checkForFailure(session: Session, { messages }: AgentEndEvent): Promise<void> {
+export function checkForFailure(session: Session, { messages }: AgentEndEvent): void {
 	// A retry or a queued message has carried the run on past any earlier failure.
 	session.agenda.callOffRecovery();
 	const reply = messages.at(-1);
 	if (reply?.role !== "assistant" || (reply.stopReason !== "error" && reply.stopReason !== "length")) return;
-	(await later()).prepareRecovery(session, reply);
+	prepareRecovery(session, reply);
+}
+
+export function showStatus(session: Session): void {
+	session.showStatus();
 }
 
 export function settle(session: Session): Promise<void> {
@@ -146,7 +140,7 @@ export function settle(session: Session): Promise<void> {
 	session.agenda.callOffRecovery();
 	session.showStatus();
 	session.runWaiting();
-	return session.home.flush(FINAL_TRIES);
+	return session.home.flush();
 }
 
 export function shutDown(session: Session): Promise<void> {

@@ -22,6 +22,8 @@ export type SettingsFor = (model: string) => Settings;
 
 /** The longest wait before the lock on the stats is tried again. */
 const RETRY_MS = 20;
+/** How often the end of a run tries to write the stats. With those waits, a few seconds in all. */
+const FINAL_TRIES = 300;
 /** A run that is killed loses at most this much of its stats. */
 const FLUSH_EVERY_MS = 10_000;
 
@@ -113,7 +115,7 @@ export class Home {
 	}
 
 	/** Writes what was counted. While other processes hold the file, it tries again up to `tries` times. */
-	async flush(tries: number): Promise<void> {
+	async flush(tries = FINAL_TRIES): Promise<void> {
 		const setAside = (path: string): void => this.#warn(`stats.json was damaged. It is kept as ${path}.`);
 		for (let left = tries; this.#unwritten && left > 0; left--) {
 			const amount = this.#unwritten;

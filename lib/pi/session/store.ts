@@ -1,7 +1,8 @@
 import { statSync, truncateSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { codeOf, messageOf } from "../../core/base/text.ts";
-import { type Decision, ENTRY_TYPE, writeDecision } from "../../core/edits/decision.ts";
+import type { Decision } from "../../core/edits/decision.ts";
+import { ENTRY_TYPE, FORMAT } from "../../core/edits/format.ts";
 
 /** Its message is for the user. */
 export class SessionNotWritten extends Error {}
@@ -16,7 +17,7 @@ export function storeDecision(pi: ExtensionAPI, { sessionManager }: ExtensionCon
 	const file = sessionManager.getSessionFile() ?? "";
 	const [leaf, size] = [sessionManager.getLeafId(), sizeOf(file)];
 	try {
-		pi.appendEntry(ENTRY_TYPE, writeDecision(decision));
+		pi.appendEntry(ENTRY_TYPE, { v: FORMAT, ...decision });
 	} catch (error) {
 		if (codeOf(error) === undefined) throw error;
 		if (sessionManager.getLeafId() === leaf && sizeOf(file) > size) truncateSync(file, size);

@@ -5,10 +5,8 @@ import { Type } from "typebox";
 import type { Config } from "../../core/config/schema.ts";
 import type { Host } from "../../core/pruning/host.ts";
 import type { CompressArgs } from "../../core/tools/compress.ts";
-import type { RecallArgs } from "../../core/tools/recall.ts";
 import { compressRenderers, recallRenderers } from "../../ui/renderers.ts";
-import { later } from "../first-use.ts";
-import type { Session } from "../session/session.ts";
+import type { Surroundings } from "../session/surroundings.ts";
 import type { SentTool } from "./tools.ts";
 
 export const RECALL_DEFINITION = {
@@ -50,26 +48,31 @@ function repair(mode: Config["compress"]["mode"], given: unknown): CompressArgs 
 	return { startToolCallId: asText(args.startToolCallId), endToolCallId: asText(args.endToolCallId), ...words };
 }
 
-export function compressTool(session: Session, settings: Pick<Host, "config" | "prompts">): ToolDefinition {
+export function compressTool(surroundings: Surroundings, settings: Pick<Host, "config" | "prompts">): ToolDefinition {
 	return {
 		...compressDefinition(settings),
-		...compressRenderers(() => session.settings.config.compress.showCompression),
+		...compressRenderers(() => surroundings.settings().config.compress.showCompression),
 		label: "compress",
 		// The summary must stand in the conversation, which it would not if a script made the call.
 		exposure: "model-only",
 		executionMode: "sequential",
 		prepareArguments: (args) => repair(settings.config.compress.mode, args),
-		execute: async (_id, args, _signal, _update, ctx) =>
-			(await later()).runCompress(session, args as CompressArgs, ctx),
+		execute: surroundings.answers.compress,
 	};
 }
 
-export function recallTool(session: Session): ToolDefinition {
+export function recallTool(surroundings: Surroundings): ToolDefinition {
 	return {
 		...RECALL_DEFINITION,
 		...recallRenderers,
 		label: "recall",
 		annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
-		execute: async (_id, args) => (await later()).runRecall(session, args as RecallArgs),
+		execute: surroundings.answers.recall,
 	};
+}
+
+/** Those of our tools that the config lets the model have. */
+export function allowedTools(surroundings: Surroundings, settings: Pick<Host, "config" | "prompts">): ToolDefinition[] {
+	if (settings.config.compress.permission === "deny") return [recallTool(surroundings)];
+	return [compressTool(surroundings, settings), recallTool(surroundings)];
 }

@@ -2,6 +2,9 @@ import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-age
 
 export type SentTool = Pick<ToolDefinition, "name" | "description" | "parameters">;
 
+/** What answers the model's calls. */
+export type Answers = Record<"compress" | "recall", ToolDefinition["execute"]>;
+
 export function asSent({ name, description, parameters }: SentTool): string {
 	return JSON.stringify({ name, description, parameters });
 }

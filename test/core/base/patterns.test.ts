@@ -1,5 +1,6 @@
 import { runInNewContext } from "node:vm";
-import { fileMatcher, nameMatcher } from "../../../lib/core/base/patterns.ts";
+import { fileMatcher } from "../../../lib/core/base/globs.ts";
+import { nameMatcher } from "../../../lib/core/base/patterns.ts";
 import { table } from "../../support/core.ts";
 
 /** A match that backtracks would never return, so it is stopped. */

@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from "node:util";
+import type { ContextEvent, ExtensionEvent, MessageEndEvent } from "@earendil-works/pi-coding-agent";
+import { imagesIn, type Message } from "../../core/base/messages.ts";
+import { firstReceipt } from "../../core/cost/receipt.ts";
+import { tallyOfReceipt } from "../../core/cost/stats.ts";
+import type { Setup } from "../../core/edits/decision.ts";
+import { asStored } from "../../core/model/bound-replies.ts";
+import { setupOf } from "../../core/pruning/setup.ts";
+import { allowedTools } from "../tools/definitions.ts";
+import { storeDecision } from "./store.ts";
+import type { Surroundings } from "./surroundings.ts";
+
+type Request = Pick<ContextEvent, "messages">;
+
+/** The events of a run that bring no message. */
+const BARE_EVENTS: ExtensionEvent["type"][] = [
+	"session_start",
+	"before_agent_start",
+	"agent_start",
+	"before_provider_request",
+	"agent_end",
+	"agent_settled",
+	"session_shutdown",
+];
+
+const withoutSystem = (messages: readonly Message[]): Message[] => messages.filter(({ role }) => role !== "system");
+
+/**
+ * A new session's first prompt and its answer, as in a short `pi -p`. There is nothing to prune, to quote or to show, so
+ * the pruner is not loaded for it. Its handlers stand in for the pruner's of the same names, and must leave the same
+ * request, entries and stats.
+ */
+export class FirstExchange {
+	readonly #surroundings: Surroundings;
+	readonly #isNew: boolean;
+	#setup?: Setup;
+	#unfinished?: Request;
+
+	constructor(surroundings: Surroundings) {
+		this.#surroundings = surroundings;
+		this.#isNew = !surroundings.ctx.sessionManager.getEntries().some(({ type }) => /message|custom/.test(type));
+	}
+
+	/** The request as it left our `context` hook, until it has passed those of the other extensions. */
+	get unfinished(): Request | undefined {
+		return this.#unfinished;
+	}
+
+	/** Whether the event is still part of it. */
+	includes(event: ExtensionEvent): boolean {
+		if (!this.isPossible()) return false;
+		if (event.type === "context" || event.type === "context_with_system") return this.#isOnlyPrompt(event.messages);
+		if (event.type !== "message_end") return BARE_EVENTS.includes(event.type);
+		return event.message.role !== "assistant" || event.message.stopReason === "stop";
+	}
+
+	/** The session is new, and we are on, with nothing to tell and no limit of our own to watch. */
+	isPossible(): boolean {
+		const { ctx, unavailable } = this.#surroundings;
+		const { config, fileToMend } = this.#surroundings.settings();
+		const mayBeOff = unavailable || fileToMend || !config.enabled || config.disabledModels.length > 0;
+		const tells = ctx.hasUI || config.debug || config.headlessSummary;
+		return this.#isNew && !mayBeOff && !tells && config.compaction.at === "100%";
+	}
+
+	/** Whether the request is the stored prompt alone, with no image, and no hook has changed it. */
+	#isOnlyPrompt(request: readonly Message[]): boolean {
+		const stored = withoutSystem(this.#surroundings.ctx.sessionManager.buildSessionProjection().messages);
+		const [prompt, another] = stored;
+		const isPlain = prompt?.role === "user" && !another && imagesIn(prompt).length === 0;
+		return isPlain && isDeepStrictEqual(withoutSystem(request), stored);
+	}
+
+	syncTools(): void {
+		this.#surroundings.tools.offer(allowedTools(this.#surroundings, this.#surroundings.settings()));
+	}
+
+	pruneRequest({ messages }: Request): void {
+		const { pi, ctx, tools } = this.#surroundings;
+		this.#unfinished = { messages: structuredClone(messages) };
+		const setup = setupOf(true, tools.active().has("compress"), tools.definitions());
+		storeDecision(pi, ctx, setup);
+		this.#setup = setup;
+	}
+
+	finishRequest(): undefined {
+		this.#unfinished = undefined;
+	}
+
+	storeReply({ message }: MessageEndEvent): Pick<MessageEndEvent, "message"> | undefined {
+		if (message.role !== "assistant" || !this.#setup) return undefined;
+		const stored = asStored(message, this.#surroundings.models.profiles.profileFor(message));
+		return stored === message ? undefined : { message: stored };
+	}
+
+	/** Adds the request to the stats. */
+	settle(): Promise<void> {
+		const { ctx, home, models, counted } = this.#surroundings;
+		for (const entry of ctx.sessionManager.getBranch()) {
+			if (!this.#setup || counted.has(entry.id) || entry.type !== "message") continue;
+			if (entry.message.role !== "assistant") continue;
+			counted.add(entry.id);
+			models.profiles.observe(entry.message);
+			const receipt = firstReceipt(entry.message, models.profiles.profileFor(entry.message), this.#setup.toolTokens);
+			if (receipt) home.count(tallyOfReceipt(receipt));
+		}
+		return home.flush();
+	}
+
+	shutDown(): Promise<void> {
+		return this.settle();
+	}
+}
