@@ -53,11 +53,11 @@ export class Loader {
 	#answers(): Answers {
 		return {
 			compress: async (_id, args, _signal, _update, ctx) => {
-				const { pruner, session } = this.#loaded ?? (await this.load(ctx));
+				const { pruner, session } = await this.load(ctx);
 				return pruner.runCompress(session, args as CompressArgs, ctx);
 			},
 			recall: async (_id, args, _signal, _update, ctx) => {
-				const { pruner, session } = this.#loaded ?? (await this.load(ctx));
+				const { pruner, session } = await this.load(ctx);
 				return pruner.runRecall(session, args as RecallArgs);
 			},
 		};
@@ -80,9 +80,10 @@ export class Loader {
 		importing ??= import("./pruner.ts");
 		const pruner = await importing;
 		if (this.#loaded) return this.#loaded;
-		const session = new pruner.Session(surroundings);
+		const session = new pruner.Session(surroundings, first.counted);
 		this.#loaded = { pruner, session };
-		session.guarded(() => pruner.syncTools(session));
+		if (!first.hasOfferedTools) session.guarded(() => pruner.syncTools(session));
+		if (first.hasSent) session.noteRequest(false);
 		// What a later hook hides of a request is found by comparing it with what left ours.
 		const { unfinished } = first;
 		if (unfinished) session.guarded(() => pruner.pruneRequest(session, unfinished));
@@ -96,17 +97,31 @@ export class Loader {
 		return async (event, ctx): Promise<Awaited<AnswerOf<Of>> | undefined> => {
 			try {
 				const { surroundings, first } = this.#open(ctx, event);
-				const standIns: StandIns = first;
 				const isFirst = !this.#loaded && surroundings.guarded(() => first.includes(event));
-				if (isFirst) return await surroundings.guarded(() => standIns[name]?.(event));
+				if (isFirst) return await this.#standIn(name, event);
 				const { pruner, session } = this.#loaded ?? (await this.load(ctx));
 				const handlers: Handlers = pruner;
 				return await session.guarded(() => handlers[name](session, event));
 			} catch (error) {
-				if (!this.#hasWarned) warn(ctx, `internal error: ${messageOf(error)}. Requests go out unpruned.`);
-				this.#hasWarned = true;
-				return undefined;
+				this.#warnOnce(ctx, error);
+				// Our tools stay in the requests, so the replies' thinking is still bound to them.
+				return name === "storeReply" ? await this.#standIn(name, event) : undefined;
 			}
 		};
+	}
+
+	#standIn<Of extends Name>(name: Of, event: EventOf<Of>): AnswerOf<Of> | undefined {
+		const standIns: StandIns | undefined = this.#opened?.first;
+		return this.#opened?.surroundings.guarded(() => standIns?.[name]?.(event));
+	}
+
+	#warnOnce(ctx: ExtensionContext, error: unknown): void {
+		if (this.#hasWarned) return;
+		this.#hasWarned = true;
+		try {
+			warn(ctx, `internal error: ${messageOf(error)}. Requests go out unpruned.`);
+		} catch {
+			// Once a host has disposed of the session, all that Pi gave us throws.
+		}
 	}
 }

@@ -40,10 +40,12 @@ for (const [route, options] of Object.entries(ROUTES)) {
 test("no fifth breakpoint is sent, whether another extension adds one before or after us", async (t) => {
 	const home = {
 		"more.ts": `export default (pi) => pi.on("before_provider_request", ({ payload }) => { payload.tools[0].cache_control = { type: "ephemeral" }; });`,
+		"copy.ts": `export default (pi) => pi.on("before_provider_request", ({ payload }) => structuredClone(payload));`,
 	};
 	for (const load of [
 		["../.pi-dcp/more.ts", EXTENSION],
 		[EXTENSION, "../.pi-dcp/more.ts"],
+		[EXTENSION, "../.pi-dcp/more.ts", "../.pi-dcp/copy.ts"],
 	]) {
 		const pi = await start(t, { home, load });
 		await threeBatches(pi);

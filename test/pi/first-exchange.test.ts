@@ -1,9 +1,10 @@
 // With no UI, a new session's first prompt and answer go by without the pruner. Nothing else may differ.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import piDcp from "../../index.ts";
+import { embedPi } from "../../scripts/stage/embedded.ts";
 import { runPi } from "../../scripts/stage/scratch.ts";
 import { copyOfExtension, stage, start } from "../support/pi.ts";
 import { FILES, filler, read, say, think, together, withUsage } from "../support/steps.ts";
@@ -72,6 +73,10 @@ const CASES = {
 		{ model: { inputLimits: { images: { maxPerRequest: 1 } } } },
 		(pi) => pi.session.prompt("Look.", { images: [IMAGE, IMAGE] }),
 	],
+	"a switch of model during the request": [
+		{ models: [{}, { id: "other" }], config: { models: { "stage/other": { compress: { permission: "deny" } } } } },
+		(pi) => pi.turn(() => pi.useModel("other").then(() => read("a.ts"))),
+	],
 	"a resume after /dcp off": [{}, resumedWhileOff],
 	"a redactor before us": [{ load: [redactor, piDcp] }, (pi) => pi.ask(SECRET)],
 	"a redactor after us": [{ load: [piDcp, redactor] }, (pi) => pi.ask(SECRET)],
@@ -100,4 +105,29 @@ test("where the pruner cannot be loaded, the session goes on unpruned with one w
 	const pi = await start(t, { load: [copyOfExtension({ "lib/pi/pruner.ts": 'throw new Error("planted");' })] });
 	assert.equal((await pi.turn(read("a.ts"))).result(1), FILES["a.ts"]);
 	assert.deepEqual(pi.warnings(), ["pi-dcp: internal error: planted. Requests go out unpruned."]);
+});
+
+test("when the package is removed during the first request, Pi alone can still go on with the session", async (t) => {
+	const entry = copyOfExtension();
+	const pi = await start(t, { load: [entry], byPath: true, mode: "print", model: FABLE, binds: () => true });
+	const stderr = t.mock.method(process.stderr, "write", () => true);
+	await pi.turn(() => {
+		rmSync(join(dirname(entry), "lib"), { recursive: true });
+		return [think(), read("a.ts")];
+	});
+	assert.match(stderr.mock.calls[0].arguments[0], /Requests go out unpruned/);
+	await pi.restart({ load: [] });
+	assert.ok(await pi.ask("Go on."));
+});
+
+test("a host that disposes of the session during the first request hears of no error", async (t) => {
+	const pi = await stage(t);
+	const errors = [];
+	const { session } = await embedPi(pi, { extensions: [piDcp], mode: "print", onError: (one) => errors.push(one) });
+	pi.steps.push(() => {
+		session.dispose();
+		return say("Done.");
+	});
+	await session.prompt("Go on.");
+	assert.deepEqual(errors, []);
 });

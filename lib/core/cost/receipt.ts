@@ -24,7 +24,10 @@ export function inputCost(profile: ModelProfile, usage: Counts, size: number, hi
 	return hit * rates.hit + unwritten * rates.input + (size - hit - unwritten) * rates.miss;
 }
 
-/** For a session's first request, which differs from Pi's own only by our tools. Undefined where no usage is reported. */
+/**
+ * What `Savings.charge` comes to for a session's first request, which differs from Pi's own only by our tools.
+ * Undefined where no usage is reported.
+ */
 export function firstReceipt(reply: AssistantMessage, profile: ModelProfile, toolTokens: number): Receipt | undefined {
 	const usage = usageOf(reply);
 	if (usage.sent === 0) return undefined;

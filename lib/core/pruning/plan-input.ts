@@ -8,7 +8,10 @@ import type { Host } from "./host.ts";
 import { type Power, powerOf } from "./power.ts";
 import { type Protection, protectionOf } from "./protection.ts";
 
-/** Everything a decision may depend on. The functions answer by the decisions that are recorded when they are called. */
+/**
+ * Everything a decision may depend on. The functions answer by the decisions that are recorded when they are called.
+ * A copy made by spreading lacks `transcript`, `unfoldedCalls` and `protection`.
+ */
 export interface PlanInput extends Host, Pick<Branch, "conversation" | "quotable" | "ledger" | "counter" | "cache"> {
 	readonly branch: Branch;
 	readonly transcript: Transcript;

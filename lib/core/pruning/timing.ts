@@ -12,6 +12,8 @@ export interface Verdict {
 
 /** With compaction on, we step in once a request has used this share of the room that Pi keeps for the reply. */
 const RESERVE_USED = 0.75;
+/** No batch can take out more, or cost less. */
+const BEST_CASE = { tokens: Infinity, price: 0 };
 const NOT_YET = { why: "pruning would not pay yet: it makes the provider refill its cache" };
 
 function isWindowNearlyFull({ tuning, profile, size }: PlanInput, pendingTokens: number): boolean {
@@ -40,7 +42,7 @@ export function isTooSoonForAny(input: PlanInput): boolean {
 	const { cache, profile, now } = input;
 	const { hit, miss } = ratesAt(profile, input.size());
 	const losesCache = cache.isContinued && cache.chanceOfWarm(profile, now) === 1 && miss > hit;
-	return losesCache && isSoonAfterBatch(input) && !reasonForAll(input, { tokens: Infinity, price: 0 });
+	return losesCache && isSoonAfterBatch(input) && !reasonForAll(input, BEST_CASE);
 }
 
 /**

@@ -66,8 +66,26 @@ function spareIn(payload: Payload): Block | undefined {
 
 /** The breakpoints that are not among `ours`, in their order. */
 function othersIn(payload: Payload, ours: readonly Block[]): object[] {
-	const marked = [payload, ...blocksOf(payload)].filter((block) => block.cache_control && !ours.includes(block));
+	const marked = [payload, ...blocksOf(payload)].filter((block) => !ours.includes(block) && block.cache_control);
 	return marked.flatMap((block) => block.cache_control ?? []);
+}
+
+/** A getter made for each payload would keep that alive until the next full garbage collection, so all share this one. */
+const MARK_OF = Symbol("pi-dcp.mark");
+const LAZY_MARK: PropertyDescriptor & ThisType<{ [MARK_OF]: () => object | undefined }> = {
+	get() {
+		return this[MARK_OF]();
+	},
+	set(value: unknown) {
+		Object.defineProperty(this, "cache_control", { value, writable: true });
+	},
+	enumerable: true,
+	configurable: true,
+};
+
+/** Gives the block a `cache_control` that is worked out each time that it is read. */
+function markLazily(block: Block, markOf: () => object | undefined): void {
+	Object.defineProperties(block, { [MARK_OF]: { value: markOf, configurable: true }, cache_control: LAZY_MARK });
 }
 
 function addCacheControl(payload: Payload, spot: Spot, ours: Block[]): boolean {
@@ -88,11 +106,10 @@ function addCacheControl(payload: Payload, spot: Spot, ours: Block[]): boolean {
 	ours.push(target);
 	// An extension that runs after us may add one of its own, so the count is taken again as the payload is sent.
 	// Those with a longer life must come first, which copying the last one keeps true.
-	const toJSON = (): object | undefined => {
+	markLazily(target, () => {
 		const marks = othersIn(payload, ours);
 		return hasRoom(marks) ? marks.at(-1) : undefined;
-	};
-	target.cache_control = Object.defineProperty({ ...others.at(-1) }, "toJSON", { value: toJSON });
+	});
 	return true;
 }
 

@@ -12,7 +12,7 @@ import type { Surroundings } from "./surroundings.ts";
 
 type Request = Pick<ContextEvent, "messages">;
 
-/** The events of a run that bring no message. */
+/** The events of a run that bring no message. A handler of one of them does not run unless it has a stand-in. */
 const BARE_EVENTS: ExtensionEvent["type"][] = [
 	"session_start",
 	"before_agent_start",
@@ -33,12 +33,29 @@ const withoutSystem = (messages: readonly Message[]): Message[] => messages.filt
 export class FirstExchange {
 	readonly #surroundings: Surroundings;
 	readonly #isNew: boolean;
+	readonly #counted: Set<string>;
+	#hasOfferedTools = false;
 	#setup?: Setup;
 	#unfinished?: Request;
 
 	constructor(surroundings: Surroundings) {
 		this.#surroundings = surroundings;
-		this.#isNew = !surroundings.ctx.sessionManager.getEntries().some(({ type }) => /message|custom/.test(type));
+		const entries = surroundings.ctx.sessionManager.getEntries();
+		this.#isNew = !entries.some(({ type }) => type === "message" || type === "custom");
+		this.#counted = new Set(entries.map(({ id }) => id));
+	}
+
+	/** The ids of the entries whose cost is in the stats already. */
+	get counted(): ReadonlySet<string> {
+		return this.#counted;
+	}
+
+	get hasOfferedTools(): boolean {
+		return this.#hasOfferedTools;
+	}
+
+	get hasSent(): boolean {
+		return this.#setup !== undefined;
 	}
 
 	/** The request as it left our `context` hook, until it has passed those of the other extensions. */
@@ -49,12 +66,13 @@ export class FirstExchange {
 	/** Whether the event is still part of it. */
 	includes(event: ExtensionEvent): boolean {
 		if (!this.isPossible()) return false;
+		if (event.type === "context" && this.hasSent) return false;
 		if (event.type === "context" || event.type === "context_with_system") return this.#isOnlyPrompt(event.messages);
 		if (event.type !== "message_end") return BARE_EVENTS.includes(event.type);
 		return event.message.role !== "assistant" || event.message.stopReason === "stop";
 	}
 
-	/** The session is new, and we are on, with nothing to tell and no limit of our own to watch. */
+	/** The session is new, with nothing to tell, and settings under which `powerOf` says "on" and `lineOf` is Pi's. */
 	isPossible(): boolean {
 		const { ctx, unavailable } = this.#surroundings;
 		const { config, fileToMend } = this.#surroundings.settings();
@@ -73,6 +91,7 @@ export class FirstExchange {
 
 	syncTools(): void {
 		this.#surroundings.tools.offer(allowedTools(this.#surroundings, this.#surroundings.settings()));
+		this.#hasOfferedTools = true;
 	}
 
 	pruneRequest({ messages }: Request): void {
@@ -95,11 +114,11 @@ export class FirstExchange {
 
 	/** Adds the request to the stats. */
 	settle(): Promise<void> {
-		const { ctx, home, models, counted } = this.#surroundings;
+		const { ctx, home, models } = this.#surroundings;
 		for (const entry of ctx.sessionManager.getBranch()) {
-			if (!this.#setup || counted.has(entry.id) || entry.type !== "message") continue;
+			if (!this.#setup || this.#counted.has(entry.id) || entry.type !== "message") continue;
 			if (entry.message.role !== "assistant") continue;
-			counted.add(entry.id);
+			this.#counted.add(entry.id);
 			models.profiles.observe(entry.message);
 			const receipt = firstReceipt(entry.message, models.profiles.profileFor(entry.message), this.#setup.toolTokens);
 			if (receipt) home.count(tallyOfReceipt(receipt));

@@ -46,8 +46,9 @@ export class Session {
 	#showsStatus = false;
 	readonly #follower: BranchFollower;
 
-	constructor(surroundings: Surroundings) {
-		const { pi, ctx, home, models, tools, counted } = surroundings;
+	/** `counted` are the ids of the entries whose cost is in the stats already. */
+	constructor(surroundings: Surroundings, counted: Iterable<string>) {
+		const { pi, ctx, home, models, tools } = surroundings;
 		this.surroundings = surroundings;
 		this.pi = pi;
 		this.home = home;

@@ -16,8 +16,6 @@ export class Surroundings {
 	readonly models: Models;
 	readonly tools: OwnTools;
 	readonly answers: Answers;
-	/** The ids of the entries whose cost is in the stats already. */
-	readonly counted: Set<string>;
 	#ctx: ExtensionContext;
 	#runner?: ExtensionRunner;
 	#unavailable: string | undefined;
@@ -27,7 +25,6 @@ export class Surroundings {
 		this.pi = pi;
 		this.#ctx = ctx;
 		this.answers = answers;
-		this.counted = new Set(ctx.sessionManager.getEntries().map(({ id }) => id));
 		this.home = new Home(ctx.isProjectTrusted() ? ctx.cwd : undefined, (text, kind) => this.warn(text, kind));
 		this.models = new Models(pi, ctx);
 		this.tools = new OwnTools(pi, (text) => this.warn(text));
