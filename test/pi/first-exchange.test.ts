@@ -26,6 +26,13 @@ const followsUp = (pi) => {
 		pi.sendUserMessage("And then?", { deliverAs: "followUp" });
 	});
 };
+const router = (pi) =>
+	pi.registerVirtualModel({
+		provider: "stage",
+		id: "auto",
+		name: "Auto",
+		route: (_request, { modelRegistry }) => ({ model: modelRegistry.find("stage", "scripted"), thinkingLevel: "off" }),
+	});
 const turn = (pi) => pi.turn();
 
 async function resumedWhileOff(pi) {
@@ -76,6 +83,17 @@ const CASES = {
 	"a switch of model during the request": [
 		{ models: [{}, { id: "other" }], config: { models: { "stage/other": { compress: { permission: "deny" } } } } },
 		(pi) => pi.turn(() => pi.useModel("other").then(() => read("a.ts"))),
+	],
+	"a second prompt behind a router": [
+		{
+			extensions: [router],
+			settings: { defaultModel: "auto" },
+			config: { models: { "stage/scripted": { compress: { permission: "deny" } } } },
+		},
+		async (pi) => {
+			assert.ok((await pi.turn()).tools.includes("compress"));
+			assert.ok(!(await pi.turn()).tools.includes("compress"));
+		},
 	],
 	"a resume after /dcp off": [{}, resumedWhileOff],
 	"a redactor before us": [{ load: [redactor, piDcp] }, (pi) => pi.ask(SECRET)],

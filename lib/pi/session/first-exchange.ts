@@ -66,7 +66,8 @@ export class FirstExchange {
 	/** Whether the event is still part of it. */
 	includes(event: ExtensionEvent): boolean {
 		if (!this.isPossible()) return false;
-		if (event.type === "context" && this.hasSent) return false;
+		const bringsAnother = event.type === "before_agent_start" || event.type === "context";
+		if (bringsAnother && this.hasSent) return false;
 		if (event.type === "context" || event.type === "context_with_system") return this.#isOnlyPrompt(event.messages);
 		if (event.type !== "message_end") return BARE_EVENTS.includes(event.type);
 		return event.message.role !== "assistant" || event.message.stopReason === "stop";
