@@ -34,7 +34,7 @@ export default function piDcp(pi: ExtensionAPI): void {
 	pi.on("context_with_system", loader.hook("finishRequest"));
 	pi.on("before_provider_request", loader.hook("recordHiddenLast"));
 	pi.on("before_provider_request", loader.hook("markRequest"));
-	pi.on("message_end", loader.hook("storeReply"));
+	pi.on("message_end", (event) => loader.storeReply(event));
 	pi.on("tool_call", loader.hook("checkToolCall"));
 	pi.on("agent_end", loader.hook("checkForFailure"));
 	pi.on("agent_settled", loader.hook("settle"));

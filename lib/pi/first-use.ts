@@ -7,6 +7,7 @@ import { messageOf } from "../core/base/text.ts";
 import type { CompressArgs } from "../core/tools/compress.ts";
 import type { RecallArgs } from "../core/tools/recall.ts";
 import { warn } from "./notify.ts";
+import { type Ended, storeReply } from "./request/reply.ts";
 import { FirstExchange } from "./session/first-exchange.ts";
 import { emissionOf } from "./session/runner.ts";
 import type { Session } from "./session/session.ts";
@@ -15,7 +16,7 @@ import type { Answers } from "./tools/tools.ts";
 
 type Pruner = typeof import("./pruner.ts");
 
-export interface Loaded {
+interface Loaded {
 	readonly pruner: Pruner;
 	readonly session: Session;
 }
@@ -98,21 +99,25 @@ export class Loader {
 			try {
 				const { surroundings, first } = this.#open(ctx, event);
 				const isFirst = !this.#loaded && surroundings.guarded(() => first.includes(event));
-				if (isFirst) return await this.#standIn(name, event);
+				const standIns: StandIns = first;
+				if (isFirst) return await surroundings.guarded(() => standIns[name]?.(event));
 				const { pruner, session } = this.#loaded ?? (await this.load(ctx));
 				const handlers: Handlers = pruner;
 				return await session.guarded(() => handlers[name](session, event));
 			} catch (error) {
 				this.#warnOnce(ctx, error);
-				// Our tools stay in the requests, so the replies' thinking is still bound to them.
-				return name === "storeReply" ? await this.#standIn(name, event) : undefined;
+				return undefined;
 			}
 		};
 	}
 
-	#standIn<Of extends Name>(name: Of, event: EventOf<Of>): AnswerOf<Of> | undefined {
-		const standIns: StandIns | undefined = this.#opened?.first;
-		return this.#opened?.surroundings.guarded(() => standIns?.[name]?.(event));
+	/** It needs no pruner: where that cannot be loaded, our tools stay in the requests, and thinking is bound to them. */
+	storeReply(event: Ended): Ended | undefined {
+		if (!this.#opened) return undefined;
+		const { surroundings, first } = this.#opened;
+		const session = this.#loaded?.session;
+		const hasTakenPart = (): boolean => (session ? session.catchUp().ledger.setup !== undefined : first.hasSent);
+		return surroundings.guarded(() => storeReply(surroundings.models, event, hasTakenPart));
 	}
 
 	#warnOnce(ctx: ExtensionContext, error: unknown): void {

@@ -18,7 +18,6 @@ export {
 	settle,
 	showStatus,
 	shutDown,
-	storeReply,
 } from "./request/request.ts";
 export { Session } from "./session/session.ts";
 export { runCompress } from "./tools/compress-tool.ts";

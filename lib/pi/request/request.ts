@@ -1,16 +1,9 @@
 // The way of a request, in the order of Pi's events.
 
-import type {
-	AgentEndEvent,
-	ContextEvent,
-	MessageEndEvent,
-	ToolCallEvent,
-	ToolCallEventResult,
-} from "@earendil-works/pi-coding-agent";
+import type { AgentEndEvent, ContextEvent, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import type { Args, Message } from "../../core/base/messages.ts";
 import { hiddenAfter, hiddenBefore, hiddenLast, outgoingOf } from "../../core/edits/hidden.ts";
 import { type Rendered, render } from "../../core/edits/render.ts";
-import { asStored } from "../../core/model/bound-replies.ts";
 import { plan } from "../../core/pruning/plan.ts";
 import { inFormFor, type PlanInput } from "../../core/pruning/plan-input.ts";
 import { isAtTooLow } from "../../core/pruning/room.ts";
@@ -104,16 +97,6 @@ export function recordHiddenLast(session: Session, { payload }: { payload: unkno
 	session.record(hiddenLast(session.catchUp(), outgoing, (toolCallId) => resultIn(payload, toolCallId)));
 	// A refresh of the cache passes here again, and must store nothing.
 	session.noteOutgoing(undefined);
-}
-
-/** In a session that we never took part in, Pi alone would send the same requests, and a reply stays as it is. */
-export function storeReply(
-	session: Session,
-	{ message }: MessageEndEvent,
-): Pick<MessageEndEvent, "message"> | undefined {
-	if (message.role !== "assistant" || !session.catchUp().ledger.setup) return undefined;
-	const stored = asStored(message, session.models.profiles.profileFor(message));
-	return stored === message ? undefined : { message: stored };
 }
 
 export function checkToolCall(session: Session, { toolName, input }: ToolCallEvent): ToolCallEventResult | undefined {

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ContextEvent, ExtensionEvent, MessageEndEvent } from "@earendil-works/pi-coding-agent";
+import type { ContextEvent, ExtensionEvent } from "@earendil-works/pi-coding-agent";
 import { imagesIn, type Message } from "../../core/base/messages.ts";
 import { firstReceipt } from "../../core/cost/receipt.ts";
 import { tallyOfReceipt } from "../../core/cost/stats.ts";
 import type { Setup } from "../../core/edits/decision.ts";
-import { asStored } from "../../core/model/bound-replies.ts";
 import { setupOf } from "../../core/pruning/setup.ts";
 import { allowedTools } from "../tools/definitions.ts";
 import { storeDecision } from "./store.ts";
@@ -105,12 +104,6 @@ export class FirstExchange {
 
 	finishRequest(): undefined {
 		this.#unfinished = undefined;
-	}
-
-	storeReply({ message }: MessageEndEvent): Pick<MessageEndEvent, "message"> | undefined {
-		if (message.role !== "assistant" || !this.#setup) return undefined;
-		const stored = asStored(message, this.#surroundings.models.profiles.profileFor(message));
-		return stored === message ? undefined : { message: stored };
 	}
 
 	/** Adds the request to the stats. */
